@@ -1,0 +1,1 @@
+"""Arithmetic on one piece of the data, for each way of storing it."""

@@ -1,0 +1,62 @@
+"""What the layers above may ask of a block."""
+
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from prinax.arrays import Array, DType
+
+_LOW_BITS = 0x7FF  # a 64-bit integer without these is exact in float64
+
+
+class Block(Protocol):
+    """A piece of a matrix. No method changes the values that it was made from."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    @property
+    def T(self) -> Self: ...
+
+    def rows(self, span: slice) -> Self: ...
+
+    def shifted(self, shift: Array | None, dtype: DType) -> Self:
+        """The block minus `shift` in each row, in `dtype`. Copies only if it has to."""
+
+    def scaled_rows(self, factors: Array) -> Self: ...
+
+    def ldexp(self, exponents: Array) -> Self:
+        """Each column times its own power of two, in float64."""
+
+    def product(self, panel: Array, compiled: bool = False) -> Array: ...
+
+    def add_product(self, panel: Array, out: Array, compiled: bool = False) -> None: ...
+
+    def cross(self) -> Array:
+        """The block's transpose times itself."""
+
+    def column_sums(self, weights: Array | None) -> Array: ...
+
+    def column_squares(self) -> Array: ...
+
+    def column_range(self) -> tuple[Array, Array]:
+        """The least and greatest value of each column; NaN where a column holds one."""
+
+    def sample(self, rows: Array) -> tuple[Array | slice, Array]:
+        """The columns that may be shifted without filling in zeros, and their values in `rows`."""
+
+    def dense(self) -> Array: ...
+
+    def non_finite(self) -> tuple[Array, Array, Array]:
+        """The rows, columns and values of the cells that hold NaN or infinity."""
+
+
+def needs_exact_shift(stored: DType, shift: Array) -> bool:
+    """Whether converting to float64 first would lose digits that the shift is about to expose."""
+    return stored.kind in "iu" and stored.itemsize == 8 and bool(np.abs(shift).max() > 2.0**52)
+
+
+def split_bits(integers: Any) -> tuple[Array, Array]:
+    """Two float64 arrays that add up to 64-bit integers exactly."""
+    low = integers & _LOW_BITS
+    return (integers - low).astype(np.float64), low.astype(np.float64)

@@ -1,0 +1,103 @@
+"""A block held as a NumPy array, in any layout."""
+
+import numpy as np
+
+from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, line_width
+from prinax.blocks.base import needs_exact_shift, split_bits
+
+_FOLDED_ROWS = 64
+
+
+class DenseBlock:
+    __slots__ = ("values",)
+
+    def __init__(self, values: Array) -> None:
+        self.values = values
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape
+
+    @property
+    def T(self) -> "DenseBlock":
+        return DenseBlock(self.values.T)
+
+    def rows(self, span: slice) -> "DenseBlock":
+        return DenseBlock(self.values[span])
+
+    def shifted(self, shift: Array | None, dtype: DType) -> "DenseBlock":
+        values = self.values
+        if shift is None:
+            ready = values.dtype == dtype and values.flags.aligned and _blas_can_read(values)
+            return self if ready else DenseBlock(values.astype(dtype))
+        if needs_exact_shift(values.dtype, shift):
+            high, low = split_bits(values)
+            return DenseBlock((high - shift + low).astype(dtype, copy=False))
+        if values.dtype.itemsize > 8:
+            return DenseBlock((values - shift).astype(dtype))
+        length, width = values.shape
+        shift = shift.astype(dtype, copy=False)
+        if width < _FOLDED_ROWS and length % _FOLDED_ROWS == 0 and values.flags.c_contiguous:
+            # NumPy pays for each row, so short rows are joined into long ones.
+            values, shift = values.reshape(-1, _FOLDED_ROWS * width), np.tile(shift, _FOLDED_ROWS)
+        if values.dtype == dtype:
+            result = values - shift
+        else:
+            result = values.astype(dtype)
+            result -= shift
+        return DenseBlock(result.reshape(length, width))
+
+    def scaled_rows(self, factors: Array) -> "DenseBlock":
+        return DenseBlock(self.values * factors.astype(self.values.dtype, copy=False)[:, None])
+
+    def ldexp(self, exponents: Array) -> "DenseBlock":
+        wide = self.values.astype(np.result_type(self.values, FLOAT64), copy=False)
+        return DenseBlock(np.ldexp(wide, exponents).astype(FLOAT64, copy=False))
+
+    def product(self, panel: Array, compiled: bool = False) -> Array:
+        if not _suits_kernel(panel, compiled):
+            return self.values @ panel
+        out = aligned_zeros(len(self.values), panel.shape[1], panel.dtype)
+        self.add_product(panel, out, compiled)
+        return out
+
+    def add_product(self, panel: Array, out: Array, compiled: bool = False) -> None:
+        if _suits_kernel(panel, compiled):
+            from prinax.kernels.products import add_dense_product
+
+            add_dense_product(self.values, panel, out)
+        else:
+            out += self.values @ panel
+
+    def cross(self) -> Array:
+        return self.values.T @ self.values
+
+    def column_sums(self, weights: Array | None) -> Array:
+        dtype = self.values.dtype
+        row = np.ones(len(self.values), dtype) if weights is None else weights.astype(dtype)
+        return row @ self.values
+
+    def column_squares(self) -> Array:
+        squares: Array = np.einsum("ij,ij->j", self.values, self.values)
+        return squares
+
+    def column_range(self) -> tuple[Array, Array]:
+        return self.values.min(axis=0), self.values.max(axis=0)
+
+    def sample(self, rows: Array) -> tuple[Array | slice, Array]:
+        return slice(None), self.values[rows]
+
+    def dense(self) -> Array:
+        return self.values
+
+    def non_finite(self) -> tuple[Array, Array, Array]:
+        rows, columns = np.nonzero(~np.isfinite(self.values))
+        return rows, columns, self.values[rows, columns]
+
+
+def _blas_can_read(values: Array) -> bool:
+    return min(values.strides) == values.itemsize
+
+
+def _suits_kernel(panel: Array, compiled: bool) -> bool:
+    return compiled and panel.shape[1] == line_width(panel.dtype)

@@ -1,0 +1,155 @@
+"""A block held as a SciPy CSR array, or as the transpose of one."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, spans
+from prinax.blocks.base import needs_exact_shift, split_bits
+from prinax.costs import DENSE_CROSS_DENSITY
+
+_DENSE_PIECE = 2**21
+
+
+class SparseBlock:
+    """Duplicate entries add up, as SciPy defines them."""
+
+    __slots__ = ("csr", "transposed")
+
+    def __init__(self, csr: Any, transposed: bool = False) -> None:
+        self.csr = csr
+        self.transposed = transposed
+
+    @property
+    def matrix(self) -> Any:
+        if not self.transposed:
+            return self.csr
+        csr = self.csr
+        return wrap(sparse.csc_array, self.shape, csr.data, csr.indices, csr.indptr)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        length, width = self.csr.shape
+        return (width, length) if self.transposed else (length, width)
+
+    @property
+    def T(self) -> "SparseBlock":
+        return SparseBlock(self.csr, not self.transposed)
+
+    def rows(self, span: slice) -> "SparseBlock":
+        if span.stop - span.start == self.shape[0] and not self.transposed:
+            return self
+        if self.transposed:
+            return SparseBlock(self.matrix[span].tocsr())
+        csr = self.csr
+        starts = csr.indptr[span.start : span.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        shape = (len(starts) - 1, csr.shape[1])
+        return SparseBlock(
+            wrap(
+                sparse.csr_array, shape, csr.data[entries], csr.indices[entries], starts - starts[0]
+            )
+        )
+
+    def shifted(self, shift: Array | None, dtype: DType) -> "SparseBlock":
+        data = self.csr.data
+        if shift is None or not shift.any():
+            return self if data.dtype == dtype else self._with(data.astype(dtype))
+        columns = np.flatnonzero(shift)
+        length = self.shape[0]
+        starts = np.arange(length + 1) * len(columns)
+        repeated = np.tile(shift[columns].astype(dtype), length), np.tile(columns, length), starts
+        offsets = sparse.csr_array(repeated, shape=self.shape)
+        offsets = offsets.T.tocsr() if self.transposed else offsets
+        if needs_exact_shift(data.dtype, shift):
+            high, low = (self._with(part).csr for part in split_bits(data))
+            return SparseBlock(high - offsets + low, self.transposed)
+        return SparseBlock(
+            self._with(data.astype(dtype, copy=False)).csr - offsets, self.transposed
+        )
+
+    def scaled_rows(self, factors: Array) -> "SparseBlock":
+        data = self.csr.data
+        return self._with(data * self.T._per_entry(factors.astype(data.dtype, copy=False)))
+
+    def ldexp(self, exponents: Array) -> "SparseBlock":
+        return self._with(np.ldexp(self.csr.data.astype(FLOAT64), self._per_entry(exponents)))
+
+    def product(self, panel: Array, compiled: bool = False) -> Array:
+        if not compiled:
+            return np.asarray(self.matrix @ panel)
+        out = aligned_zeros(self.shape[0], panel.shape[1], panel.dtype)
+        self.add_product(panel, out, compiled)
+        return out
+
+    def add_product(self, panel: Array, out: Array, compiled: bool = False) -> None:
+        if compiled:
+            from prinax.kernels.products import add_sparse_product
+
+            add_sparse_product(self.csr, self.transposed, panel, out)
+        else:
+            out += self.matrix @ panel
+
+    def cross(self) -> Array:
+        length, width = self.shape
+        if self.csr.nnz < DENSE_CROSS_DENSITY * length * width:
+            return np.asarray((self.T.matrix @ self.matrix).toarray())
+        total = np.zeros((width, width), self.csr.dtype)
+        for span in spans(0, length, max(_DENSE_PIECE // width, 512)):
+            piece = self.rows(span).dense()
+            total += piece.T @ piece
+        return total
+
+    def column_sums(self, weights: Array | None) -> Array:
+        return self.T.product(np.ones(self.shape[0]) if weights is None else weights)
+
+    def column_squares(self) -> Array:
+        merged = self._without_duplicates()
+        return merged._with(np.square(merged.csr.data)).column_sums(None)
+
+    def column_range(self) -> tuple[Array, Array]:
+        matrix = self.shifted(None, FLOAT64)._without_duplicates().matrix
+        return matrix.min(axis=0).toarray().ravel(), matrix.max(axis=0).toarray().ravel()
+
+    def sample(self, rows: Array) -> tuple[Array | slice, Array]:
+        picked = self.matrix[rows].tocsr()
+        filled = np.bincount(picked.indices, minlength=self.shape[1])
+        columns = np.flatnonzero(filled >= 0.9 * len(rows))
+        return columns, picked[:, columns].toarray()
+
+    def dense(self) -> Array:
+        return np.asarray(self.matrix.toarray())
+
+    def non_finite(self) -> tuple[Array, Array, Array]:
+        entries = self.matrix.tocoo()
+        bad = ~np.isfinite(entries.data)
+        return entries.row[bad], entries.col[bad], entries.data[bad]
+
+    def _with(self, data: Array) -> "SparseBlock":
+        csr = self.csr
+        same = wrap(sparse.csr_array, csr.shape, data, csr.indices, csr.indptr)
+        return SparseBlock(same, self.transposed)
+
+    def _per_entry(self, by_column: Array) -> Array:
+        csr = self.csr
+        return (
+            np.repeat(by_column, np.diff(csr.indptr)) if self.transposed else by_column[csr.indices]
+        )
+
+    def _without_duplicates(self) -> "SparseBlock":
+        if self.csr.has_canonical_format:
+            return self
+        # Changing format sorts in linear time, into new arrays that are ours to change.
+        other = self.csr.tocsc()
+        other.sum_duplicates()
+        shape = other.shape[::-1]
+        flipped = wrap(sparse.csr_array, shape, other.data, other.indices, other.indptr)
+        return SparseBlock(flipped, not self.transposed)
+
+
+def wrap(kind: Any, shape: tuple[int, int], data: Array, indices: Array, starts: Array) -> Any:
+    """A compressed array over these very buffers; SciPy's constructor would copy slices."""
+    matrix = kind(shape, dtype=data.dtype)
+    matrix.data, matrix.indices, matrix.indptr = data, indices, starts
+    return matrix

@@ -1,0 +1,1 @@
+"""Compiled products of a block with a thin panel. Importing a module here loads numba."""

@@ -1,0 +1,277 @@
+"""The result of a fit: axes, variances, and the maps between rows and scores."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from prinax.arrays import Array
+from prinax.dataset import Dataset
+from prinax.display import VarianceTable
+from prinax.errors import InputError
+from prinax.info import FitInfo
+from prinax.inputs import as_dataset, as_numbers
+from prinax.options import parse_wanted
+from prinax.sources.base import Source
+from prinax.standardize.codec import Codec
+from prinax.standardize.columns import Columns
+from prinax.standardize.extremes import NonFiniteError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A fitted PCA. It is immutable; `prinax.fit` and `prinax.load` make one.
+
+    Variances, errors and norms are in standardised units when the model is scaled.
+
+    Attributes
+    ----------
+    components
+        The axes, k x p, as unit rows. In each, the entry of largest size is positive.
+    singular_values
+        Those of the centred, scaled and weighted data, largest first.
+    resolved
+        False for a component beyond the numerical rank. Whitening scores it 0.
+    total_norm, residual_norm
+        The Frobenius norms of that data, and of the part that the components leave.
+    n_samples, total_weight
+        The number of fitted rows, and the sum of their weights.
+    feature_names
+        The columns' names, or None if the data had none.
+    info
+        The solver, why it was chosen, the passes over the data and the accuracy reached.
+    """
+
+    components: Array
+    singular_values: Array
+    resolved: Array
+    total_norm: float
+    residual_norm: float
+    columns: Columns
+    n_samples: int
+    total_weight: float
+    ddof: float
+    centered: bool
+    scaled: bool
+    whiten: bool
+    feature_names: tuple[str, ...] | None
+    info: FitInfo
+
+    def __post_init__(self) -> None:
+        columns = self.columns
+        for array in (
+            self.components,
+            self.singular_values,
+            self.resolved,
+            columns.mean,
+            columns.mean_remainder,
+            columns.scale,
+            columns.spread,
+        ):
+            array.setflags(write=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(self._fields().values())
+
+    @property
+    def n_components(self) -> int:
+        return len(self.components)
+
+    @property
+    def n_features(self) -> int:
+        return int(self.components.shape[1])
+
+    @cached_property
+    def component_names(self) -> tuple[str, ...]:
+        return tuple(f"PC{number}" for number in range(1, self.n_components + 1))
+
+    @property
+    def mean(self) -> Array:
+        """What is subtracted from each column: zeros without centring."""
+        return self.columns.mean
+
+    @property
+    def scale(self) -> Array:
+        """What each column is divided by: ones without scaling, and for a constant column."""
+        return self.columns.scale
+
+    @property
+    def standard_deviations(self) -> Array:
+        """The square roots of the variances, which stay finite for data near 1e±200."""
+        deviations: Array = self.singular_values / (self.total_weight - self.ddof) ** 0.5
+        return deviations
+
+    @property
+    def explained_variance(self) -> Array:
+        return _squared(self.standard_deviations)
+
+    @property
+    def explained_variance_ratio(self) -> Array:
+        """Each component's share of the true total, however few components are kept."""
+        return _squared(self.singular_values / self.total_norm)
+
+    @property
+    def cumulative_variance_ratio(self) -> Array:
+        return np.minimum(np.cumsum(self.explained_variance_ratio), 1)
+
+    @property
+    def total_variance(self) -> float:
+        return float(_squared(self.total_norm / (self.total_weight - self.ddof) ** 0.5))
+
+    @property
+    def noise_variance(self) -> float:
+        """The variance that is left, spread evenly over the p − k discarded directions."""
+        degrees = (self.total_weight - self.ddof) * max(self.n_features - self.n_components, 1)
+        return float(_squared(self.residual_norm / degrees**0.5))
+
+    @property
+    def reconstruction_error(self) -> float:
+        """The mean squared distance of the fitted rows to their reconstruction."""
+        return float(_squared(self.residual_norm / self.total_weight**0.5))
+
+    @property
+    def relative_error(self) -> float:
+        """The share of the variance that is lost."""
+        return (self.residual_norm / self.total_norm) ** 2
+
+    @property
+    def error_curve(self) -> Array:
+        """`error_curve[j]` is the reconstruction error with j components, from 0 to k."""
+        return _squared(self._residual_norms() / self.total_weight**0.5)
+
+    def transform(self, data: Any) -> Any:
+        """Encode rows as scores, n x k. float32 and float16 rows give float32 scores.
+
+        A single row may be 1-D, and then gives 1-D scores.
+        """
+        return self._map_rows(data, self.codec.encode, self.component_names)
+
+    def inverse_transform(self, scores: Any) -> Any:
+        """Decode scores into rows in the original units, n x p."""
+        if _is_one_row(scores):
+            return self.inverse_transform(as_numbers(scores)[None])[0]
+        dataset = as_dataset(scores)
+        if dataset.source.shape[1] != self.n_components:
+            raise InputError(
+                f"The scores have {dataset.source.shape[1]} columns, but the model has "
+                f"{self.n_components} components. For fewer, use model.truncate(k) first."
+            )
+        return _apply(dataset, self.codec.decode, self.feature_names)
+
+    def row_errors(self, data: Any) -> Any:
+        """Each row's squared distance to its reconstruction."""
+        return self._map_rows(data, lambda source: self.codec.distances(source)[:, 1], None)
+
+    def truncate(self, n_components: int | float) -> "Model":
+        """The model with only its first components: a count, or a share of the variance."""
+        wanted = parse_wanted(
+            n_components, self.n_components, f"the model has {self.n_components} components"
+        )
+        if wanted.count is not None:
+            return self.leading(wanted.count)
+        if wanted.share is None:
+            raise InputError(f"truncate takes a count or a share, not {n_components!r}.")
+        if wanted.share == 1 and self.relative_error < 1e-12:
+            return self.leading(int(np.flatnonzero(self.resolved)[-1]) + 1)
+        is_enough = _squared(self._residual_norms() / self.total_norm) <= 1 - wanted.share + 1e-12
+        if not is_enough.any():
+            raise InputError(
+                f"The model holds {1 - self.relative_error:.2%} of the variance, less than the "
+                f"{wanted.share:.2%} asked for. Fit again with n_components={wanted.share}."
+            )
+        return self.leading(max(int(is_enough.argmax()), 1))
+
+    def leading(self, count: int) -> "Model":
+        """The first `count` components, from none to all."""
+        if count == self.n_components:
+            return self
+        return replace(
+            self,
+            components=self.components[:count].copy(),
+            singular_values=self.singular_values[:count],
+            resolved=self.resolved[:count],
+            residual_norm=float(self._residual_norms()[count]),
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to exactly this path, atomically, as an .npz archive with no pickle."""
+        from prinax.storage.model_file import write_fields
+
+        write_fields(path, self._fields())
+
+    @cached_property
+    def codec(self) -> Codec:
+        gains = None
+        if self.whiten:
+            gains = np.zeros(self.n_components)
+            np.divide(1, self.standard_deviations, out=gains, where=self.resolved)
+        return Codec(self.columns, self.components.T, gains)
+
+    def __repr__(self) -> str:
+        return self._summary().as_text()
+
+    def _repr_html_(self) -> str:
+        return self._summary().as_html()
+
+    def _summary(self) -> VarianceTable:
+        steps = {"centred": self.centered, "scaled": self.scaled, "whitened": self.whiten}
+        done = ", ".join(step for step, is_done in steps.items() if is_done) or "not centred"
+        title = f"PCA of {self.n_samples:,} rows x {self.n_features:,} columns ({done})"
+        return VarianceTable(
+            title, self.standard_deviations, self.explained_variance_ratio, self.info
+        )
+
+    def _fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def _residual_norms(self) -> Array:
+        norms = np.append(self.singular_values, self.residual_norm)
+        return np.hypot.accumulate(norms[::-1])[::-1]
+
+    def _map_rows(
+        self, data: Any, function: Callable[[Source], Any], names: Sequence[str] | None
+    ) -> Any:
+        if _is_one_row(data):
+            return self._map_rows(as_numbers(data)[None], function, names)[0]
+        dataset = as_dataset(data)
+        if dataset.source.shape[1] != self.n_features:
+            raise InputError(
+                f"The data has {dataset.source.shape[1]:,} columns, but the model was fitted on "
+                f"{self.n_features:,}. Pass the same columns, in the same order."
+            )
+        return _apply(dataset, function, names)
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Read a model that `Model.save` wrote. Loading runs no code from the file.
+
+    Raises
+    ------
+    FileFormatError
+        If the file is damaged, is not a model, or is from a newer release.
+    """
+    from prinax.storage.model_file import read_fields
+
+    return Model(**read_fields(path))
+
+
+def _apply(dataset: Dataset, function: Callable[[Source], Any], names: Sequence[str] | None) -> Any:
+    try:
+        result = function(dataset.source)
+    except NonFiniteError as error:
+        raise dataset.explain(error, "Remove the row, or fill it in.") from None
+    return result if dataset.wrap is None else dataset.wrap(result, names)
+
+
+def _is_one_row(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return bool(data) and isinstance(data[0], int | float | np.number)
+    return isinstance(data, np.ndarray) and data.ndim == 1
+
+
+@np.errstate(over="ignore", under="ignore")
+def _squared(values: Array | float) -> Array:
+    return np.asarray(np.square(values))

@@ -1,0 +1,71 @@
+"""The arguments of a fit, checked once."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from prinax.errors import InputError
+from prinax.plan import SOLVERS
+from prinax.text import parse_bytes
+
+RULES = ("mle",)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """How many components to keep: exactly one field is set, or none for all of them."""
+
+    count: int | None = None
+    share: float | None = None
+    rule: str | None = None
+
+
+def parse_wanted(n_components: Any, most: int, limit: str) -> Wanted:
+    """`limit` says why there are at most `most` components."""
+    if n_components is None:
+        return Wanted()
+    if isinstance(n_components, str) and n_components.lower() in RULES:
+        return Wanted(rule=n_components.lower())
+    if isinstance(n_components, int | Integral) and not isinstance(n_components, bool):
+        if 1 <= int(n_components) <= most:
+            return Wanted(count=int(n_components))
+        raise InputError(
+            f"n_components={n_components} is impossible: {limit}. Choose from 1 to {most}."
+        )
+    if isinstance(n_components, Real) and not isinstance(n_components, bool):
+        if 0 < float(n_components) <= 1:
+            return Wanted(share=float(n_components))
+    raise InputError(
+        f"n_components={n_components!r} is not understood. Give a whole number, a share of the "
+        f"variance above 0 and up to 1.0, None for all, or one of {', '.join(RULES)}."
+    )
+
+
+def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name}={value!r} is not known. Choose from {', '.join(choices)}.")
+
+
+def check_settings(solver: Any, ddof: Any, tol: Any, **switches: Any) -> None:
+    check_choice("solver", solver, SOLVERS)
+    if not (isinstance(ddof, int | Real) and 0 <= float(ddof) < math.inf):
+        raise InputError(f"ddof={ddof!r} must be a number that is not negative, usually 1 or 0.")
+    if tol is not None and not (isinstance(tol, Real) and 0 <= float(tol) < 1):
+        raise InputError(f"tol={tol!r} must be a relative error from 0 to below 1, such as 1e-3.")
+    for name, value in switches.items():
+        if not isinstance(value, int | np.bool_):
+            raise InputError(f"{name}={value!r} must be True or False.")
+
+
+def memory_limit(memory: int | str | None, entries: int) -> int:
+    """The bytes that a fit may use: those asked for, or else those that the machine has free."""
+    if memory is not None:
+        return parse_bytes(memory, "memory")
+    if entries <= 2**11:  # even the square of this is small
+        return 2**30
+    import psutil
+
+    return int(psutil.virtual_memory().available)

@@ -1,0 +1,140 @@
+"""Choosing a route: a pure function of the data's shape, density and dtype, k, and memory."""
+
+import math
+from dataclasses import dataclass
+
+from prinax import costs
+from prinax.arrays import FLOAT32, FLOAT64, DType, line_width, result_dtype
+from prinax.errors import InputError, MemoryLimitError
+from prinax.solvers.covariance import eigensolve_seconds
+from prinax.solvers.krylov import krylov_seconds, least_capacity
+from prinax.sources.base import Source
+from prinax.text import format_bytes
+
+SOLVERS = ("auto", "covariance", "gram", "svd", "krylov", "power")
+
+_FLOAT32_ENTRIES = 2**16  # below this, float64 costs nothing that anyone would notice
+_COMPILED_SECONDS = 0.3  # a shorter job would not repay loading the compiled kernels
+_TYPICAL_SHARE_COUNT = 24
+_NEVER_ITERATE_SIZE = 64
+
+
+@dataclass(frozen=True)
+class Route:
+    solver: str
+    by_columns: bool
+    dtype: DType
+    compiled: bool
+    seconds: float
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`route` first. If it is an iteration that turns out slow, `fallback` takes over."""
+
+    route: Route
+    reason: str
+    fallback: Route | None = None
+
+
+def make_plan(source: Source, count: int | None, solver: str, memory: int) -> Plan:
+    """`count` is None for a share of variance. `memory` is a hard limit, in bytes."""
+    n, p = source.shape
+    if solver != "auto":
+        return _affordable(
+            source, count, memory, Plan(route_for(solver, source, count), "requested")
+        )
+    by_columns = n < p and source.transposed() is not None
+    direct = route_for("gram" if by_columns else "covariance", source, count)
+    side = n if by_columns else p
+    formed = f"forming the {side:,} x {side:,} matrix"
+    if min(n, p) <= _NEVER_ITERATE_SIZE and side <= _NEVER_ITERATE_SIZE:
+        return _affordable(source, count, memory, Plan(direct, f"{formed} is cheap"))
+    iterative = route_for("krylov", source, count)
+    is_few = count is None or count < 0.05 * min(n, p)
+    is_roomy = direct.bytes <= memory and not (is_few and direct.bytes > costs.allowance(source))
+    if not is_roomy and iterative.bytes < direct.bytes:
+        fallback = direct if count is None and direct.bytes <= memory else None
+        plan = Plan(iterative, f"{formed} would take {format_bytes(direct.bytes)}", fallback)
+    elif iterative.seconds < 0.85 * direct.seconds:
+        plan = Plan(iterative, f"iterating should be quicker than {formed}", direct)
+    else:
+        plan = Plan(direct, f"{formed} should be quicker than iterating")
+    return _affordable(source, count, memory, plan)
+
+
+def route_for(solver: str, source: Source, count: int | None) -> Route:
+    n, p = source.shape
+    is_single = result_dtype(source.dtype) == FLOAT32 and source.entries >= _FLOAT32_ENTRIES
+    dtype = FLOAT32 if is_single else FLOAT64
+    if solver == "covariance":
+        return _formed(solver, source, False, count, dtype)
+    transposed = source.transposed()
+    if solver == "gram":
+        if transposed is None:
+            raise InputError(
+                "solver='gram' reads the data by columns, which this input does not allow. "
+                "Use solver='auto'."
+            )
+        return _formed(solver, transposed, True, count, dtype)
+    sides = [(source, False)] + ([(transposed, True)] if transposed else [])
+    if solver == "krylov":
+        routes = [_iterative(side, by_columns, count, dtype) for side, by_columns in sides]
+        if source.sparse:
+            return min(routes, key=lambda route: (route.seconds, route.bytes))
+        return routes[-1 if n < p else 0]
+    side, by_columns = sides[-1 if n < p else 0]
+    size = side.shape[1]
+    vectors = 10 * min(n, p) if solver == "svd" else 2 * (count or 1)
+    needed = 8 * size * vectors + _result_bytes(side, by_columns, count, FLOAT64)
+    return Route(solver, by_columns, FLOAT64, False, math.inf, needed)
+
+
+def _formed(solver: str, side: Source, by_columns: bool, count: int | None, dtype: DType) -> Route:
+    size, dtype = side.shape[1], FLOAT64 if side.sparse else dtype
+    solving = eigensolve_seconds(size, count)
+    seconds = costs.cross_seconds(side, dtype) + solving
+    if by_columns:
+        seconds += costs.moments_seconds(side) + _lift_seconds(side, count, dtype, False)
+    # The sum and one block's product, or LAPACK's copy, result and workspace.
+    matrices = 10 + dtype.itemsize if solving < costs.eigh_seconds(size) else 40
+    needed = matrices * size * size + _result_bytes(side, by_columns, count, dtype)
+    return Route(solver, by_columns, dtype, False, seconds, needed)
+
+
+def _iterative(side: Source, by_columns: bool, count: int | None, dtype: DType) -> Route:
+    size, expected = side.shape[1], count or _TYPICAL_SHARE_COUNT
+    width = costs.block_width(side, dtype, expected)
+    portable = costs.pass_seconds(side, dtype, width, False) - side.fetch_seconds
+    compiled = costs.krylov_steps(expected, width) * portable >= _COMPILED_SECONDS
+    compiled &= side.sparse or width == line_width(dtype)
+    one_pass = costs.pass_seconds(side, dtype, width, compiled) * (1.2 if side.against_grain else 1)
+    seconds = costs.moments_seconds(side) + krylov_seconds(size, dtype, expected, width, one_pass)
+    if by_columns:
+        seconds += _lift_seconds(side, count, dtype, compiled)
+    vectors = min(least_capacity(expected, width) + 8 * width, 4 * size)
+    needed = vectors * size * dtype.itemsize + _result_bytes(side, by_columns, count, dtype)
+    return Route("krylov", by_columns, dtype, compiled, seconds, needed)
+
+
+def _lift_seconds(side: Source, count: int | None, dtype: DType, compiled: bool) -> float:
+    return costs.pass_seconds(side, dtype, max(count or _TYPICAL_SHARE_COUNT, 16), compiled) / 2
+
+
+def _result_bytes(side: Source, by_columns: bool, count: int | None, dtype: DType) -> int:
+    return side.shape[0 if by_columns else 1] * (count or 1) * dtype.itemsize
+
+
+def _affordable(source: Source, count: int | None, memory: int, plan: Plan) -> Plan:
+    route = plan.route
+    if route.bytes <= memory:
+        return plan
+    n, p = source.shape
+    wanted = "a share of the variance" if count is None else f"{count:,} components"
+    other = ", use solver='auto'" if plan.reason == "requested" else ""
+    raise MemoryLimitError(
+        f"Finding {wanted} of {n:,} x {p:,} data with the {route.solver} solver needs about "
+        f"{format_bytes(route.bytes)}, and {format_bytes(memory)} is available. Ask for fewer "
+        f"components (n_components){other}, or allow more memory."
+    )

@@ -1,0 +1,126 @@
+"""Following a plan: run its route, move to a more careful one if need be, and return axes."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prinax.arrays import FLOAT32, FLOAT64, Array
+from prinax.errors import MemoryLimitError
+from prinax.plan import Plan, Route, route_for
+from prinax.solvers.covariance import covariance
+from prinax.solvers.dual import completed, lift
+from prinax.solvers.krylov import krylov
+from prinax.solvers.operators import NormalOperator
+from prinax.solvers.power import power
+from prinax.solvers.spectrum import Spectrum, Target, TooCoarseError, TooCostlyError
+from prinax.solvers.svd import svd
+from prinax.standardize.view import View
+from prinax.text import format_bytes
+
+_HEAVY_COLUMNS = 64
+_DROWNED = {FLOAT32: 1e-4, FLOAT64: 1e-9}
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`spectrum.vectors` holds axes, p x k. `leftover` is the sum of the other eigenvalues."""
+
+    spectrum: Spectrum
+    leftover: float
+    solver: str
+    reason: str
+
+
+def solve(view: View, plan: Plan, target: Target, squares: Array, memory: int) -> Solution:
+    """`view` is by rows, and `squares` holds its columns' sums of squares."""
+    route, reasons = plan.route, [plan.reason]
+    while True:
+        oriented = _oriented(view, route)
+        try:
+            spectrum = _run(route, oriented, target, plan.fallback)
+            break
+        except TooCostlyError:
+            assert plan.fallback is not None
+            route = plan.fallback
+            reasons.append(f"the iteration was converging slowly, so {route.solver} took over")
+        except (TooCoarseError, np.linalg.LinAlgError) as error:
+            if route.solver == "svd":
+                raise
+            route = _more_careful(route, oriented, view, target, memory)
+            reasons.append(f"{error}, so {route.solver} ran in float64")
+    if route.by_columns:
+        axes = lift(oriented, spectrum, target.rank)
+        spectrum = replace(spectrum, vectors=axes)
+    leftover = _leftover(view, spectrum, target, squares)
+    return Solution(spectrum, leftover, route.solver, "; ".join([*reasons, *spectrum.notes]))
+
+
+def padded(solution: Solution, count: int) -> Solution:
+    """With null axes up to `count`: weights can stand for more rows than the data has."""
+    spectrum = solution.spectrum
+    found = spectrum.vectors.shape[1]
+    if found >= count:
+        return solution
+    extra = (0, count - found)
+    axes = completed(np.pad(spectrum.vectors, ((0, 0), extra)), np.arange(count) >= found)
+    values, errors, residuals = (
+        np.pad(part[:found], extra)
+        for part in (spectrum.values, spectrum.value_errors, spectrum.residuals)
+    )
+    return replace(solution, spectrum=Spectrum(values, axes, errors, residuals))
+
+
+def _oriented(view: View, route: Route) -> View:
+    dtype = FLOAT64 if FLOAT64 in (view.dtype, route.dtype) else FLOAT32
+    if (dtype, route.compiled) != (view.dtype, view.compiled):
+        view = replace(view, dtype=dtype, compiled=route.compiled)
+    oriented = view.transposed() if route.by_columns else view
+    assert oriented is not None
+    return oriented
+
+
+def _run(route: Route, view: View, target: Target, fallback: Route | None) -> Spectrum:
+    if route.solver in ("covariance", "gram"):
+        return covariance(view, target)
+    if route.solver == "svd":
+        return svd(view, target)
+    operator = NormalOperator(view, target.count or 1)
+    if route.solver == "power":
+        return power(operator, target)
+    return krylov(operator, target, fallback.seconds if fallback else math.inf)
+
+
+def _more_careful(route: Route, failed: View, view: View, target: Target, memory: int) -> Route:
+    if failed.dtype == FLOAT32:
+        return replace(route, dtype=FLOAT64)
+    careful = route_for("svd", view.source, target.count)
+    if careful.bytes > memory:
+        raise MemoryLimitError(
+            f"The smallest variances need the svd solver, which takes about "
+            f"{format_bytes(careful.bytes)}. Ask for fewer components, or allow more memory."
+        )
+    return careful
+
+
+def _leftover(view: View, spectrum: Spectrum, target: Target, squares: Array) -> float:
+    """The discarded sum of squares. As a difference, it can drown in the rounding of the total."""
+    axes = spectrum.vectors
+    count = axes.shape[1]
+    if count >= target.rank:
+        return 0.0
+    kept = spectrum.values[:count]
+    is_whole = len(spectrum.values) >= target.rank
+    leftover = spectrum.values[count : target.rank].sum() if is_whole else target.total - kept.sum()
+    if leftover > _DROWNED[view.dtype] * target.total:
+        return float(leftover)
+    heavy = np.argsort(squares)[-_HEAVY_COLUMNS:]
+    if squares[heavy].sum() < 0.999 * target.total:
+        return max(float(leftover), 0.0)
+    # A few columns hold nearly everything, so measure what is left of those in one more pass.
+    axes = axes.astype(FLOAT64, copy=False)
+    remainder = -axes @ axes[heavy].T
+    remainder[heavy, np.arange(len(heavy))] += 1
+    by_column = np.maximum(squares - np.square(axes) @ kept, 0)
+    by_column[heavy] = replace(view, dtype=FLOAT64).rotated_cross(remainder).diagonal()
+    return float(by_column.sum())

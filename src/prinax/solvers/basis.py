@@ -1,0 +1,110 @@
+"""An orthonormal basis that grows by blocks, in bounded memory."""
+
+import numpy as np
+
+from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, aligned_zeros, line_width
+from prinax.errors import ConvergenceError
+from prinax.sources.base import Blocks, Cut
+from prinax.sources.memory import ArraySource
+
+_ROUNDS = 8
+# The range of squared lengths within which one round leaves a block orthonormal to rounding.
+_ONE_ROUND = {FLOAT32: 0.03, FLOAT64: 1e-3}
+_THREADED_BYTES = 2**21
+
+
+class Basis:
+    """The first `count` columns of `vectors` are orthonormal."""
+
+    def __init__(self, size: int, dtype: DType, compiled: bool) -> None:
+        self.size, self.dtype, self.compiled = size, dtype, compiled
+        self.vectors: Array = np.empty((size, 0), dtype)
+        self.count = 0
+        self.random = np.random.default_rng(0)
+
+    def reserve(self, capacity: int) -> None:
+        if capacity > self.vectors.shape[1]:
+            grown = np.empty((self.size, capacity), self.dtype)
+            grown[:, : self.count] = self.vectors[:, : self.count]
+            self.vectors = grown
+
+    def append(self, block: Array) -> None:
+        self.vectors[:, self.count : self.count + block.shape[1]] = block
+        self.count += block.shape[1]
+
+    def rotate(self, first: int, rotation: Array) -> None:
+        """Replace the vectors from `first` on by these combinations of them, in place."""
+        active, rotation = self.vectors[:, first : self.count], rotation.astype(self.dtype)
+
+        def work(blocks: Blocks) -> None:
+            for span, block in blocks:
+                active[span, : rotation.shape[1]] = block.dense() @ rotation
+
+        ArraySource(active).reduce(work, lambda _first, _second: None, self._cut(active))
+        self.count = first + rotation.shape[1]
+
+    def random_block(self, width: int) -> Array:
+        return self.orthonormalize(self._noise(width), self.count)[0]
+
+    def orthonormalize(self, block: Array, recent: int) -> tuple[Array, Array, Array]:
+        """Q, C and R with block = basis · C + Q · R, and Q orthonormal and new to the basis.
+
+        Nearly all of the block's overlap should lie with the vectors from `recent` on. Where the
+        block runs out of new directions, Q gets random ones, with zero rows in R.
+        """
+        block = self._panel(block)
+        width = block.shape[1]
+        overlaps, triangle = np.zeros((self.count, width)), np.eye(width)
+        overlaps[recent:] = self._project_out(block, recent)
+        for attempt in range(_ROUNDS):
+            removed = self._project_out(block, 0)
+            overlaps += removed @ triangle
+            wide = block.astype(FLOAT64, copy=False)
+            squares, turn = np.linalg.eigh(wide.T @ wide)
+            before = max(squares[-1], np.square(removed).sum(axis=0).max())
+            lengths = np.sqrt(np.maximum(squares, EPSILON[self.dtype] * 64 * before))
+            # Two rounds lift any direction that is more than rounding up to unit length.
+            lost = squares <= (1e-2 if attempt >= 3 else -np.inf if before else np.inf)
+            lengths[lost] = 1
+            triangle = np.where(lost, 0, lengths)[:, None] * turn.T @ triangle
+            turned = aligned_zeros(self.size, width, self.dtype)
+            block = np.matmul(block, (turn / lengths).astype(self.dtype), out=turned)
+            if lost.any():
+                block[:, lost] = self._noise(int(lost.sum())) / self.size**0.5
+            elif squares[0] >= _ONE_ROUND[self.dtype] * before:
+                return block, overlaps, triangle
+        raise ConvergenceError("The Krylov basis lost orthogonality. Use solver='svd'.")
+
+    def _noise(self, width: int) -> Array:
+        return self.random.random((self.size, width), self.dtype) - self.dtype.type(0.5)  # type: ignore[call-overload,no-any-return]
+
+    def _panel(self, block: Array) -> Array:
+        panel = aligned_zeros(*block.shape, self.dtype)
+        panel[:] = block
+        return panel
+
+    def _project_out(self, block: Array, first: int) -> Array:
+        """Remove from `block` its overlap with the vectors from `first` on, and return that."""
+        vectors = self.vectors[:, first : self.count]
+        width, compiled = block.shape[1], self.compiled and block.shape[1] == line_width(self.dtype)
+        if not vectors.size:
+            return np.zeros((0, width))
+
+        def measure(blocks: Blocks) -> Array:
+            return sum(  # type: ignore[return-value]
+                part.T.product(block[span], compiled).astype(FLOAT64) for span, part in blocks
+            )
+
+        def subtract(blocks: Blocks) -> None:
+            for span, part in blocks:
+                part.add_product(negated, block[span], compiled)
+
+        source, cut = ArraySource(vectors), self._cut(vectors)
+        overlap = source.reduce(measure, np.add, cut)
+        negated = (-overlap).astype(self.dtype)
+        source.reduce(subtract, lambda _first, _second: None, cut)
+        return overlap
+
+    @staticmethod
+    def _cut(vectors: Array) -> Cut:
+        return Cut(max(_THREADED_BYTES // (vectors.shape[1] * vectors.itemsize), 1536))

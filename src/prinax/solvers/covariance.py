@@ -1,0 +1,127 @@
+"""Eigenpairs of the formed cross product: the covariance of tall data, the Gram matrix of wide.
+
+Squaring is fast and loses small eigenvalues, so each answer is checked against an estimate of
+its rounding errors, and repaired by the cheapest step that is enough.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from prinax import costs
+from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, line_width
+from prinax.solvers.krylov import krylov, krylov_seconds
+from prinax.solvers.lapack import eigenpairs, graded_eigenpairs
+from prinax.solvers.operators import MatrixOperator
+from prinax.solvers.spectrum import Spectrum, Target, TooCoarseError, TooCostlyError
+from prinax.solvers.svd import singular_noise
+from prinax.standardize.view import CrossProduct, View
+
+# Errors measured against exact answers reach 9 ε on data with few distinct values, whose
+# roundings all lean one way, and stay under 2 ε on continuous data.
+_ROUNDING_STEPS = 16
+_GRADED_RANGE = 1e4
+_TYPICAL_SHARE_COUNT = 24
+
+
+def covariance(view: View, target: Target) -> Spectrum:
+    cross = view.cross_product()
+    spectrum = _leading(cross, target)
+    if spectrum is not None and target.is_met_by(spectrum):
+        return spectrum
+    values, vectors = eigenpairs(cross.matrix)
+    noise = (4 + 0.25 * len(values) ** 0.5) * EPSILON[FLOAT64] * values[0]
+    spectrum = _with_errors(cross, target, values, vectors, noise)
+    if target.is_met_by(spectrum):
+        return spectrum
+    diagonal = cross.matrix.diagonal()
+    if diagonal.max() > _GRADED_RANGE * diagonal.min() and costs.cross_seconds(
+        view.source, FLOAT64
+    ) > costs.eigh_seconds(view.size):
+        graded_values, graded_vectors = graded_eigenpairs(cross.matrix)
+        graded = _with_errors(
+            cross, target, graded_values, graded_vectors, singular_noise(graded_values)
+        )
+        if target.is_met_by(graded):
+            return replace(graded, notes=("equilibrated columns of very different sizes",))
+    return _refined(view, cross, target, values, vectors, noise)
+
+
+def eigensolve_seconds(size: int, count: int | None) -> float:
+    return min(costs.eigh_seconds(size), _iteration_seconds(size, count))
+
+
+def _iteration_seconds(size: int, count: int | None) -> float:
+    one_pass = MatrixOperator.seconds_for(size)
+    return krylov_seconds(
+        size, FLOAT64, count or _TYPICAL_SHARE_COUNT, line_width(FLOAT64), one_pass
+    )
+
+
+def _leading(cross: CrossProduct, target: Target) -> Spectrum | None:
+    """Only the wanted pairs, by Krylov iteration, if that is quicker than finding them all."""
+    size = len(cross.matrix)
+    budget = costs.eigh_seconds(size)
+    if _iteration_seconds(size, target.count) < 0.7 * budget:
+        with suppress(TooCostlyError):
+            found = krylov(MatrixOperator(cross.matrix), target, budget)
+            spectrum = _with_errors(cross, target, found.values, found.vectors, found.value_errors)
+            rounding = spectrum.residuals - found.value_errors
+            return replace(spectrum, residuals=rounding + found.residuals)
+    return None
+
+
+def _with_errors(
+    cross: CrossProduct, target: Target, values: Array, vectors: Array, noise: Array | float
+) -> Spectrum:
+    """The wanted pairs, with the rounding of the matrix added to the eigensolver's `noise`."""
+    count = target.wanted(values) or len(values)
+    vectors = vectors[:, :count]
+    unit = _ROUNDING_STEPS * EPSILON[cross.dtype]
+    sizes = cross.magnitude @ np.square(vectors) + (cross.bias @ vectors) ** 2
+    noise = noise if isinstance(noise, float) else noise[:count]
+    # Independent errors in the entries shift a cluster of m values by about √m of one error.
+    errors = (unit + EPSILON[cross.dtype] * len(vectors) ** 0.5 / 8) * sizes + noise
+    residuals = unit / 8 * np.sqrt(sizes * cross.magnitude.sum()) + noise
+    return Spectrum(np.maximum(values, 0), vectors, errors, residuals)
+
+
+def _refined(
+    view: View, cross: CrossProduct, target: Target, values: Array, vectors: Array, noise: float
+) -> Spectrum:
+    """Measure the small variances again, in a pass over the data rotated onto their axes."""
+    size = len(values)
+    whole = _with_errors(cross, replace(target, count=size), values, vectors, noise)
+    head = _trusted_head(whole, target)
+    if cross.dtype == FLOAT32 and head < 2 * size // 3:
+        raise TooCoarseError("float32 products were too coarse for the smaller variances")
+    tail = vectors[:, head:]
+    rotated = replace(view, dtype=FLOAT64).rotated_cross(tail)
+    tail_values, turn = graded_eigenpairs(rotated)
+    values = np.concatenate([whole.values[:head], tail_values])
+    vectors = np.hstack([vectors[:, :head], tail @ turn])
+    rounding = _ROUNDING_STEPS * EPSILON[FLOAT64] * (rotated.diagonal() @ np.square(turn))
+    errors = np.concatenate([whole.value_errors[:head], rounding + singular_noise(values)[head:]])
+    residuals = np.concatenate([whole.residuals[:head], whole.residuals[head:] @ np.square(turn)])
+    order = np.argsort(-values, kind="stable")
+    wanted = order[: target.wanted(values[order]) or size]
+    note = f"measured the {size - head} smallest variances again in a second pass"
+    spectrum = Spectrum(
+        values[order], vectors[:, wanted], errors[wanted], residuals[wanted], (note,)
+    )
+    if not target.is_met_by(spectrum):
+        raise TooCoarseError("the cross product was too coarse for the smaller variances")
+    return spectrum
+
+
+def _trusted_head(whole: Spectrum, target: Target) -> int:
+    """How many leading pairs are right, and leak too little into the rest to spoil them."""
+    values, errors, largest = whole.values, whole.value_errors, whole.values[0]
+    last = min(target.wanted(values) or len(values), target.rank) - 1
+    limit = target.contract.value_limit(np.maximum(values[[last]] - errors[last], 0), largest)[0]
+    right = target.shortfall(values, errors, whole.residuals, largest) <= 1
+    # Second-order perturbation: an error E between axes i and j moves λᵢ by E² / λⱼ.
+    couplings = errors * errors[last:].max() / _ROUNDING_STEPS
+    leak = np.cumsum(couplings / np.maximum(values, errors))
+    return int(np.argmin(np.append((right & (leak <= limit / 2))[:-1], False)))

@@ -1,0 +1,55 @@
+"""From eigenvectors of ZZᵀ to axes: Zᵀu / σ, made orthonormal from the largest down."""
+
+import numpy as np
+
+from prinax.arrays import FLOAT32, FLOAT64, Array
+from prinax.solvers.spectrum import Spectrum
+from prinax.sources.base import Blocks, Cut
+from prinax.sources.memory import ArraySource
+from prinax.standardize.view import View
+
+_SMALL_ENTRIES = 2**15
+_NULL = {FLOAT32: 1e-6, FLOAT64: 1e-13}
+
+
+def lift(view: View, spectrum: Spectrum, rank: int) -> Array:
+    """The axes as columns."""
+    count = spectrum.vectors.shape[1]
+    sigmas = np.sqrt(np.maximum(spectrum.values[:count], 0))
+    is_null = (sigmas <= _NULL[view.dtype] * sigmas[0]) | (np.arange(count) >= rank)
+    axes = view.times(spectrum.vectors / np.where(is_null, np.inf, sigmas), order="F")
+    return completed(axes, is_null)
+
+
+def completed(axes: Array, is_null: Array) -> Array:
+    """Orthonormal axes. A null one, which has no variance, is any direction that the rest leave."""
+    for column in np.flatnonzero(is_null):
+        noise = np.random.default_rng(column).random(len(axes)) - 0.5
+        axes[:, column] = noise * (12 / len(axes)) ** 0.5
+    if axes.size > _SMALL_ENTRIES and _orthonormalize_in_place(axes):
+        return axes
+    householder: Array = np.linalg.qr(axes)[0]
+    return householder
+
+
+def _orthonormalize_in_place(axes: Array) -> bool:
+    """Cholesky QR, which needs no copy. False if the columns are too far from independent."""
+    source, identity = ArraySource(axes), np.eye(axes.shape[1])
+    cut = Cut(max(2**18 // axes.shape[1], 1024))
+
+    def combine(blocks: Blocks) -> None:
+        for span, block in blocks:
+            axes[span] = (inverse @ block.dense().T).T
+
+    for _round in range(3):
+        cross = View(source).cross_product().matrix
+        if np.abs(cross - identity).max() <= (1e-12 if axes.dtype == FLOAT64 else 1e-6):
+            return True
+        try:
+            inverse = np.linalg.inv(np.linalg.cholesky(cross))
+        except np.linalg.LinAlgError:
+            return False
+        source.reduce(combine, lambda _first, _second: None, cut)
+        if np.abs(inverse).sum(axis=1).max() < 10:
+            return True
+    return False

@@ -1,0 +1,50 @@
+"""Dense decompositions of small matrices, largest value first."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from prinax.arrays import Array
+from prinax.threads import interruptible
+
+T = TypeVar("T")
+
+_LONG_CALL_SIZE = 1600
+
+
+def _run(call: Callable[[], T], size: int) -> T:
+    return interruptible(call) if size >= _LONG_CALL_SIZE else call()
+
+
+def eigenpairs(symmetric: Array) -> tuple[Array, Array]:
+    values, vectors = _run(lambda: np.linalg.eigh(symmetric), len(symmetric))
+    return values[::-1], vectors[:, ::-1]
+
+
+def right_singular_pairs(factor: Array, complete: bool = False) -> tuple[Array, Array]:
+    """Singular values and right vectors. Taking the largest columns first keeps small values."""
+    order = np.argsort(-np.abs(factor).max(axis=0), kind="stable")
+    ordered = factor[:, order]
+    try:
+        _, sigmas, rows = _run(lambda: np.linalg.svd(ordered, complete), min(ordered.shape))
+    except np.linalg.LinAlgError:
+        from scipy.linalg import svd
+
+        _, sigmas, rows = svd(ordered, complete, lapack_driver="gesvd")
+    return sigmas, rows.T[np.argsort(order)]
+
+
+def graded_eigenpairs(cross: Array) -> tuple[Array, Array]:
+    """Eigenpairs of a cross product whose columns differ greatly in size.
+
+    `eigh` errs by ε·λ₁ in every value. Equilibrating, taking a square root and decomposing
+    that errs by ε·σ₁ in every σ, which is far less for the small ones.
+    """
+    norms = np.sqrt(np.maximum(cross.diagonal(), 0))
+    divisors = np.where(norms > 0, norms, 1)
+    values, vectors = eigenpairs(cross / divisors / divisors[:, None])
+    sigmas, vectors = right_singular_pairs(
+        np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * norms
+    )
+    return sigmas**2, vectors

@@ -1,0 +1,64 @@
+"""Symmetric matrices that are known only by their products."""
+
+from dataclasses import replace
+from typing import Protocol
+
+from prinax import costs
+from prinax.arrays import FLOAT64, Array, DType, line_width
+from prinax.standardize.view import View
+
+
+class Operator(Protocol):
+    size: int
+    dtype: DType
+    #: Vectors in one product, and the seconds that it takes by the cost model.
+    width: int
+    seconds: float
+    compiled: bool
+    #: Bytes that a solver's own vectors should stay within.
+    allowance: int
+
+    def times(self, panel: Array) -> Array: ...
+
+    def exact_times(self, panel: Array) -> Array:
+        """The product in float64, to check one made in float32."""
+
+
+class NormalOperator:
+    """AᵀA for a view of A."""
+
+    def __init__(self, view: View, count: int) -> None:
+        self.view = view
+        self.size, self.dtype, self.compiled = view.size, view.dtype, view.compiled
+        self.width = costs.block_width(view.source, view.dtype, count)
+        self.seconds = costs.pass_seconds(view.source, view.dtype, self.width, view.compiled)
+        self.allowance = view.allowance
+
+    def times(self, panel: Array) -> Array:
+        return self.view.normal_times(panel)
+
+    def exact_times(self, panel: Array) -> Array:
+        return replace(self.view, dtype=FLOAT64).normal_times(panel)
+
+
+class MatrixOperator:
+    """A symmetric float64 matrix in memory."""
+
+    dtype = FLOAT64
+    width = line_width(FLOAT64)
+    compiled = False
+
+    def __init__(self, matrix: Array) -> None:
+        self.matrix = matrix
+        self.size = len(matrix)
+        self.seconds = self.seconds_for(self.size)
+        self.allowance = 2 * matrix.nbytes
+
+    @staticmethod
+    def seconds_for(size: int) -> float:
+        return 4.5e-10 * size * size
+
+    def times(self, panel: Array) -> Array:
+        return (panel.T @ self.matrix).T
+
+    exact_times = times

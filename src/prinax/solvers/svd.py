@@ -1,0 +1,23 @@
+"""Blockwise QR, then an SVD of the triangular factor. Nothing is squared."""
+
+import numpy as np
+
+from prinax.arrays import EPSILON, FLOAT64, Array
+from prinax.solvers.lapack import right_singular_pairs
+from prinax.solvers.spectrum import Spectrum, Target
+from prinax.standardize.view import View
+
+
+def svd(view: View, target: Target) -> Spectrum:
+    sigmas, vectors = right_singular_pairs(view.triangular_factor())
+    values = sigmas**2
+    count = target.wanted(values) or len(values)
+    errors = singular_noise(values)
+    return Spectrum(values, vectors[:, :count], errors, np.full(len(values), errors[0]))
+
+
+def singular_noise(values: Array) -> Array:
+    """The eigenvalue errors of a backward stable SVD, which errs by a few ε·σ₁ in each σ."""
+    error = (8 + 0.5 * len(values) ** 0.5) * EPSILON[FLOAT64] * values[0] ** 0.5
+    noise: Array = error * (2 * np.sqrt(np.maximum(values, 0)) + error)
+    return noise

@@ -1,0 +1,113 @@
+"""The contract of a source, with threads as the usual way to run a pass."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from prinax.arrays import DType, spans
+from prinax.blocks.base import Block
+from prinax.progress import Progress
+from prinax.threads import run_parallel, thread_count
+
+T = TypeVar("T")
+Blocks = Iterator[tuple[slice, Block]]
+
+
+@dataclass(frozen=True)
+class Cut:
+    """How one pass is cut up: rows in a block, and the most threads that may share them."""
+
+    rows: int
+    workers: int = 2**10
+    progress: Progress | None = None
+
+
+class Source(ABC):
+    """A matrix that is read in blocks of rows. Its transpose gives blocks of columns."""
+
+    shape: tuple[int, int]
+    dtype: DType
+    sparse = False
+    #: Reading rows fights the storage order; the transpose reads quickly.
+    against_grain = False
+    #: Reads are cheapest in multiples of this many rows.
+    granule = 1
+    #: Seconds that one pass spends on fetching the data, beyond the arithmetic.
+    fetch_seconds = 0.0
+
+    @property
+    def entries(self) -> int:
+        """How many values are stored."""
+        return self.shape[0] * self.shape[1]
+
+    @abstractmethod
+    def read(self, span: slice) -> Block: ...
+
+    def transposed(self) -> "Source | None":
+        """The transpose, or None if the storage cannot be read by columns."""
+        return None
+
+    def rows_holding(self, entries: int) -> int:
+        """About how many rows hold that many stored values."""
+        rows = max(entries * self.shape[0] // max(self.entries, 1), 1)
+        return rows if rows < 192 else rows - rows % 192  # suits every kernel's unrolling
+
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: Cut) -> T:
+        """One pass: each worker turns a run of blocks into a small result, merged in row order."""
+        length = self.shape[0]
+        if cut.progress:
+            cut.progress.begin_pass(length)
+        if length <= cut.rows:
+            whole = slice(0, length)
+            return work(iter([(whole, self.read(whole))]))
+        parts = self._split(min(cut.workers, thread_count(), -(-length // cut.rows)))
+        if len(parts) == 1:
+            return work(self._blocks(parts[0], cut, threading.Event()))
+        return reduce(
+            merge, run_parallel(lambda part, stop: work(self._blocks(part, cut, stop)), parts)
+        )
+
+    def stack(
+        self,
+        function: Callable[[slice, Block], Any],
+        width: int,
+        dtype: DType,
+        cut: Cut,
+        order: Literal["C", "F"] = "C",
+    ) -> Any:
+        """One pass that turns each block into as many rows of `width` values."""
+        out = np.empty((self.shape[0], width), dtype, order)
+
+        def fill(blocks: Blocks) -> None:
+            for span, block in blocks:
+                out[span] = function(span, block)
+
+        self.reduce(fill, lambda _first, _second: None, cut)
+        return out
+
+    def _split(self, count: int) -> list[slice]:
+        length = self.shape[0]
+        edges = [
+            min(round(edge / self.granule) * self.granule, length)
+            for edge in self._balanced_edges(count)
+        ]
+        return [slice(*pair) for pair in pairwise(sorted({0, *edges, length}))]
+
+    def _balanced_edges(self, count: int) -> list[int]:
+        return [self.shape[0] * part // count for part in range(1, count)]
+
+    def _blocks(self, part: slice, cut: Cut, stop: threading.Event) -> Blocks:
+        for read in spans(part.start, part.stop, -(-cut.rows // self.granule) * self.granule):
+            slab = self.read(read)
+            for span in spans(0, read.stop - read.start, cut.rows):
+                if stop.is_set():
+                    raise InterruptedError
+                yield slice(read.start + span.start, read.start + span.stop), slab.rows(span)
+                if cut.progress:
+                    cut.progress.advance(span.stop - span.start)

@@ -1,0 +1,46 @@
+"""A source whose blocks pass through a function on their way out."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from prinax.arrays import DType
+from prinax.blocks.base import Block
+from prinax.sources.base import Blocks, Cut, Source
+
+T = TypeVar("T")
+Change = Callable[[Block, slice, slice], Block]
+
+
+class MappedSource(Source):
+    """`change(block, rows, columns)` always sees the block the original way up."""
+
+    def __init__(self, inner: Source, change: Change, dtype: DType, flipped: bool = False) -> None:
+        self.inner, self.change, self.flipped = inner, change, flipped
+        self.shape, self.dtype = inner.shape, dtype
+        self.sparse, self.against_grain = inner.sparse, inner.against_grain
+        self.fetch_seconds = inner.fetch_seconds
+
+    @property
+    def entries(self) -> int:
+        return self.inner.entries
+
+    def read(self, span: slice) -> Block:
+        return _changed(self.change, self.flipped, span, self.inner.read(span))
+
+    def transposed(self) -> "MappedSource | None":
+        inner = self.inner.transposed()
+        return inner and MappedSource(inner, self.change, self.dtype, not self.flipped)
+
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: Cut) -> T:
+        change, flipped = self.change, self.flipped
+
+        def on_changed(blocks: Blocks) -> T:
+            return work((span, _changed(change, flipped, span, block)) for span, block in blocks)
+
+        return self.inner.reduce(on_changed, merge, cut)
+
+
+def _changed(change: Change, flipped: bool, span: slice, block: Block) -> Block:
+    if flipped:
+        return change(block.T, slice(None), span).T
+    return change(block, span, slice(None))

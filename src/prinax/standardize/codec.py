@@ -1,0 +1,96 @@
+"""Rows to scores and back, for fitted columns and axes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from prinax import costs
+from prinax.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
+from prinax.blocks.base import Block
+from prinax.sources.base import Cut, Source
+from prinax.standardize.columns import Columns
+from prinax.standardize.extremes import NonFiniteError
+from prinax.standardize.view import View
+
+RowFunction = Callable[[slice, Block], Array]
+
+_COMPILED_WORK = 2**26  # multiply-adds from which the sparse kernel repays its loading
+
+
+class Codec:
+    """`axes` is p x k. Scores are multiplied by `gains`, which whiten them or are ones."""
+
+    def __init__(self, columns: Columns, axes: Array, gains: Array | None) -> None:
+        self.columns, self.axes, self.gains = columns, axes, gains
+        self._multipliers: dict[tuple[DType, bool, bool], RowFunction] = {}
+
+    def encode(self, source: Source) -> Any:
+        count, dtype = self.axes.shape[1], result_dtype(source.dtype)
+        compiled = source.sparse and source.entries * count >= _COMPILED_WORK
+        key = dtype, source.sparse, compiled
+        if (multiply := self._multipliers.get(key)) is None:
+            panel = self.axes if self.gains is None else self.axes * self.gains
+            view = View(source, self.columns, dtype=self._working(dtype), compiled=compiled)
+            multiply = self._multipliers[key] = view.multiplier(panel)
+
+        def checked(span: slice, block: Block) -> Array:
+            scores = multiply(span, block)
+            # A NaN or an infinity anywhere in a row reaches every one of its scores.
+            if not np.isfinite(scores[:, :1]).all():
+                _require_finite(span, block)
+            return scores
+
+        return source.stack(checked, count, dtype, _cut(source, dtype, count))
+
+    def decode(self, scores: Source) -> Any:
+        columns, dtype = self.columns, result_dtype(scores.dtype)
+        panel = self.axes.T * columns.scale
+        if self.gains is not None:
+            panel *= np.divide(1, self.gains, out=np.zeros(len(panel)), where=self.gains > 0)[
+                :, None
+            ]
+        working = self._working(dtype)
+        panel, mean = panel.astype(working, copy=False), columns.mean.astype(working)
+
+        def rebuild(span: slice, block: Block) -> Array:
+            _require_finite(span, block)
+            rows = block.shifted(None, working).product(panel)
+            rows += mean
+            return rows
+
+        rows = max(2**18 // len(mean), 1 if len(panel) <= 16 else min(256, 2**22 // len(mean) + 1))
+        return scores.stack(rebuild, len(mean), dtype, Cut(rows))
+
+    def distances(self, source: Source) -> Any:
+        """Two columns: each row's squared distance to the mean, and to its reconstruction."""
+        measure = View(source, self.columns).residual_measure(self.axes.astype(FLOAT64, copy=False))
+
+        @np.errstate(all="ignore")
+        def checked(span: slice, block: Block) -> Array:
+            squares = measure(span, block)
+            if not np.isfinite(squares).all():
+                _require_finite(span, block)
+            return squares
+
+        return source.stack(checked, 2, FLOAT64, _cut(source, FLOAT64, self.axes.shape[1]))
+
+    def _working(self, dtype: DType) -> DType:
+        """float32 where it is asked for, unless the model's numbers strain its range."""
+        if dtype == FLOAT64:
+            return dtype
+        columns = self.columns
+        gains = () if self.gains is None else self.gains[self.gains > 0]
+        sizes = np.concatenate([columns.scale, [columns.spread.max(), *gains]])
+        is_tame = sizes.min() > 1e-15 and max(sizes.max(), np.abs(columns.mean).max()) < 1e15
+        return FLOAT32 if is_tame else FLOAT64
+
+
+def _cut(source: Source, dtype: DType, count: int) -> Cut:
+    return Cut(costs.product_rows(source, dtype, count, copies=True))
+
+
+def _require_finite(span: slice, block: Block) -> None:
+    rows, columns, values = block.non_finite()
+    if len(rows):
+        raise NonFiniteError(span.start + int(rows[0]), int(columns[0]), float(values[0]), None)

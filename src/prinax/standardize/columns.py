@@ -1,0 +1,39 @@
+"""What is known about each column, and so how it is standardised."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from prinax.arrays import Array
+
+# Beyond this many deviations from zero, a mean is subtracted before multiplying, not after.
+FAR_DEVIATIONS = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """A standardised value is `(x - mean - mean_remainder) / scale`.
+
+    The mean comes in two parts, since one float64 cannot hold that of nanosecond timestamps
+    to the last tick. `spread` is the root mean square of `x - mean`.
+    """
+
+    mean: Array
+    mean_remainder: Array
+    scale: Array
+    spread: Array
+
+    @cached_property
+    def far(self) -> Array:
+        far: Array = np.abs(self.mean) / FAR_DEVIATIONS > self.spread
+        return far
+
+    def ldexp(self, exponents: Array, scaled: Array) -> "Columns":
+        """The same columns in units that differ by powers of two. `scaled` ones have a scale."""
+        return Columns(
+            np.ldexp(self.mean, exponents),
+            np.ldexp(self.mean_remainder, exponents),
+            np.ldexp(self.scale, exponents * scaled),
+            np.ldexp(self.spread, exponents),
+        )

@@ -1,0 +1,85 @@
+"""The slow path for sums that came out infinite, NaN or vanishingly small."""
+
+import numpy as np
+
+from prinax.arrays import FLOAT32, FLOAT64, Array, DType
+from prinax.errors import InputError
+from prinax.sources.base import Blocks, Cut, Source
+from prinax.standardize.moments import Moments
+
+# Solvers square these sums once more, and look 26 digits below the largest.
+_SAFE_SQUARES = {FLOAT32: (1e-20, 1e24), FLOAT64: (1e-100, 1e100)}
+
+
+class NonFiniteError(InputError):
+    """The first cell that holds NaN or infinity, with the count of such cells in each column."""
+
+    def __init__(self, row: int, column: int, value: float, counts: Array | None) -> None:
+        super().__init__(row, column, value, counts)
+        self.row, self.column, self.value, self.counts = row, column, value, counts
+
+
+def in_safe_range(moments: Moments, dtype: DType, *, center: bool, scale: bool) -> bool:
+    """Whether arithmetic in `dtype` neither overflowed nor lost a column that matters."""
+    least, most = _SAFE_SQUARES[dtype]
+    squares = moments.magnitude
+    if not center:
+        with np.errstate(all="ignore"):
+            uncentred = squares + moments.weight * moments.origin**2
+        if not uncentred.max() <= most:
+            return False
+        squares = squares if scale else uncentred
+    largest = squares.max()
+    return bool(largest <= most and (squares.min() if scale else largest) >= least)
+
+
+def column_range(source: Source, cut: Cut) -> tuple[Array, Array]:
+    """The least and greatest value of each column. Raises if a value is not finite."""
+
+    def widen(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
+        return np.minimum(first[0], second[0]), np.maximum(first[1], second[1])
+
+    @np.errstate(all="ignore")
+    def work(blocks: Blocks) -> tuple[Array, Array]:
+        bounds = next(blocks)[1].column_range()
+        for _span, block in blocks:
+            bounds = widen(bounds, block.column_range())
+        return bounds
+
+    least, greatest = source.reduce(work, widen, cut)
+    if not (np.isfinite(least).all() and np.isfinite(greatest).all()):
+        require_finite(source, cut)
+    return least, greatest
+
+
+def require_finite(source: Source, cut: Cut) -> None:
+    width = source.shape[1]
+    Found = tuple[list[tuple[int, int, float]], Array]
+
+    def work(blocks: Blocks) -> Found:
+        firsts: list[tuple[int, int, float]] = []
+        counts = np.zeros(width, np.int64)
+        for span, block in blocks:
+            rows, columns, values = block.non_finite()
+            counts += np.bincount(columns, minlength=width)
+            if len(rows) and not firsts:
+                firsts.append((span.start + int(rows[0]), int(columns[0]), float(values[0])))
+        return firsts, counts
+
+    firsts, counts = source.reduce(work, lambda a, b: (a[0] + b[0], a[1] + b[1]), cut)
+    if firsts:
+        raise NonFiniteError(*firsts[0], counts)
+
+
+def unit_exponents(
+    least: Array, greatest: Array, *, center: bool, scale: bool
+) -> tuple[Array, int]:
+    """Powers of two that bring each column near 1, and the one by which σ then shrinks."""
+    wide = np.result_type(least, FLOAT64)
+    least, greatest = least.astype(wide), greatest.astype(wide)
+    own = np.frexp(np.maximum(np.abs(least), np.abs(greatest)))[1]
+    counted = least < greatest if center or scale else (least != 0) | (greatest != 0)
+    if scale:
+        return np.where(counted | center, own, 0), 0
+    shared = int(own[counted].max()) if counted.any() else 0
+    return np.where(counted, shared, own), shared

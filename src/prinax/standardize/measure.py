@@ -1,0 +1,161 @@
+"""From raw rows to a standardised view, by way of their moments."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from prinax import costs
+from prinax.arrays import FLOAT64, Array, DType
+from prinax.blocks.base import Block
+from prinax.errors import InputError
+from prinax.progress import Progress
+from prinax.sources.base import Cut, Source
+from prinax.sources.mapped import MappedSource
+from prinax.standardize import extremes
+from prinax.standardize.columns import Columns
+from prinax.standardize.moments import (
+    Moments,
+    add_outer,
+    measure_columns,
+    measure_rows,
+    varying_columns,
+)
+from prinax.standardize.view import CrossProduct, View, scaled_cross
+
+
+@dataclass(frozen=True, eq=False)
+class Treatment:
+    """What the user asked to have done to the columns."""
+
+    center: bool = True
+    scale: bool = False
+    ddof: float = 1
+    column_weights: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """What the first pass found.
+
+    `squares` holds each standardised column's sum of squares. To keep it within floating-point
+    range, the data may have been divided by `unit`.
+    """
+
+    columns: Columns
+    squares: Array
+    varying: Array
+    weight: float
+    unit: float = 1.0
+
+
+def standardize(
+    bare: View, weights: Array | None, treatment: Treatment, with_cross: bool
+) -> tuple[View, Statistics]:
+    """Measure a view of raw rows. `with_cross` forms its cross product in the same pass."""
+    weight_unit = 1.0
+    if weights is not None:
+        weight_unit = 4.0 ** (np.frexp(weights.max())[1] // 2)
+        weights = weights / weight_unit
+    moments = _measure(bare, weights, with_cross)
+    exponents, shared = _exponents_needed(bare, moments, treatment)
+    if exponents is not None:
+        rescaled = MappedSource(bare.source, partial(_rescaled, -exponents), FLOAT64)
+        bare = replace(bare, source=rescaled, dtype=FLOAT64)
+        moments = _measure(bare, weights, with_cross)
+    statistics = describe(moments, treatment, weight_unit)
+    cross = [] if moments.scatter is None else [_cross(moments, statistics, treatment, bare.dtype)]
+    root_weights = None if weights is None else np.sqrt(weights)
+    view = replace(
+        bare, columns=statistics.columns, root_weights=root_weights, measured_cross=cross
+    )
+    if exponents is not None:
+        columns = statistics.columns.ldexp(exponents, statistics.varying & treatment.scale)
+        statistics = replace(statistics, columns=columns, unit=np.ldexp(statistics.unit, shared))
+    return view, statistics
+
+
+def describe(moments: Moments, treatment: Treatment, weight_unit: float = 1.0) -> Statistics:
+    weight = moments.weight * weight_unit
+    if weight <= treatment.ddof:
+        raise InputError(
+            f"The rows' weights add up to {weight:g}, which leaves no degrees of freedom with "
+            f"ddof={treatment.ddof:g}. Weights count as repeated rows; for shares, use ddof=0."
+        )
+    varying = varying_columns(moments)
+    squares = moments.squares * varying
+    scale = np.ones(len(squares))
+    if treatment.scale:
+        degrees = moments.weight - treatment.ddof / weight_unit
+        np.sqrt(squares / degrees, out=scale, where=varying)
+    if treatment.column_weights is not None:
+        scale /= np.sqrt(treatment.column_weights)
+    mean = moments.origin + moments.offset
+    if treatment.center:
+        remainder = (moments.origin - mean) + moments.offset
+    else:
+        squares = squares + moments.weight * mean**2
+        mean = remainder = np.zeros(len(mean))
+    if not squares.any():
+        raise InputError(
+            "The data has no variance: every row is the same. PCA needs rows that differ."
+            if treatment.center
+            else "Every value is zero, so there are no axes to find. Check the input."
+        )
+    columns = Columns(mean, remainder, scale, np.sqrt(squares / moments.weight))
+    return Statistics(columns, squares / scale**2, varying, weight, weight_unit**0.5)
+
+
+def _measure(bare: View, weights: Array | None, with_cross: bool) -> Moments:
+    source = bare.source
+    if with_cross:
+        cut = costs.cross_cut(source, bare.dtype, bare.allowance, bare.progress)
+        return measure_rows(source, weights, bare.dtype, cut, with_scatter=True)
+    by_columns = source.against_grain if source.sparse else source.shape[0] < source.shape[1]
+    if by_columns and (transposed := source.transposed()):
+        return measure_columns(transposed, weights, _moments_cut(transposed, bare.progress))
+    return measure_rows(source, weights, FLOAT64, _moments_cut(source, bare.progress), False)
+
+
+def _moments_cut(source: Source, progress: Progress | None) -> Cut:
+    entries = max(2**20, 4 * source.shape[1]) if source.sparse else 2**18
+    return Cut(max(source.rows_holding(entries), 4), progress=progress)
+
+
+def _exponents_needed(
+    bare: View, moments: Moments, treatment: Treatment
+) -> tuple[Array | None, int]:
+    """Powers of two to divide by, if the squares of the raw values are out of range."""
+    options = {"center": treatment.center, "scale": treatment.scale}
+    if bare.source.dtype.kind != "f" or extremes.in_safe_range(moments, bare.dtype, **options):
+        return None, 0
+    least, greatest = extremes.column_range(bare.source, _moments_cut(bare.source, bare.progress))
+    if treatment.scale and (least < greatest).any():
+        # A constant column's squares are zero by right, not by underflow.
+        filled = np.where(least == greatest, 1 + moments.magnitude, moments.magnitude)
+        if extremes.in_safe_range(replace(moments, magnitude=filled), bare.dtype, **options):
+            return None, 0
+    return extremes.unit_exponents(least, greatest, **options)
+
+
+def _rescaled(exponents: Array, block: Block, _rows: slice, columns: slice) -> Block:
+    return block.ldexp(exponents[columns])
+
+
+def _cross(
+    moments: Moments, statistics: Statistics, treatment: Treatment, dtype: DType
+) -> CrossProduct:
+    matrix, magnitude, varying = moments.scatter, moments.magnitude, statistics.varying
+    assert matrix is not None
+    if not varying.all():
+        matrix[~varying] = matrix[:, ~varying] = 0
+        magnitude = magnitude * varying
+    bias = np.sqrt(np.maximum(magnitude - moments.squares, 0))
+    if not treatment.center:
+        mean = moments.origin + moments.offset
+        add_outer(matrix, moments.weight * mean, mean)
+        # This term is added in float64, whatever the products were made in.
+        magnitude = magnitude + moments.weight * mean**2 * (1 if dtype == FLOAT64 else 2.0**-29)
+    is_scaled = treatment.scale or treatment.column_weights is not None
+    factor = 1 / statistics.columns.scale if is_scaled else None
+    return scaled_cross(CrossProduct(matrix, magnitude, bias, dtype), factor)

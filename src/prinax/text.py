@@ -1,0 +1,39 @@
+"""Sizes, lists and users' text, as people read and write them."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from prinax.errors import InputError
+
+_UNITS = ("B", "kB", "MB", "GB", "TB", "PB")
+_LISTED = 6
+
+
+def listing(items: Sequence[Any]) -> str:
+    """The first few items, and how many more there are."""
+    shown = ", ".join(str(item) for item in items[:_LISTED])
+    return shown if len(items) <= _LISTED else f"{shown} and {len(items) - _LISTED:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelt out, so that a terminal obeys none of them."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def format_bytes(count: float) -> str:
+    power = min((len(str(int(count))) - 1) // 3, len(_UNITS) - 1)
+    return f"{count / 1000**power:.{1 if power else 0}f} {_UNITS[power]}"
+
+
+def parse_bytes(size: int | float | str, name: str) -> int:
+    """A positive count of bytes from a number, or from text such as "2GB" or "512 MiB"."""
+    found = re.fullmatch(r"\s*(\d+\.?\d*(?:e\+?\d+)?)\s*(?:([kmgtp])(i?))?b?\s*", str(size).lower())
+    if found is None or float(found[1]) <= 0:
+        raise InputError(f"{name}={size!r} is not a size. Give bytes, or text such as '2GB'.")
+    power = "kmgtp".index(found[2]) + 1 if found[2] else 0
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** power)

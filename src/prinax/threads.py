@@ -1,0 +1,112 @@
+"""Threads over blocks, with BLAS held to one thread while they run."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _Cores:
+    """Who has taken the cores from BLAS.
+
+    Only the thread that set a BLAS limit can lift it again, so fits take turns.
+    """
+
+    def __init__(self) -> None:
+        self.turn = threading.RLock()
+        self.settings = threading.Lock()
+        self.threads = 1
+        self.limiter: Any = None
+        self.pool: ThreadPoolExecutor | None = None
+
+
+_cores = _Cores()
+
+
+def _forget_parent_fits() -> None:
+    global _cores
+    if _cores.limiter is not None:
+        _cores.limiter.restore_original_limits()
+    _cores = _Cores()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_parent_fits)
+
+
+def thread_count() -> int:
+    """As many threads as the user allows BLAS."""
+    with _cores.settings:
+        if _cores.limiter is not None:
+            return _cores.threads
+        counts = (library.num_threads for library in _blas().lib_controllers)
+        return int(min(counts, default=os.cpu_count() or 1))
+
+
+@contextmanager
+def own_threads() -> Iterator[ThreadPoolExecutor]:
+    """Take the cores from BLAS. Hold this around many short passes to start threads only once."""
+    cores = _cores
+    with cores.turn:
+        if cores.pool is not None:
+            yield cores.pool
+            return
+        cores.threads = thread_count()
+        limit = ExitStack()
+        try:
+            with cores.settings:
+                cores.limiter = limit.enter_context(_blas().limit(limits=1))
+            # MKL and OpenMP builds keep a limit for each thread, so each worker sets its own.
+            with ThreadPoolExecutor(cores.threads, "prinax", _limit_this_thread) as cores.pool:
+                yield cores.pool
+        finally:
+            with cores.settings:
+                limit.close()
+                cores.limiter = cores.pool = None
+
+
+def _limit_this_thread() -> None:
+    for library in _blas().lib_controllers:
+        if library.num_threads != 1 and (
+            library.internal_api == "mkl" or getattr(library, "threading_layer", "") == "openmp"
+        ):
+            library.set_num_threads(1)
+
+
+def run_parallel(task: Callable[[Any, threading.Event], T], parts: Sequence[Any]) -> list[T]:
+    """`task(part, stop)` for each part. An error or Ctrl-C sets `stop` for the other tasks."""
+    stop = threading.Event()
+    with own_threads() as pool:
+        others = [pool.submit(task, part, stop) for part in parts[1:]]
+        try:
+            return [task(parts[0], stop), *(future.result() for future in others)]
+        except BaseException:
+            stop.set()
+            wait(others)
+            raise
+
+
+def interruptible(call: Callable[[], T]) -> T:
+    """Wait for a long LAPACK call from outside it, where Ctrl-C is heard."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True, name="prinax-lapack").start()
+    return outcome.result()
