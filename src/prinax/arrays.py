@@ -13,6 +13,7 @@ FLOAT64: DType = np.dtype(np.float64)
 EPSILON = {FLOAT32: 2.0**-23, FLOAT64: 2.0**-52}
 
 _CACHE_LINE = 64
+_JOINED_ROWS = 64
 
 
 def result_dtype(stored: DType) -> DType:
@@ -29,8 +30,22 @@ def aligned_zeros(rows: int, width: int, dtype: DType) -> Array:
     """Zeros that start on a cache line, so that a row read at random touches only its own."""
     size = rows * width * dtype.itemsize
     raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -raw.__array_interface__["data"][0] % _CACHE_LINE
+    start = -raw.ctypes.data % _CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(rows, width)
+
+
+def minus_row(values: Array, row: Array, in_place: bool = False) -> Array:
+    """`values - row`. NumPy pays for each row, so short rows are first joined into long ones."""
+    length, width = values.shape
+    if 0 < width < _JOINED_ROWS <= length // 8 and values.flags.c_contiguous:
+        out = values if in_place else np.empty_like(values)
+        whole, long = length - length % _JOINED_ROWS, (-1, _JOINED_ROWS * width)
+        joined = np.tile(row, _JOINED_ROWS)
+        np.subtract(values[:whole].reshape(long), joined, out=out[:whole].reshape(long))
+        np.subtract(values[whole:], row, out=out[whole:])
+        return out
+    result: Array = np.subtract(values, row, out=values if in_place else None)
+    return result
 
 
 def spans(start: int, stop: int, length: int) -> list[slice]:

@@ -30,6 +30,8 @@ def product_rows(source: Source, dtype: DType, width: int, copies: bool) -> int:
         rows = source.rows_holding(2**19 if copies else 2**21)
     else:
         rows = max(source.rows_holding((2**21 if copies else 2**22) // dtype.itemsize), 12)
+        if source.strided and not copies:  # each column's run must be long enough to prefetch
+            rows = max(rows, min(2**14 // dtype.itemsize, source.rows_holding(2**23)))
         if width > 16:  # BLAS repacks the panel for each block
             rows = max(rows, min(384, source.rows_holding(2**21)))
     return max(min(rows, 2**21 // (max(width, 1) * dtype.itemsize)), 12)
@@ -44,8 +46,8 @@ def cross_cut(source: Source, dtype: DType, allowance: int, progress: Progress |
         return Cut(source.rows_holding(max(2**19, min(size * size, 2**21))), workers, progress)
     if source.dtype.itemsize == 1:  # few enough rows to multiply bytes exactly in float32
         return Cut(1024 if size > 128 else 1536, workers, progress)
-    affordable = max(allowance // (8 * size * dtype.itemsize), 256)
-    rows = max(2**17 // size, 2048) if size < 256 else min(4096, affordable)
+    affordable = max(allowance // (6 * size * dtype.itemsize), 256)
+    rows = max(2**18 // size, 2048) if size < 256 else min(4096, affordable)
     return Cut(min(rows, 4096 if dtype == FLOAT32 else rows) // 64 * 64, workers, progress)
 
 

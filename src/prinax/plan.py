@@ -17,6 +17,7 @@ _FLOAT32_ENTRIES = 2**16  # below this, float64 costs nothing that anyone would 
 _COMPILED_SECONDS = 0.3  # a shorter job would not repay loading the compiled kernels
 _TYPICAL_SHARE_COUNT = 24
 _NEVER_ITERATE_SIZE = 64
+_SLACK = {FLOAT32: 64.0, FLOAT64: 1000.0}
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Route:
     compiled: bool
     seconds: float
     bytes: int
+    #: See `View.slack`. A Krylov run checks whether it could afford it.
+    slack: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ def _iterative(side: Source, by_columns: bool, count: int | None, dtype: DType) 
         seconds += _lift_seconds(side, count, dtype, compiled)
     vectors = min(least_capacity(expected, width) + 8 * width, 4 * size)
     needed = vectors * size * dtype.itemsize + _result_bytes(side, by_columns, count, dtype)
-    return Route("krylov", by_columns, dtype, compiled, seconds, needed)
+    return Route("krylov", by_columns, dtype, compiled, seconds, needed, _SLACK[dtype])
 
 
 def _lift_seconds(side: Source, count: int | None, dtype: DType, compiled: bool) -> float:

@@ -48,9 +48,9 @@ def solve(view: View, plan: Plan, target: Target, squares: Array, memory: int) -
             if route.solver == "svd":
                 raise
             route = _more_careful(route, oriented, view, target, memory)
-            reasons.append(f"{error}, so {route.solver} ran in float64")
+            reasons.append(f"{error}, so {route.solver} ran with more care")
     if route.by_columns:
-        axes = lift(oriented, spectrum, target.rank)
+        axes = lift(replace(oriented, slack=0), spectrum, target.rank)
         spectrum = replace(spectrum, vectors=axes)
     leftover = _leftover(view, spectrum, target, squares)
     return Solution(spectrum, leftover, route.solver, "; ".join([*reasons, *spectrum.notes]))
@@ -73,8 +73,8 @@ def padded(solution: Solution, count: int) -> Solution:
 
 def _oriented(view: View, route: Route) -> View:
     dtype = FLOAT64 if FLOAT64 in (view.dtype, route.dtype) else FLOAT32
-    if (dtype, route.compiled) != (view.dtype, view.compiled):
-        view = replace(view, dtype=dtype, compiled=route.compiled)
+    if (dtype, route.compiled, route.slack) != (view.dtype, view.compiled, view.slack):
+        view = replace(view, dtype=dtype, compiled=route.compiled, slack=route.slack)
     oriented = view.transposed() if route.by_columns else view
     assert oriented is not None
     return oriented
@@ -92,8 +92,8 @@ def _run(route: Route, view: View, target: Target, fallback: Route | None) -> Sp
 
 
 def _more_careful(route: Route, failed: View, view: View, target: Target, memory: int) -> Route:
-    if failed.dtype == FLOAT32:
-        return replace(route, dtype=FLOAT64)
+    if failed.dtype == FLOAT32 or failed.hidden_mean:
+        return replace(route, dtype=FLOAT64, slack=route.slack * (failed.dtype == FLOAT32))
     careful = route_for("svd", view.source, target.count)
     if careful.bytes > memory:
         raise MemoryLimitError(

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -55,9 +55,13 @@ def thread_count() -> int:
         return int(min(counts, default=os.cpu_count() or 1))
 
 
-@contextmanager
-def own_threads() -> Iterator[ThreadPoolExecutor]:
+def own_threads(needed: bool) -> AbstractContextManager[object]:
     """Take the cores from BLAS. Hold this around many short passes to start threads only once."""
+    return _pool() if needed and thread_count() > 1 else nullcontext()
+
+
+@contextmanager
+def _pool() -> Iterator[ThreadPoolExecutor]:
     cores = _cores
     with cores.turn:
         if cores.pool is not None:
@@ -88,7 +92,7 @@ def _limit_this_thread() -> None:
 def run_parallel(task: Callable[[Any, threading.Event], T], parts: Sequence[Any]) -> list[T]:
     """`task(part, stop)` for each part. An error or Ctrl-C sets `stop` for the other tasks."""
     stop = threading.Event()
-    with own_threads() as pool:
+    with _pool() as pool:
         others = [pool.submit(task, part, stop) for part in parts[1:]]
         try:
             return [task(parts[0], stop), *(future.result() for future in others)]

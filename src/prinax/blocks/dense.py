@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, line_width
+from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, line_width, minus_row
 from prinax.blocks.base import needs_exact_shift, split_bits
 
-_FOLDED_ROWS = 64
+_SHORT_RUN = 32
 
 
 class DenseBlock:
@@ -35,17 +35,9 @@ class DenseBlock:
             return DenseBlock((high - shift + low).astype(dtype, copy=False))
         if values.dtype.itemsize > 8:
             return DenseBlock((values - shift).astype(dtype))
-        length, width = values.shape
-        shift = shift.astype(dtype, copy=False)
-        if width < _FOLDED_ROWS and length % _FOLDED_ROWS == 0 and values.flags.c_contiguous:
-            # NumPy pays for each row, so short rows are joined into long ones.
-            values, shift = values.reshape(-1, _FOLDED_ROWS * width), np.tile(shift, _FOLDED_ROWS)
-        if values.dtype == dtype:
-            result = values - shift
-        else:
-            result = values.astype(dtype)
-            result -= shift
-        return DenseBlock(result.reshape(length, width))
+        converts = values.dtype != dtype
+        values = values.astype(dtype, copy=False)
+        return DenseBlock(minus_row(values, shift.astype(dtype, copy=False), in_place=converts))
 
     def scaled_rows(self, factors: Array) -> "DenseBlock":
         return DenseBlock(self.values * factors.astype(self.values.dtype, copy=False)[:, None])
@@ -75,7 +67,13 @@ class DenseBlock:
     def column_sums(self, weights: Array | None) -> Array:
         dtype = self.values.dtype
         row = np.ones(len(self.values), dtype) if weights is None else weights.astype(dtype)
-        return row @ self.values
+        if dtype == FLOAT64:
+            return row @ self.values
+        # A long float32 sum drifts, so only short runs are added before float64 takes over.
+        whole = len(row) - len(row) % _SHORT_RUN
+        runs = self.values[:whole].reshape(-1, _SHORT_RUN, self.values.shape[1])
+        sums: Array = (row[:whole].reshape(-1, 1, _SHORT_RUN) @ runs).sum((0, 1), FLOAT64)
+        return sums + row[whole:] @ self.values[whole:]
 
     def column_squares(self) -> Array:
         squares: Array = np.einsum("ij,ij->j", self.values, self.values)

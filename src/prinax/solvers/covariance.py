@@ -93,7 +93,7 @@ def _refined(
     """Measure the small variances again, in a pass over the data rotated onto their axes."""
     size = len(values)
     whole = _with_errors(cross, replace(target, count=size), values, vectors, noise)
-    head = _trusted_head(whole, target)
+    head = _trusted_head(whole, target, _ROUNDING_STEPS if cross.dtype == FLOAT32 else 2)
     if cross.dtype == FLOAT32 and head < 2 * size // 3:
         raise TooCoarseError("float32 products were too coarse for the smaller variances")
     tail = vectors[:, head:]
@@ -115,13 +115,16 @@ def _refined(
     return spectrum
 
 
-def _trusted_head(whole: Spectrum, target: Target) -> int:
-    """How many leading pairs are right, and leak too little into the rest to spoil them."""
+def _trusted_head(whole: Spectrum, target: Target, slack: float) -> int:
+    """How many leading pairs are right, and leak too little into the rest to spoil them.
+
+    `slack` is how far the error estimates overstate the square of a typical error.
+    """
     values, errors, largest = whole.values, whole.value_errors, whole.values[0]
     last = min(target.wanted(values) or len(values), target.rank) - 1
     limit = target.contract.value_limit(np.maximum(values[[last]] - errors[last], 0), largest)[0]
     right = target.shortfall(values, errors, whole.residuals, largest) <= 1
     # Second-order perturbation: an error E between axes i and j moves λᵢ by E² / λⱼ.
-    couplings = errors * errors[last:].max() / _ROUNDING_STEPS
+    couplings = errors * errors[last:].max() / slack
     leak = np.cumsum(couplings / np.maximum(values, errors))
     return int(np.argmin(np.append((right & (leak <= limit / 2))[:-1], False)))

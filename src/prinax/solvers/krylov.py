@@ -6,13 +6,12 @@ locked and a new run starts in the space that they leave.
 """
 
 import math
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from prinax import costs
-from prinax.arrays import EPSILON, FLOAT32, Array, DType
+from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
 from prinax.errors import ConvergenceError
 from prinax.solvers.basis import Basis
 from prinax.solvers.lapack import eigenpairs
@@ -27,9 +26,7 @@ _NOISE_STEPS = 8
 
 def krylov(operator: Operator, target: Target, budget: float = math.inf) -> Spectrum:
     """Raises `TooCostlyError` once the rest is expected to take over `budget` seconds."""
-    long_passes = operator.seconds > 2e-2 or operator.compiled
-    threads: AbstractContextManager[object] = own_threads() if long_passes else nullcontext()
-    with threads:
+    with own_threads(needed=operator.seconds > 2e-3 and operator.runs_own_threads):
         search = _Search(operator, target, budget, operator.width)
         spectrum = search.run()
         if _may_hide_copies(spectrum.values, operator.width, target):
@@ -164,20 +161,22 @@ class _Search:
             return _Ritz(values, rotation, residuals, errors, len(values), math.inf, True)
         needed = len(values) if wanted is None else max(wanted - len(self.values), 1)
         checked = slice(max(min(needed, target.rank - len(self.values)), 1))
-        limits = target.contract.value_limit(values[checked], largest)
-        noise = _NOISE_STEPS * EPSILON[self.basis.dtype] * top
+        limit = target.contract.value_limit(values[checked], largest)[-1]
         shortfalls = target.shortfall(values[checked], errors[checked], residuals[checked], largest)
-        shortfall, is_last_run = 2 * shortfalls.max(), True
+        # A residual bounds the distance to some eigenvalue; only a small one says to which.
+        negligible = 0.1 * target.contract.sigma_floor**2 * largest
+        vagueness = residuals[checked] / np.maximum(0.01 * values[checked], negligible)
+        shortfall, is_last_run = max(2 * shortfalls.max(), vagueness.max()), True
+        noise = _NOISE_STEPS * EPSILON[FLOAT64] * top**0.5 * max(largest, self.operator.cancelled) ** 0.5
+        is_settled = shortfall <= 1 or (residuals[0] <= 1e-3 * top and len(values) > 2 * needed)
         if self.basis.dtype == FLOAT32:
-            noise = 0.0  # it is measured afterwards
-            settled = residuals[0] <= 1e-3 * top and len(values) > 2 * needed
-            if settled and limits[-1] < 0.05 * EPSILON[FLOAT32] * top:
+            if is_settled and limit < max(0.05, 3 / self.basis.size**0.5) * EPSILON[FLOAT32] * top:
                 raise TooCoarseError("float32 products were too coarse for the smaller variances")
-        elif noise > limits[-1] / 2:
-            magnitudes = np.abs(values)
-            needed = max(
-                int(np.count_nonzero(values[:needed] >= _LOCKED_RANGE * magnitudes.max())), 1
-            )
+        elif noise > limit / 2 and self.operator.cancelled > largest:
+            if is_settled:
+                raise TooCoarseError("the mean was too large to subtract after multiplying")
+        elif noise > limit / 2:
+            needed = max(int(np.count_nonzero(values[:needed] >= _LOCKED_RANGE * top)), 1)
             shortfall = residuals[:needed].max() / noise
             is_last_run = wanted is not None and needed + len(self.values) >= wanted
         if not is_whole and len(values) < needed + 2 * self.width:

@@ -15,8 +15,11 @@ class Operator(Protocol):
     width: int
     seconds: float
     compiled: bool
+    runs_own_threads: bool
     #: Bytes that a solver's own vectors should stay within.
     allowance: int
+    #: The size of any terms that cancel inside a product, and leave their rounding behind.
+    cancelled: float
 
     def times(self, panel: Array) -> Array: ...
 
@@ -27,12 +30,17 @@ class Operator(Protocol):
 class NormalOperator:
     """AᵀA for a view of A."""
 
+    runs_own_threads = True
+
     def __init__(self, view: View, count: int) -> None:
         self.view = view
         self.size, self.dtype, self.compiled = view.size, view.dtype, view.compiled
         self.width = costs.block_width(view.source, view.dtype, count)
         self.seconds = costs.pass_seconds(view.source, view.dtype, self.width, view.compiled)
         self.allowance = view.allowance
+        weights = view.root_weights
+        rows = view.source.shape[view.by_columns] if weights is None else weights @ weights
+        self.cancelled = float(rows * view.hidden_mean)
 
     def times(self, panel: Array) -> Array:
         return self.view.normal_times(panel)
@@ -46,7 +54,8 @@ class MatrixOperator:
 
     dtype = FLOAT64
     width = line_width(FLOAT64)
-    compiled = False
+    compiled = runs_own_threads = False
+    cancelled = 0.0
 
     def __init__(self, matrix: Array) -> None:
         self.matrix = matrix

@@ -36,6 +36,8 @@ class Source(ABC):
     sparse = False
     #: Reading rows fights the storage order; the transpose reads quickly.
     against_grain = False
+    #: The values of a row lie apart in memory, and those of a column together.
+    strided = False
     #: Reads are cheapest in multiples of this many rows.
     granule = 1
     #: Seconds that one pass spends on fetching the data, beyond the arithmetic.

@@ -10,6 +10,7 @@ class ArraySource(Source):
         self.values = values
         self.shape = values.shape
         self.dtype = values.dtype
+        self.strided = abs(values.strides[0]) < abs(values.strides[1])
 
     def read(self, span: slice) -> DenseBlock:
         return DenseBlock(self.values[span])

@@ -1,5 +1,6 @@
 """Rows to scores and back, for fitted columns and axes."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,10 +12,12 @@ from prinax.blocks.base import Block
 from prinax.sources.base import Cut, Source
 from prinax.standardize.columns import Columns
 from prinax.standardize.extremes import NonFiniteError
+from prinax.standardize.small import small_floats, small_scores
 from prinax.standardize.view import View
 
 RowFunction = Callable[[slice, Block], Array]
 
+_SMALL_ENTRIES = 2**12
 _COMPILED_WORK = 2**26  # multiply-adds from which the sparse kernel repays its loading
 
 
@@ -23,16 +26,24 @@ class Codec:
 
     def __init__(self, columns: Columns, axes: Array, gains: Array | None) -> None:
         self.columns, self.axes, self.gains = columns, axes, gains
+        self.panel = axes if gains is None else axes * gains
+        # The short path works in float64, and must not convert large float32 axes for each call.
+        self._small_entries = _SMALL_ENTRIES if axes.dtype == FLOAT64 or axes.size <= 2**12 else 0
         self._multipliers: dict[tuple[DType, bool, bool], RowFunction] = {}
 
     def encode(self, source: Source) -> Any:
         count, dtype = self.axes.shape[1], result_dtype(source.dtype)
+        if (values := small_floats(source, self._small_entries)) is not None:
+            with np.errstate(all="ignore"):
+                scores = small_scores(values, self.columns, self.panel)
+                if math.isfinite(np.vdot(scores, scores)):
+                    return scores.astype(dtype, copy=False)
         compiled = source.sparse and source.entries * count >= _COMPILED_WORK
         key = dtype, source.sparse, compiled
         if (multiply := self._multipliers.get(key)) is None:
-            panel = self.axes if self.gains is None else self.axes * self.gains
-            view = View(source, self.columns, dtype=self._working(dtype), compiled=compiled)
-            multiply = self._multipliers[key] = view.multiplier(panel)
+            working, slack = self._working(dtype), 100 * (dtype == FLOAT64)
+            view = View(source, self.columns, dtype=working, compiled=compiled, slack=slack)
+            multiply = self._multipliers[key] = view.multiplier(self.panel)
 
         def checked(span: slice, block: Block) -> Array:
             scores = multiply(span, block)

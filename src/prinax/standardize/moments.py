@@ -18,6 +18,8 @@ _LARGE_BLOCK = 2**14
 _EXACT_IN_FLOAT32 = 2.0**24
 # The most that a shift may be off, in squared deviations, before it costs digits that matter.
 _SHIFT_SLACK = {FLOAT32: 8.0, FLOAT64: 1e3}
+# The same over all columns together, whose shared rounding errors add up.
+_UNSHIFTED_SLACK = {FLOAT32: 4.0, FLOAT64: 1e5}
 
 
 @dataclass
@@ -61,9 +63,9 @@ class Moments:
 
 def add_outer(matrix: Array, left: Array, right: Array) -> None:
     """`matrix += outer(left, right)`, a cache-sized band at a time."""
-    band = max(2**15 // len(right), 1)
+    band = max(2**17 // len(right), 1)
     for first in range(0, len(left), band):
-        matrix[first : first + band] += left[first : first + band, None] * right
+        matrix[first : first + band] += np.einsum("i,j->ij", left[first : first + band], right)
 
 
 def measure_rows(
@@ -187,8 +189,10 @@ def _typical_row(
         distance = np.nan_to_num(typical**2 / variance, nan=0.0)
         if sparse:
             typical *= distance > FAR_DEVIATIONS**2
-        elif distance.sum() <= _SHIFT_SLACK[dtype] / 2 + 1.5 * width / len(rows) and len(rows) > 32:
-            return shift
+        elif stored == dtype and len(rows) > 32 and distance.max() <= _SHIFT_SLACK[dtype]:
+            sampling_noise = 1.5 * width / len(rows)
+            if distance.sum() <= _UNSHIFTED_SLACK[dtype] + sampling_noise:
+                return shift
     shift[columns] = _representable(typical, dtype, stored)
     return shift
 

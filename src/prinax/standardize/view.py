@@ -15,7 +15,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, line_width, spans
+from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, line_width, minus_row, spans
 from prinax.blocks.base import Block
 from prinax.costs import cross_cut, product_rows
 from prinax.progress import Progress
@@ -77,8 +77,10 @@ class _Recipe:
 
     def times(self, span: slice, values: Block, panel: Array, bias: Array | None) -> Array:
         result = values.product(panel, self.compiled)
-        if bias is not None:
-            result -= bias if self.left is None else self.left[span, None] * bias
+        if bias is not None and self.left is None:
+            minus_row(result, bias, in_place=True)
+        elif bias is not None and self.left is not None:
+            result -= self.left[span, None].astype(self.dtype) * bias
         if self.gain is not None:
             result *= self.gain[span, None]
         return result
@@ -127,12 +129,26 @@ class View:
     progress: Progress | None = None
     #: Bytes that the blocks and sums of one pass should stay within.
     allowance: int = 2**27
+    #: Leave a mean of up to this many times the data's spread to the rank-one term. That saves
+    #: a copy of each block, and multiplies rounding errors by as much.
+    slack: float = 0.0
     measured_cross: list[CrossProduct] = field(default_factory=list)
 
     @property
     def size(self) -> int:
         """The length of the vectors that a solver finds."""
         return self.source.shape[1]
+
+    @cached_property
+    def hidden_mean(self) -> float:
+        """The squared length of a large mean that `slack` leaves in the blocks, or else 0."""
+        columns = self.columns
+        if columns is None or self.source.sparse or not (self.slack and columns.far.any()):
+            return 0.0
+        with np.errstate(all="ignore"):
+            mean = np.square(columns.mean / columns.scale).sum()
+            spread = np.square(columns.spread / columns.scale).sum()
+        return float(mean) if mean < self.slack**2 * spread < np.inf else 0.0
 
     def transposed(self) -> "View | None":
         source = self.source.transposed()
@@ -310,7 +326,7 @@ class View:
             rest = columns.mean
             if self.source.sparse:
                 shift = (rest * columns.far).astype(self.dtype) if columns.far.any() else None
-            elif (always_shift and rest.any()) or columns.far.any():
+            elif rest.any() if always_shift else columns.far.any() and not self.hidden_mean:
                 shift = rest.astype(self.dtype)
             rest = (rest if shift is None else rest - shift) + columns.mean_remainder
             rest = rest if rest.any() else None

@@ -1,0 +1,71 @@
+"""Timing, memory and error, measured in the same way for every tool."""
+
+import time
+import tracemalloc
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+ACCURATE = 1e-4
+
+
+def best_time(call, repeats=3, patience=6.0):
+    """The best of a few runs, and the last result. A slow call is repeated less."""
+    times = []
+    while len(times) < repeats and sum(times) < patience:
+        time.sleep(0.15)  # idle BLAS threads spin for a while, at the next tool's expense
+        started = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - started)
+    return min(times), result
+
+
+def peak_bytes(call):
+    """The most that Python and NumPy had allocated at once. LAPACK's workspace is not seen."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def peer(k, solver, scale=False):
+    pca = PCA(k, svd_solver=solver, random_state=0)
+    return make_pipeline(StandardScaler(), pca) if scale else pca
+
+
+def peer_shares(fitted):
+    return (fitted[-1] if hasattr(fitted, "steps") else fitted).explained_variance_ratio_
+
+
+def exact_shares(data, count, scale=False):
+    """Variance ratios in float64, by SciPy and NumPy alone."""
+    n, p = data.shape
+    mean = np.asarray(data.mean(axis=0, dtype=np.float64)).ravel()
+    if sparse.issparse(data):
+        data = data.astype(np.float64)
+        mean = np.asarray(data.mean(axis=0)).ravel()
+
+        def product(vector):
+            return data.T @ (data @ vector) - n * mean * (mean @ vector)
+
+        values = eigsh(LinearOperator((p, p), product, dtype=float), count, tol=1e-10)[0]
+        return np.sort(values)[::-1] / (data.multiply(data).sum() - n * mean @ mean)
+    cross = np.zeros((min(n, p),) * 2)
+    for first in range(0, max(n, p), 4096):
+        span = slice(first, first + 4096)
+        part = data[span] - mean if n >= p else (data[:, span] - mean[span]).T
+        cross += part.T @ part
+    if scale:
+        cross /= np.sqrt(np.outer(cross.diagonal(), cross.diagonal()))
+    return np.linalg.eigvalsh(cross)[::-1][:count] / np.trace(cross)
+
+
+def worst_error(shares, exact):
+    """The largest relative error, over the components that have any variance."""
+    count = min(len(shares), np.count_nonzero(exact > 1e-12 * exact[0]))
+    return float(np.abs(shares[:count] / exact[:count] - 1).max())

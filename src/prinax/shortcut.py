@@ -1,0 +1,57 @@
+"""Fitting a small, well-conditioned table in a few calls. Anything in doubt is left to `fit`."""
+
+import numpy as np
+
+from prinax.arrays import result_dtype
+from prinax.assemble import orient
+from prinax.dataset import Dataset
+from prinax.info import FitInfo
+from prinax.model import Model
+from prinax.solvers.lapack import eigenpairs
+from prinax.standardize.measure import Treatment
+from prinax.standardize.small import small_cross, small_floats
+
+_MOST_ENTRIES, _MOST_COLUMNS = 2**15, 100
+# Rounding stays under 1e-14 of the trace, so a variance above this share has eight right digits.
+_LEAST_SHARE = 1e-6
+
+
+@np.errstate(all="ignore")
+def fit_small(dataset: Dataset, count: int, treatment: Treatment, whiten: bool) -> Model | None:
+    (n, p), stored = dataset.source.shape, dataset.source.dtype
+    is_plain = treatment.center and treatment.column_weights is None and p <= min(n, _MOST_COLUMNS)
+    rows = small_floats(dataset.source, _MOST_ENTRIES) if is_plain else None
+    measured = None if rows is None else small_cross(rows, treatment.scale, treatment.ddof)
+    if measured is None:
+        return None
+    cross, columns = measured
+    values, vectors = eigenpairs(cross)
+    listed = values.tolist()
+    total, leftover, least = sum(listed), sum(listed[count:]), listed[count - 1]
+    if stored.kind == "f":  # is the last component no more than the rounding of a large mean?
+        mean = columns.mean / columns.scale
+        least -= 4 * n * float(np.finfo(stored).eps) ** 2 * (float(mean @ mean) + total / n)
+    if least < _LEAST_SHARE * total or (count < p and leftover < _LEAST_SHARE * total):
+        return None
+    components = vectors.T[:count].astype(result_dtype(stored), order="C")
+    orient(components)
+    error = 1e-14 * total
+    info = FitInfo(
+        "covariance", "the data is small", 1, error / least / 2, error / listed[0], (), dataset.notes
+    )
+    return Model(
+        components=components,
+        singular_values=np.sqrt(values[:count]),
+        resolved=np.ones(count, bool),
+        total_norm=total**0.5,
+        residual_norm=leftover**0.5,
+        columns=columns,
+        n_samples=n,
+        total_weight=float(n),
+        ddof=treatment.ddof,
+        centered=True,
+        scaled=treatment.scale,
+        whiten=whiten,
+        feature_names=dataset.names,
+        info=info,
+    )
