@@ -51,7 +51,9 @@ def against_peers(data, k, model):
     """The best accurate times for `fit` and for `fit_transform`."""
     n, p = data.shape
     solvers = ["arpack"] + ["covariance_eigh"] * (p <= 3000)
-    solvers += [] if sparse.issparse(data) else ["randomized"] + ["full"] * (n * p * min(n, p) < 2e9)
+    solvers += (
+        [] if sparse.issparse(data) else ["randomized"] + ["full"] * (n * p * min(n, p) < 2e9)
+    )
     fits = {}
     for solver in solvers:
         seconds, fitted = timed(partial(peer(k, solver).fit, data))
@@ -84,7 +86,9 @@ def main():
     print(f"Planner: worst {max(regrets):.2f}, {sum(np.greater(regrets, 1.25))} over 1.25.")
     if gains:
         mean = np.exp(np.nanmean(np.log(gains), axis=0)).round(2)
-        print(f"fit, fit_transform: worst {np.nanmin(gains, axis=0).round(2)}, geometric mean {mean}")
+        print(
+            f"fit, fit_transform: worst {np.nanmin(gains, axis=0).round(2)}, geometric mean {mean}"
+        )
 
 
 if __name__ == "__main__":

@@ -85,3 +85,13 @@ def planted(n, p, deviations, seed=0):
     scores = np.linalg.qr(scores - scores.mean(axis=0))[0]
     axes = np.linalg.qr(random.standard_normal((p, len(deviations))))[0]
     return scores * (np.asarray(deviations) * np.sqrt(n - 1)) @ axes.T
+
+
+def falling(n, p, seed=0):
+    """Variances that fall as 1/i, about a mean that is not zero."""
+    return planted(n, p, np.arange(1, min(n - 1, p) + 1) ** -0.5, seed) + np.linspace(-1, 2, p)
+
+
+def signs_towards(found, expected):
+    """The sign of each column of `found` that makes it point as `expected` does."""
+    return np.sign((np.asarray(found) * np.asarray(expected)).sum(axis=0))

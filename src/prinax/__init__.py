@@ -7,6 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from prinax.compression.archive import Archive, decompress
+    from prinax.compression.writer import compress
+    from prinax.dataset import Dataset
     from prinax.errors import (
         ConvergenceError,
         FileFormatError,
@@ -15,8 +18,10 @@ if TYPE_CHECKING:
         PrinaxError,
     )
     from prinax.estimator import PCA
-    from prinax.fitting import fit
+    from prinax.fitting import fit, impute
     from prinax.info import FitInfo
+    from prinax.inputs import read
+    from prinax.labelled import Table
     from prinax.model import Model, load
 
 __version__ = "0.1.0"
@@ -32,6 +37,13 @@ __all__ = [
     "PrinaxError",
     "fit",
     "load",
+    "Archive",
+    "compress",
+    "decompress",
+    "impute",
+    "read",
+    "Dataset",
+    "Table",
 ]
 
 _HOMES = {
@@ -40,6 +52,13 @@ _HOMES = {
     "Model": "model",
     "fit": "fitting",
     "load": "model",
+    "Archive": "compression.archive",
+    "decompress": "compression.archive",
+    "compress": "compression.writer",
+    "impute": "fitting",
+    "read": "inputs",
+    "Dataset": "dataset",
+    "Table": "labelled",
 } | {name: "errors" for name in __all__ if name.endswith("Error")}
 
 

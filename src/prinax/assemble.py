@@ -49,6 +49,7 @@ def assemble(
         resolved=resolved,
         total_norm=target.total**0.5 * statistics.unit,
         residual_norm=solution.leftover**0.5 * statistics.unit,
+        residual_dimensions=float(solution.leftover_dimensions),
         columns=statistics.columns,
         n_samples=dataset.source.shape[0],
         total_weight=statistics.weight,

@@ -1,46 +1,103 @@
 """Numbers ready for a pass, with the names and labels that belong to them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import numpy as np
 
 from prinax.arrays import Array
 from prinax.errors import InputError
 from prinax.sources.base import Source
+from prinax.sources.selected import select
 from prinax.standardize.extremes import NonFiniteError
 from prinax.text import listing
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A source of measurements, and what was learnt about them on the way in.
+    """Measurements that are ready to fit, with what was learnt about them on the way in.
 
-    `row_numbers` gives each row's place in a file, for messages; `wrap` turns a result with one
-    row for each of these back into the caller's kind of frame.
+    `prinax.read` makes one, and everything that takes data takes one.
+
+    Attributes
+    ----------
+    names
+        The measurements' column names, or None.
+    ids, id_name
+        A name for each row, or None, and the column that they came from.
+    labels
+        Columns that describe the rows but take no part in the fit, by name.
+    weights
+        The rows' weights, if a column gave them.
+    notes
+        What was used, what was left out, and why.
     """
 
     source: Source
     names: tuple[str, ...] | None = None
-    ids: Array | None = None
+    ids: Any = None
     id_name: str = "id"
-    labels: dict[str, Array] = field(default_factory=dict)
+    labels: dict[str, Any] = field(default_factory=dict)
     weights: Array | None = None
     notes: tuple[str, ...] = ()
-    row_numbers: Array | None = None
-    wrap: Callable[[Array, Sequence[str] | None], Any] | None = None
+    #: Says where a row came from, for messages.
+    place: Callable[[int], str] = "row {}".format
+    #: False if the names were made up, for a table that had none.
+    has_header: bool = True
+    #: The names of all the table's columns, as they stood.
+    column_order: tuple[str, ...] = ()
+    #: The shape of one row before it was flattened, for a stack of images.
+    row_shape: tuple[int, ...] | None = None
+    #: The caller's kind of frame, if the data came in one.
+    frame: "FrameStyle | None" = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.source.shape
+
+    def to_numpy(self) -> Array:
+        """All the measurements as one array."""
+        return self.source.read(slice(0, self.shape[0])).dense()
+
+    def take_rows(self, rows: slice | Array) -> "Dataset":
+        """These rows only. A slice has a start and a stop; an array of positions is sorted."""
+        place = self.place
+
+        def original(row: int) -> str:
+            return place(rows.start + row if isinstance(rows, slice) else int(rows[row]))
+
+        return replace(
+            self,
+            source=select(self.source, rows, None),
+            ids=None if self.ids is None else self.ids[rows],
+            labels={name: values[rows] for name, values in self.labels.items()},
+            weights=None if self.weights is None else self.weights[rows],
+            place=original,
+            frame=self.frame and self.frame.take_rows(rows),
+        )
+
+    def take_columns(self, columns: Sequence[int]) -> "Dataset":
+        if list(columns) == list(range(self.shape[1])):
+            return self
+        names = self.names and tuple(self.names[column] for column in columns)
+        return replace(
+            self, source=select(self.source, None, np.array(columns)), names=names, row_shape=None
+        )
+
+    def noting(self, *notes: str) -> "Dataset":
+        return replace(self, notes=self.notes + notes)
+
+    def like_input(self, result: Any, names: Sequence[str] | None) -> Any:
+        """A result with a row for each row here, as a frame if the data came in one."""
+        return result if self.frame is None else self.frame.build(self, result, names)
 
     def column_name(self, column: int) -> str:
         return repr(self.names[column]) if self.names else str(column)
 
     def explain(self, error: NonFiniteError, nan_remedy: str) -> InputError:
         """The error with this data's own names for the place."""
-        row = (
-            f"row {error.row}"
-            if self.row_numbers is None
-            else f"line {self.row_numbers[error.row]}"
-        )
+        row = self.place(error.row)
         if self.ids is not None:
             row += f" ({str(self.ids[error.row])!r})"
         is_nan = np.isnan(error.value)
@@ -55,3 +112,12 @@ class Dataset:
             message += f" {error.counts.sum():,} cells are {kind}, in columns {listing(counts)}."
         remedy = nan_remedy if is_nan else "Replace it with a number, or with NaN if it is missing."
         return InputError(f"{message} {remedy}")
+
+
+class FrameStyle(Protocol):
+    @property
+    def library(self) -> str: ...
+
+    def take_rows(self, rows: slice | Array) -> "FrameStyle": ...
+
+    def build(self, dataset: Dataset, result: Array, names: Sequence[str] | None) -> Any: ...

@@ -20,7 +20,7 @@ class VarianceTable:
     shares: Array
     info: FitInfo
 
-    def as_text(self) -> str:
+    def as_text(self, with_notes: bool = True) -> str:
         rows = [(_HEADER, 0.0), *self._rows()]
         widths = [max(len(cells[column]) for cells, _ in rows) for column in range(len(_HEADER))]
         lines = [
@@ -31,7 +31,7 @@ class VarianceTable:
             ).rstrip()
             for cells, bar in rows
         ]
-        return "\n".join([self.title, "", *lines, "", *map(printable, self._footer())])
+        return "\n".join([self.title, "", *lines, "", *map(printable, self._footer(with_notes))])
 
     def as_html(self) -> str:
         from html import escape
@@ -64,7 +64,7 @@ class VarianceTable:
             )
         return rows
 
-    def _footer(self) -> list[str]:
+    def _footer(self, with_notes: bool = True) -> list[str]:
         info, count = self.info, len(self.shares)
         passes = f"{info.passes} pass{'es' * (info.passes != 1)}"
         lines = [
@@ -74,4 +74,4 @@ class VarianceTable:
         ]
         if info.constant_columns:
             lines.append(f"Constant columns: {listing(info.constant_columns)}.")
-        return lines
+        return [*lines, *info.notes] if with_notes else lines

@@ -9,6 +9,10 @@ class InputError(PrinaxError, ValueError):
     """The data or an argument has no PCA as given."""
 
 
+class NoVarianceError(InputError):
+    """Every row is the same."""
+
+
 class FileFormatError(PrinaxError, ValueError):
     """A file is damaged, foreign, or from a newer release."""
 

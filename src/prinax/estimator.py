@@ -12,10 +12,10 @@ from prinax.analysis import probabilistic
 from prinax.arrays import Array
 from prinax.errors import InputError
 from prinax.fitting import fit
-from prinax.inputs import checked_weights
 from prinax.model import Model
 from prinax.options import check_choice
 from prinax.plan import SOLVERS
+from prinax.sources.recognize import checked_weights
 
 _SOLVERS = {
     "full": "svd",
@@ -171,7 +171,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         check_choice("svd_solver", self.svd_solver, tuple(_SOLVERS))
         n_components = self.n_components
         if sample_weight is not None:
-            sample_weight = checked_weights(sample_weight, rows.shape[0], "sample_weight", "row")
+            sample_weight = checked_weights(
+                sample_weight, rows.shape[0], "sample_weight", "row", "row {}".format
+            )
             if not sample_weight.any():
                 raise InputError("Every sample weight is zero. Give at least two rows a weight.")
             if n_components is None and not (sample_weight % 1).any():

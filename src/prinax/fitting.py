@@ -1,26 +1,31 @@
-"""`fit`: from data to a model."""
+"""`fit` and `impute`: from any data to a model."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from prinax import costs
-from prinax.assemble import assemble
-from prinax.contract import contract_for
+from prinax.arrays import Array
+from prinax.choosing import apply_rule
+from prinax.core import Settings, fit_complete
+from prinax.dataset import Dataset
 from prinax.errors import InputError
-from prinax.inputs import as_dataset, checked_weights
+from prinax.gaps import MISSING_CHOICES
+from prinax.inputs import as_dataset
+from prinax.missing import fit_with_gaps
 from prinax.model import Model
-from prinax.options import Wanted, check_settings, memory_limit, parse_wanted
-from prinax.plan import make_plan
+from prinax.options import Wanted, check_choice, check_settings, parse_wanted
 from prinax.progress import Progress
-from prinax.rules import minka
-from prinax.shortcut import fit_small
-from prinax.solve import padded, solve
-from prinax.solvers.spectrum import Target
+from prinax.sources.recognize import checked_weights
 from prinax.standardize.extremes import NonFiniteError
-from prinax.standardize.measure import Treatment, standardize
-from prinax.standardize.view import View
-from prinax.threads import own_threads
+from prinax.standardize.measure import Treatment
+from prinax.tables.reading import Reading
+from prinax.text import counted
+
+_GAP_REMEDY = (
+    "Use missing='drop' to leave out the rows with gaps, or missing='impute' to fill them in. "
+    "missing='drop-columns' leaves out their columns."
+)
 
 
 def fit(
@@ -32,71 +37,145 @@ def fit(
     whiten: bool = False,
     ddof: float = 1,
     sample_weight: Any = None,
+    column_weight: Any = None,
+    missing: str = "error",
     solver: str = "auto",
     tol: float | None = None,
     memory: int | str | None = None,
     progress: bool = False,
+    **reading: Any,
 ) -> Model:
-    """Find the principal components of `data`, whose rows are observations."""
+    """Find the principal components of `data`, whose rows are observations.
+
+    Parameters
+    ----------
+    data
+        An array, a pandas or polars frame, a SciPy sparse matrix, paths, an iterable of blocks of
+        rows, a Dask collection, an array on a device, a `Summary`, or what `read` returns. It is
+        never changed or copied whole.
+    n_components
+        A count, a share of the variance (0 < share <= 1.0), None for all, or a rule: "kaiser",
+        "parallel", "gavish-donoho", "mle" or "cv".
+    center
+        Subtract each column's mean.
+    scale
+        Divide each column by its standard deviation. A constant column is left as it is.
+    whiten
+        Give each score unit variance. This changes the scores only.
+    ddof
+        Variances divide by n − ddof.
+    sample_weight
+        A weight for each row, or the name of a column of them. Weights count as repeated rows.
+    column_weight
+        A positive weight for each column's variance, applied after any scaling.
+    missing
+        What to do about NaN: "error", "drop" (rows), "drop-columns" or "impute".
+    solver
+        "auto", "covariance", "gram", "svd", "krylov" or "power".
+    tol
+        The relative error to allow in each σ, for those who want less than the default of 1e-8
+        (1e-5 for float32).
+    memory
+        The working memory to stay within, in bytes or as text such as "2GB". By default, what the
+        machine has free.
+    progress
+        Show a bar on standard error once a fit has run for half a second.
+    **reading
+        The options of `read`, such as `columns`, `exclude`, `label` and `transpose`.
+
+    Raises
+    ------
+    InputError
+        If the data or an argument has no answer. The message names the cause and the remedy.
+    ConvergenceError
+        If the solver cannot reach the accuracy contract.
+    MemoryLimitError
+        If the job cannot fit in memory.
+
+    Examples
+    --------
+    >>> fit([[0, 0], [1, 2], [2, 4.5]], 1).explained_variance_ratio.round(3)
+    array([0.999])
+    """
+    arguments = dict(locals())
+    return fit_and_keep(**arguments.pop("reading"), **arguments)[0]
+
+
+def impute(data: Any, n_components: int | float | None = None, **options: Any) -> Any:
+    """The measurements of `data` with their gaps filled, as `fit(missing="impute")` fills them.
+
+    The options are those of `fit`. A frame comes back as a frame, anything else as an array.
+    """
+    complete = fit_and_keep(data, n_components, missing="impute", **options)[1]
+    return complete.like_input(np.array(complete.to_numpy()), complete.names)
+
+
+def fit_and_keep(
+    data: Any,
+    n_components: int | float | str | None = None,
+    *,
+    center: bool = True,
+    scale: bool = False,
+    whiten: bool = False,
+    ddof: float = 1,
+    sample_weight: Any = None,
+    column_weight: Any = None,
+    missing: str = "error",
+    solver: str = "auto",
+    tol: float | None = None,
+    memory: int | str | None = None,
+    progress: bool = False,
+    **reading: Any,
+) -> tuple[Model, Dataset]:
+    """`fit`, which also gives the complete data that the model was fitted on."""
     check_settings(solver, ddof, tol, center=center, scale=scale, whiten=whiten)
-    dataset = as_dataset(data)
-    source = dataset.source
-    n, p = source.shape
-    weights = (
-        None if sample_weight is None else checked_weights(sample_weight, n, "sample_weight", "row")
-    )
-    treatment = Treatment(bool(center), bool(scale), float(ddof))
-    counted_rows = n if weights is None else int(np.count_nonzero(weights))
-    _check_rows(counted_rows, treatment, weights is not None)
-    most = min(n if weights is None else max(n, int(min(weights.sum(), p))), p)
-    wanted = parse_wanted(n_components, most, f"the data has {n:,} rows and {p:,} columns")
-    is_partial_share = wanted.share is not None and wanted.share < 1
-    count = None if is_partial_share else min(wanted.count or p, n)
-    if solver == "auto" and weights is None:
-        small = fit_small(dataset, count or min(n, p), treatment, bool(whiten))
-        if small is not None:
-            return _apply_rule(small, wanted) if count else small.truncate(wanted.share or 1.0)
-    limit = memory_limit(memory, n * p)
-    plan = make_plan(source, count, solver, limit)
+    check_choice("missing", missing, MISSING_CHOICES)
+    wanted = parse_wanted(n_components)
+    if isinstance(sample_weight, str):
+        reading["weights"], sample_weight = sample_weight, None
+    is_plain = not reading and type(data) is np.ndarray
+    dataset = as_dataset(data, None if is_plain else Reading(memory=memory, **reading))
+    dataset = _weighted(dataset, sample_weight)
+    column_weights = _column_weights(column_weight, dataset.shape[1])
+    treatment = Treatment(bool(center), bool(scale), float(ddof), column_weights)
     tracker = Progress(progress)
-    allowance = min(costs.allowance(source), limit)
-    bare = View(source, dtype=plan.route.dtype, progress=tracker, allowance=allowance)
-    rank, contract = min(counted_rows - treatment.center, p), contract_for(source.dtype, tol)
+    settings = Settings(treatment, bool(whiten), solver, tol, memory, tracker)
     try:
-        # Waking BLAS's threads for a small eigenproblem costs more than the eigenproblem.
-        with own_threads(needed=min(n, p) <= 400 and source.entries >= 2**21):
-            with_cross = plan.route.solver == "covariance"
-            view, statistics = standardize(bare, weights, treatment, with_cross)
-            target = Target(count, wanted.share, float(statistics.squares.sum()), rank, contract)
-            solution = padded(solve(view, plan, target, statistics.squares, limit), wanted.count or 1)
-    except NonFiniteError as error:
-        raise dataset.explain(error, "Remove such rows, or fill them in.") from None
+        model, dataset = _fit_dataset(dataset, wanted, settings, missing)
+        if wanted.rule is not None:
+            model = apply_rule(wanted.rule, model, dataset)
     finally:
         tracker.close()
-    model = assemble(
-        dataset, statistics, solution, target, treatment, bool(whiten), tracker.passes
-    )
-    return _apply_rule(model, wanted)
+    return model, dataset
 
 
-def _check_rows(count: int, treatment: Treatment, weighted: bool) -> None:
-    if count < (2 if treatment.center or treatment.scale else 1) or (
-        not weighted and count <= treatment.ddof
-    ):
-        rows = f"{count} row{'s' * (count != 1)}" + " with a weight above 0" * weighted
-        needed = max(2, int(treatment.ddof) + 1)
+def _fit_dataset(
+    dataset: Dataset, wanted: Wanted, settings: Settings, missing: str
+) -> tuple[Model, Dataset]:
+    try:
+        return fit_complete(dataset, wanted, settings), dataset
+    except NonFiniteError as error:
+        if missing == "error":
+            raise dataset.explain(error, _GAP_REMEDY) from None
+    return fit_with_gaps(dataset, wanted, settings, missing)
+
+
+def _weighted(dataset: Dataset, sample_weight: Any) -> Dataset:
+    weights = dataset.weights if sample_weight is None else sample_weight
+    if weights is None:
+        return dataset
+    name = "The column of weights" if sample_weight is None else "sample_weight"
+    checked = checked_weights(weights, dataset.source.exact_length(), name, "row", dataset.place)
+    return replace(dataset, weights=checked)
+
+
+def _column_weights(column_weight: Any, width: int) -> Array | None:
+    if column_weight is None:
+        return None
+    weights = checked_weights(column_weight, width, "column_weight", "column", "column {}".format)
+    if not weights.all():
         raise InputError(
-            f"The data has {rows}, and variance needs at least {needed}. Rows are observations: "
-            "add more, or transpose the data if they are in its columns."
+            f"column_weight is 0 for {counted(int((weights == 0).sum()), 'column')}. "
+            "Leave such columns out with exclude instead."
         )
-
-
-def _apply_rule(model: Model, wanted: Wanted) -> Model:
-    if wanted.rule is not None:
-        if model.n_samples < model.n_features:
-            raise InputError("n_components='mle' needs at least as many rows as columns.")
-        variances = np.sort(model.explained_variance_ratio * model.resolved)[::-1]
-        return model.truncate(minka(variances, model.total_weight))
-    return model.truncate(1.0) if wanted.share == 1 else model
-
-
+    return weights

@@ -1,84 +1,73 @@
-"""Recognising what a user passed, and making a dataset of it."""
+"""From whatever a user passed to a dataset. The table readers load only when they are needed."""
 
-import sys
+from collections.abc import Sequence
+from os import PathLike
 from typing import Any
 
-import numpy as np
-
-from prinax.arrays import Array
 from prinax.dataset import Dataset
-from prinax.errors import InputError
-from prinax.sources.base import Source
-from prinax.sources.memory import ArraySource
+from prinax.sources.recognize import as_source, is_frame, is_paths
+from prinax.tables.reading import ColumnSpec, Reading
 
 
-def as_dataset(data: Any) -> Dataset:
-    return data if isinstance(data, Dataset) else Dataset(as_source(data))
+def read(
+    data: Any,
+    *,
+    columns: ColumnSpec = None,
+    exclude: ColumnSpec = None,
+    id: str | int | None = None,
+    label: ColumnSpec = None,
+    weights: str | int | None = None,
+    transpose: bool = False,
+    samples: str | PathLike[str] | Any = None,
+    sheet: str | int | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    na: str | Sequence[str] = (),
+    keep_totals: bool = False,
+    key: str | None = None,
+    memory: int | str | None = None,
+) -> Dataset:
+    """Read a table once, to fit, transform or chart it. `fit` takes the same options.
+
+    Parameters
+    ----------
+    data
+        A path, a glob or several paths ("-" is standard input), a frame, or an array.
+    columns, exclude
+        The only columns to use, and columns to leave out: names, positions from 1 as text, and
+        ranges such as "Jan:Dec". A Python int counts from 0.
+    id, label, weights
+        The column that names the rows, columns that describe them, and one that weights them.
+    transpose
+        The observations are in columns. `columns`, `exclude` and `id` apply before the turn.
+    samples
+        A table of labels, joined to the rows by ID. Rows that it lacks are left out.
+    sheet, key
+        The sheet of a workbook, and the array within a file that holds several.
+    header, separator, decimal, encoding
+        Settle a form that is ambiguous. Each is worked out from the file when None.
+    na
+        More spellings of a missing value, such as "n.d." or "-999".
+    keep_totals
+        Keep last rows that look like totals.
+    memory
+        A table that would take over a third of this is kept in a temporary file.
+    """
+    options = dict(locals())
+    return as_dataset(options.pop("data"), Reading(**options))
 
 
-def as_source(data: Any) -> Source:
-    if is_sparse(data):
-        from prinax.sources.sparse import SparseSource, sparse_block
+def as_dataset(data: Any, reading: Reading | None = None) -> Dataset:
+    is_default = reading is None or reading.is_default
+    if is_default and not (is_frame(data) or is_paths(data)):
+        return data if isinstance(data, Dataset) else Dataset(as_source(data))
+    from prinax.tables.reader import read_any
 
-        check_layout(data.shape, data.dtype)
-        return SparseSource(sparse_block(data))
-    values = as_numbers(data)
-    check_layout(values.shape, values.dtype)
-    return ArraySource(values)
+    return read_any(data, reading or Reading())
 
 
-def is_sparse(data: Any) -> bool:
-    sparse = sys.modules.get("scipy.sparse")
-    return type(data) is not np.ndarray and sparse is not None and bool(sparse.issparse(data))
-
-
-def as_numbers(data: Any) -> Array:
-    if type(data) is np.ndarray and data.dtype.kind != "O":
-        return data
-    try:
-        if np.ma.is_masked(data):
-            return np.asarray(data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan))
-        values = np.asarray(data)
-        return values.astype(np.float64) if values.dtype.kind == "O" else values
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"The data ({type(data).__name__}) is not a table of numbers: {error}. "
-            "Pass rows of equal length that hold only numbers."
-        ) from None
-
-
-def check_layout(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
-    if dtype.kind == "c":
-        raise InputError(
-            "The data holds complex numbers, and prinax works with real ones. Pass their "
-            "magnitudes, or the real and imaginary parts as separate columns."
-        )
-    if dtype.kind not in "fiub":
-        raise InputError(
-            f"The data has dtype {dtype}, not numbers. Convert it, as with astype(float)."
-        )
-    if len(shape) != 2:
-        remedy = "reshape(-1, 1) for one column" if len(shape) < 2 else "reshape(len(data), -1)"
-        raise InputError(
-            f"The data must be 2-D, with one row for each observation, but has shape {shape}. "
-            f"Use {remedy}."
-        )
-    if not shape[1]:
-        raise InputError(f"The data has no columns (shape {shape}). Pass at least one.")
-
-
-def checked_weights(weights: Any, length: int, name: str, per: str) -> Array:
-    values = as_numbers(weights)
-    if values.dtype.kind not in "fiub" or values.shape not in ((), (length,)):
-        raise InputError(
-            f"{name} has shape {values.shape} and dtype {values.dtype}. "
-            f"Give one number for each of the {length:,} {per}s."
-        )
-    values = np.broadcast_to(values.astype(np.float64, copy=False), length)
-    is_bad = ~(np.isfinite(values) & (values >= 0))
-    if is_bad.any():
-        place = int(is_bad.argmax())
-        raise InputError(
-            f"{name} is {values[place]} at {per} {place}. A weight must be finite and not negative."
-        )
-    return values
+def has_names(data: Any) -> bool:
+    """Whether the data's columns can be matched by name."""
+    return isinstance(data, Dataset) or is_frame(data) or is_paths(data)

@@ -12,13 +12,23 @@ from prinax.arrays import Array
 from prinax.dataset import Dataset
 from prinax.display import VarianceTable
 from prinax.errors import InputError
+from prinax.gaps import with_filled_gaps, without_gappy_rows
 from prinax.info import FitInfo
-from prinax.inputs import as_dataset, as_numbers
-from prinax.options import parse_wanted
+from prinax.inputs import as_dataset, has_names
+from prinax.labelled import Table
+from prinax.options import check_choice, parse_wanted
 from prinax.sources.base import Source
+from prinax.sources.recognize import as_numbers
 from prinax.standardize.codec import Codec
 from prinax.standardize.columns import Columns
 from prinax.standardize.extremes import NonFiniteError
+from prinax.tables.reading import Reading
+from prinax.text import counted
+
+_GAP_REMEDY = (
+    "Use missing='impute' to score such rows from the cells that they have, or missing='drop' to "
+    "leave them out."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,12 +47,16 @@ class Model:
         False for a component beyond the numerical rank. Whitening scores it 0.
     total_norm, residual_norm
         The Frobenius norms of that data, and of the part that the components leave.
+    residual_dimensions
+        Over how many directions that part is in effect spread: (Σλ)² / Σλ² of the discarded λ.
     n_samples, total_weight
         The number of fitted rows, and the sum of their weights.
     feature_names
         The columns' names, or None if the data had none.
     info
         The solver, why it was chosen, the passes over the data and the accuracy reached.
+    shrinkage
+        After imputation, the share of each component that went into the imputed values.
     """
 
     components: Array
@@ -50,6 +64,7 @@ class Model:
     resolved: Array
     total_norm: float
     residual_norm: float
+    residual_dimensions: float
     columns: Columns
     n_samples: int
     total_weight: float
@@ -59,6 +74,7 @@ class Model:
     whiten: bool
     feature_names: tuple[str, ...] | None
     info: FitInfo
+    shrinkage: Array | None = None
 
     def __post_init__(self) -> None:
         columns = self.columns
@@ -142,34 +158,94 @@ class Model:
         """`error_curve[j]` is the reconstruction error with j components, from 0 to k."""
         return _squared(self._residual_norms() / self.total_weight**0.5)
 
-    def transform(self, data: Any) -> Any:
-        """Encode rows as scores, n x k. float32 and float16 rows give float32 scores.
+    @property
+    def axes(self) -> Table:
+        """The unit axes, with a row for each variable: R's `rotation`."""
+        return self.variable_table(self.components.T)
 
-        A single row may be 1-D, and then gives 1-D scores.
+    @property
+    def loadings(self) -> Table:
+        """The axes times their standard deviations, with a row for each variable."""
+        return self.variable_table(self.components.T * self.standard_deviations)
+
+    @property
+    def variable_names(self) -> tuple[str, ...]:
+        """`feature_names`, or V1, V2 and so on if the data had none."""
+        return self.feature_names or tuple(f"V{number + 1}" for number in range(self.n_features))
+
+    def dominant_column(self) -> tuple[str, float] | None:
+        """The name and share of a column that holds nearly all the variance by its units alone."""
+        sizes = self.columns.spread / self.scale
+        column = int(sizes.argmax())
+        share = float(1 / np.square(sizes / sizes[column]).sum())
+        is_dominant = share >= 0.9 and not self.scaled and self.n_features > 1
+        return (self.variable_names[column], share) if is_dominant else None
+
+    def variable_table(self, values: Array) -> Table:
+        return Table(values, self.variable_names, self.component_names, "variable")
+
+    def transform(self, data: Any, *, missing: str | None = None, **reading: Any) -> Any:
+        """Encode rows as scores, n x k.
+
+        float32 and float16 rows give float32 scores, a frame gives a frame, and one 1-D row gives
+        1-D scores. Named columns are matched by name.
+
+        Parameters
+        ----------
+        missing
+            "error", "drop", or "impute" to score a row from the cells that it has. By default a
+            model that was fitted with imputation imputes, and any other refuses a gap.
+        **reading
+            The options of `prinax.read`.
         """
-        return self._map_rows(data, self.codec.encode, self.component_names)
+        return self._map_rows(data, self.codec.encode, self.component_names, missing, reading)
 
     def inverse_transform(self, scores: Any) -> Any:
         """Decode scores into rows in the original units, n x p."""
         if _is_one_row(scores):
             return self.inverse_transform(as_numbers(scores)[None])[0]
-        dataset = as_dataset(scores)
-        if dataset.source.shape[1] != self.n_components:
+        dataset = as_dataset(scores, Reading(scores=True) if has_names(scores) else None)
+        if dataset.shape[1] != self.n_components:
             raise InputError(
-                f"The scores have {dataset.source.shape[1]} columns, but the model has "
+                f"The scores have {dataset.shape[1]} columns, but the model has "
                 f"{self.n_components} components. For fewer, use model.truncate(k) first."
             )
-        return _apply(dataset, self.codec.decode, self.feature_names)
+        return _apply(dataset, self.codec.decode, self.feature_names, "Remove the row.")
 
-    def row_errors(self, data: Any) -> Any:
-        """Each row's squared distance to its reconstruction."""
-        return self._map_rows(data, lambda source: self.codec.distances(source)[:, 1], None)
+    def row_errors(self, data: Any, *, missing: str | None = None, **reading: Any) -> Any:
+        """Each row's squared distance to its reconstruction. The options are `transform`'s."""
+        return self._map_rows(
+            data, lambda rows: self.codec.distances(rows)[:, 1], None, missing, reading
+        )
+
+    def prepare(self, data: Any, missing: str | None = None, **reading: Any) -> Dataset:
+        """The data with exactly the model's columns, and its gaps dealt with as `missing` says."""
+        options = (
+            Reading(expected=self.feature_names, **reading) if reading or has_names(data) else None
+        )
+        dataset = as_dataset(data, options)
+        if dataset.shape[1] != self.n_features:
+            raise InputError(
+                f"The data has {counted(dataset.shape[1], 'column')}, but the model was fitted on "
+                f"{self.n_features:,}. Pass the same columns, in the same order."
+            )
+        if missing is None and (self.shrinkage is None or dataset.source.sparse):
+            return dataset
+        check_choice("missing", missing or "impute", ("error", "drop", "impute"))
+        if missing == "drop":
+            return without_gappy_rows(dataset)
+        if missing == "error" or dataset.source.dtype.kind != "f":
+            return dataset
+        return with_filled_gaps(dataset, self.columns, self.components.T, self._gap_shrinkage())
 
     def truncate(self, n_components: int | float) -> "Model":
         """The model with only its first components: a count, or a share of the variance."""
-        wanted = parse_wanted(
-            n_components, self.n_components, f"the model has {self.n_components} components"
-        )
+        wanted = parse_wanted(n_components)
+        if wanted.count is not None and wanted.count > self.n_components:
+            raise InputError(
+                f"The model has {counted(self.n_components, 'component')}, so it cannot keep "
+                f"{wanted.count}. Fit again with n_components={wanted.count}."
+            )
         if wanted.count is not None:
             return self.leading(wanted.count)
         if wanted.share is None:
@@ -188,12 +264,17 @@ class Model:
         """The first `count` components, from none to all."""
         if count == self.n_components:
             return self
+        norm = float(self._residual_norms()[count])
+        shares = _squared(np.append(self.singular_values[count:], self.residual_norm) / (norm or 1))
+        concentration = shares[:-1] @ shares[:-1] + shares[-1] ** 2 / self.residual_dimensions
         return replace(
             self,
             components=self.components[:count].copy(),
             singular_values=self.singular_values[:count],
             resolved=self.resolved[:count],
-            residual_norm=float(self._residual_norms()[count]),
+            residual_norm=norm,
+            residual_dimensions=float(1 / (concentration or 1)),
+            shrinkage=None if self.shrinkage is None else self.shrinkage[:count],
         )
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -211,12 +292,13 @@ class Model:
         return Codec(self.columns, self.components.T, gains)
 
     def __repr__(self) -> str:
-        return self._summary().as_text()
+        return self.summary().as_text()
 
     def _repr_html_(self) -> str:
-        return self._summary().as_html()
+        return self.summary().as_html()
 
-    def _summary(self) -> VarianceTable:
+    def summary(self) -> VarianceTable:
+        """The table that the model prints as."""
         steps = {"centred": self.centered, "scaled": self.scaled, "whitened": self.whiten}
         done = ", ".join(step for step, is_done in steps.items() if is_done) or "not centred"
         title = f"PCA of {self.n_samples:,} rows x {self.n_features:,} columns ({done})"
@@ -231,18 +313,24 @@ class Model:
         norms = np.append(self.singular_values, self.residual_norm)
         return np.hypot.accumulate(norms[::-1])[::-1]
 
+    def _gap_shrinkage(self) -> Array:
+        if self.shrinkage is not None:
+            return np.minimum(self.shrinkage, 1 - 1e-10)
+        shares, left = self.explained_variance_ratio, self.n_features - self.n_components
+        noise = max(self.relative_error / left if left else shares[-1], 1e-10 * shares[0])
+        return np.asarray(1 - noise / np.maximum(shares, noise))
+
     def _map_rows(
-        self, data: Any, function: Callable[[Source], Any], names: Sequence[str] | None
+        self,
+        data: Any,
+        function: Callable[[Source], Any],
+        names: Sequence[str] | None,
+        missing: str | None,
+        reading: dict[str, Any],
     ) -> Any:
         if _is_one_row(data):
-            return self._map_rows(as_numbers(data)[None], function, names)[0]
-        dataset = as_dataset(data)
-        if dataset.source.shape[1] != self.n_features:
-            raise InputError(
-                f"The data has {dataset.source.shape[1]:,} columns, but the model was fitted on "
-                f"{self.n_features:,}. Pass the same columns, in the same order."
-            )
-        return _apply(dataset, function, names)
+            return self._map_rows(as_numbers(data)[None], function, names, missing, reading)[0]
+        return _apply(self.prepare(data, missing, **reading), function, names, _GAP_REMEDY)
 
 
 def load(path: str | PathLike[str]) -> Model:
@@ -258,12 +346,13 @@ def load(path: str | PathLike[str]) -> Model:
     return Model(**read_fields(path))
 
 
-def _apply(dataset: Dataset, function: Callable[[Source], Any], names: Sequence[str] | None) -> Any:
+def _apply(
+    dataset: Dataset, function: Callable[[Source], Any], names: Sequence[str] | None, remedy: str
+) -> Any:
     try:
-        result = function(dataset.source)
+        return dataset.like_input(function(dataset.source), names)
     except NonFiniteError as error:
-        raise dataset.explain(error, "Remove the row, or fill it in.") from None
-    return result if dataset.wrap is None else dataset.wrap(result, names)
+        raise dataset.explain(error, remedy) from None
 
 
 def _is_one_row(data: Any) -> bool:

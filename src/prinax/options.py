@@ -11,7 +11,8 @@ from prinax.errors import InputError
 from prinax.plan import SOLVERS
 from prinax.text import parse_bytes
 
-RULES = ("mle",)
+RULES = ("kaiser", "parallel", "gavish-donoho", "mle", "cv")
+_ALIASES = {"minka": "mle", "cross-validation": "cv", "parallel-analysis": "parallel"}
 
 
 @dataclass(frozen=True)
@@ -23,23 +24,20 @@ class Wanted:
     rule: str | None = None
 
 
-def parse_wanted(n_components: Any, most: int, limit: str) -> Wanted:
-    """`limit` says why there are at most `most` components."""
+def parse_wanted(n_components: Any) -> Wanted:
     if n_components is None:
         return Wanted()
-    if isinstance(n_components, str) and n_components.lower() in RULES:
-        return Wanted(rule=n_components.lower())
-    if isinstance(n_components, int | Integral) and not isinstance(n_components, bool):
-        if 1 <= int(n_components) <= most:
+    if isinstance(n_components, str):
+        rule = n_components.lower().replace("_", "-")
+        if (rule := _ALIASES.get(rule, rule)) in RULES:
+            return Wanted(rule=rule)
+    elif isinstance(n_components, int | Integral):
+        if int(n_components) >= 1 and not isinstance(n_components, bool):
             return Wanted(count=int(n_components))
-        raise InputError(
-            f"n_components={n_components} is impossible: {limit}. Choose from 1 to {most}."
-        )
-    if isinstance(n_components, Real) and not isinstance(n_components, bool):
-        if 0 < float(n_components) <= 1:
-            return Wanted(share=float(n_components))
+    elif isinstance(n_components, Real) and 0 < float(n_components) <= 1:
+        return Wanted(share=float(n_components))
     raise InputError(
-        f"n_components={n_components!r} is not understood. Give a whole number, a share of the "
+        f"n_components={n_components!r} is impossible. Give a whole number from 1, a share of the "
         f"variance above 0 and up to 1.0, None for all, or one of {', '.join(RULES)}."
     )
 

@@ -113,6 +113,7 @@ def _iterative(side: Source, by_columns: bool, count: int | None, dtype: DType) 
     compiled = costs.krylov_steps(expected, width) * portable >= _COMPILED_SECONDS
     compiled &= side.sparse or width == line_width(dtype)
     one_pass = costs.pass_seconds(side, dtype, width, compiled) * (1.2 if side.against_grain else 1)
+    one_pass *= 1.3 if side.sparse else 1  # counts have flatter spectra, which take more steps
     seconds = costs.moments_seconds(side) + krylov_seconds(size, dtype, expected, width, one_pass)
     if by_columns:
         seconds += _lift_seconds(side, count, dtype, compiled)

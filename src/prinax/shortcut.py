@@ -25,7 +25,10 @@ def fit_small(dataset: Dataset, count: int, treatment: Treatment, whiten: bool) 
     if measured is None:
         return None
     cross, columns = measured
-    values, vectors = eigenpairs(cross)
+    try:
+        values, vectors = eigenpairs(cross)
+    except np.linalg.LinAlgError:
+        return None
     listed = values.tolist()
     total, leftover, least = sum(listed), sum(listed[count:]), listed[count - 1]
     if stored.kind == "f":  # is the last component no more than the rounding of a large mean?
@@ -37,7 +40,13 @@ def fit_small(dataset: Dataset, count: int, treatment: Treatment, whiten: bool) 
     orient(components)
     error = 1e-14 * total
     info = FitInfo(
-        "covariance", "the data is small", 1, error / least / 2, error / listed[0], (), dataset.notes
+        "covariance",
+        "the data is small",
+        1,
+        error / least / 2,
+        error / listed[0],
+        (),
+        dataset.notes,
     )
     return Model(
         components=components,
@@ -45,6 +54,7 @@ def fit_small(dataset: Dataset, count: int, treatment: Treatment, whiten: bool) 
         resolved=np.ones(count, bool),
         total_norm=total**0.5,
         residual_norm=leftover**0.5,
+        residual_dimensions=leftover**2 / sum(v * v for v in listed[count:]) if count < p else 1.0,
         columns=columns,
         n_samples=n,
         total_weight=float(n),

@@ -31,6 +31,14 @@ class Solution:
     solver: str
     reason: str
 
+    @property
+    def leftover_dimensions(self) -> float:
+        """(Σλ)² / Σλ² over the other eigenvalues."""
+        spectrum = self.spectrum
+        rest = np.maximum(spectrum.values[spectrum.vectors.shape[1] :], 0)
+        size = rest @ rest / rest.sum() if rest.any() else spectrum.discarded_size
+        return min(max(self.leftover / size, 1.0), len(spectrum.vectors)) if size else 1.0
+
 
 def solve(view: View, plan: Plan, target: Target, squares: Array, memory: int) -> Solution:
     """`view` is by rows, and `squares` holds its columns' sums of squares."""

@@ -2,10 +2,12 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -102,8 +104,36 @@ def run_parallel(task: Callable[[Any, threading.Event], T], parts: Sequence[Any]
             raise
 
 
+def in_order(task: Callable[[Any], T], items: Sequence[Any]) -> Generator[T, None, None]:
+    """`map` on our threads, which run only a few items ahead of the caller."""
+    threads = thread_count() if len(items) > 1 else 1
+    if threads == 1:
+        yield from map(task, items)
+        return
+    with _pool() as pool:
+        waiting: deque[Future[T]] = deque()
+        for item in items:
+            waiting.append(pool.submit(task, item))
+            if len(waiting) > threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, with the next one fetched while the caller works on this one."""
+    upcoming = _in_background(lambda: list(islice(items, 1)))
+    while item := upcoming.result():
+        upcoming = _in_background(lambda: list(islice(items, 1)))
+        yield item.pop()
+
+
 def interruptible(call: Callable[[], T]) -> T:
     """Wait for a long LAPACK call from outside it, where Ctrl-C is heard."""
+    return _in_background(call).result()
+
+
+def _in_background(call: Callable[[], T]) -> Future[T]:
     outcome: Future[T] = Future()
 
     def run() -> None:
@@ -112,5 +142,5 @@ def interruptible(call: Callable[[], T]) -> T:
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=run, daemon=True, name="prinax-lapack").start()
-    return outcome.result()
+    threading.Thread(target=run, daemon=True, name="prinax-background").start()
+    return outcome

@@ -20,6 +20,8 @@ class Block(Protocol):
 
     def rows(self, span: slice) -> Self: ...
 
+    def take(self, rows: Array | None, columns: Array | None) -> Self: ...
+
     def shifted(self, shift: Array | None, dtype: DType) -> Self:
         """The block minus `shift` in each row, in `dtype`. Copies only if it has to."""
 

@@ -25,6 +25,10 @@ class DenseBlock:
     def rows(self, span: slice) -> "DenseBlock":
         return DenseBlock(self.values[span])
 
+    def take(self, rows: Array | None, columns: Array | None) -> "DenseBlock":
+        values = self.values if rows is None else self.values[rows]
+        return DenseBlock(values if columns is None else values[:, columns])
+
     def shifted(self, shift: Array | None, dtype: DType) -> "DenseBlock":
         values = self.values
         if shift is None:

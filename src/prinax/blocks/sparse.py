@@ -52,6 +52,11 @@ class SparseBlock:
             )
         )
 
+    def take(self, rows: Array | None, columns: Array | None) -> "SparseBlock":
+        major, minor = (columns, rows) if self.transposed else (rows, columns)
+        csr = self.csr if major is None else self.csr[major]
+        return SparseBlock(csr if minor is None else csr[:, minor], self.transposed)
+
     def shifted(self, shift: Array | None, dtype: DType) -> "SparseBlock":
         data = self.csr.data
         if shift is None or not shift.any():
@@ -146,6 +151,10 @@ class SparseBlock:
         shape = other.shape[::-1]
         flipped = wrap(sparse.csr_array, shape, other.data, other.indices, other.indptr)
         return SparseBlock(flipped, not self.transposed)
+
+
+def stacked_rows(blocks: list[Any]) -> SparseBlock:
+    return SparseBlock(sparse.vstack([block.matrix for block in blocks], format="csr"))
 
 
 def wrap(kind: Any, shape: tuple[int, int], data: Array, indices: Array, starts: Array) -> Any:

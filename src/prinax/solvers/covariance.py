@@ -68,7 +68,9 @@ def _leading(cross: CrossProduct, target: Target) -> Spectrum | None:
             found = krylov(MatrixOperator(cross.matrix), target, budget)
             spectrum = _with_errors(cross, target, found.values, found.vectors, found.value_errors)
             rounding = spectrum.residuals - found.value_errors
-            return replace(spectrum, residuals=rounding + found.residuals)
+            return replace(
+                spectrum, residuals=rounding + found.residuals, discarded_size=found.discarded_size
+            )
     return None
 
 

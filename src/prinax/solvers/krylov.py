@@ -16,7 +16,7 @@ from prinax.errors import ConvergenceError
 from prinax.solvers.basis import Basis
 from prinax.solvers.lapack import eigenpairs
 from prinax.solvers.operators import Operator
-from prinax.solvers.spectrum import Spectrum, Target, TooCoarseError, TooCostlyError
+from prinax.solvers.spectrum import Spectrum, Target, TooCoarseError, TooCostlyError, discarded_size
 from prinax.threads import own_threads
 
 _MAX_RESTARTS = 300
@@ -77,6 +77,7 @@ class _Search:
         self.basis = Basis(operator.size, operator.dtype, operator.compiled)
         self.values = self.errors = self.residuals = np.zeros(0)  # of the locked vectors
         self.spent = 0.0
+        self.probe: tuple[Array, Array]  # the first, random block of a run, and its image
 
     def run(self) -> Spectrum:
         while True:
@@ -92,9 +93,11 @@ class _Search:
         order = order[: self.target.wanted(self.values[order])]
         notes = ("widened the block for a repeated eigenvalue",) if self.widened else ()
         vectors = self.basis.vectors.take(order, axis=1)
-        return Spectrum(
-            self.values[order], vectors, self.errors[order], self.residuals[order], notes
+        errors, rest = (
+            (self.errors[order], self.residuals[order]),
+            discarded_size(*self.probe, vectors),
         )
+        return Spectrum(self.values[order], vectors, *errors, notes, rest)
 
     def _converge(self) -> _Ritz:
         """One run, in the space that the locked vectors leave."""
@@ -109,7 +112,9 @@ class _Search:
         recent, restarts, unchecked = locked, 0, 0.0
         while restarts <= _MAX_RESTARTS:
             basis.append(block)
-            block, overlaps, link = basis.orthonormalize(self.operator.times(block), recent)
+            image = self.operator.times(block)
+            self.probe = self.probe if len(projected) else (block, image)
+            block, overlaps, link = basis.orthonormalize(image, recent)
             projected = _bordered(projected, overlaps[locked:])
             recent, active = basis.count - width, len(projected)
             unchecked += self._step_seconds(active)
@@ -146,7 +151,8 @@ class _Search:
         whole = np.linalg.qr(basis.vectors[:, :locked], mode="complete")[0]
         block = whole[:, locked:].astype(basis.dtype)
         basis.append(block)
-        projected = block.T @ self.operator.times(block)
+        self.probe = block, self.operator.times(block)
+        projected = block.T @ self.probe[1]
         return self._assess((projected + projected.T) / 2, np.zeros((1, 1)))
 
     def _assess(self, projected: Array, link: Array) -> _Ritz:
@@ -167,7 +173,12 @@ class _Search:
         negligible = 0.1 * target.contract.sigma_floor**2 * largest
         vagueness = residuals[checked] / np.maximum(0.01 * values[checked], negligible)
         shortfall, is_last_run = max(2 * shortfalls.max(), vagueness.max()), True
-        noise = _NOISE_STEPS * EPSILON[FLOAT64] * top**0.5 * max(largest, self.operator.cancelled) ** 0.5
+        noise = (
+            _NOISE_STEPS
+            * EPSILON[FLOAT64]
+            * top**0.5
+            * max(largest, self.operator.cancelled) ** 0.5
+        )
         is_settled = shortfall <= 1 or (residuals[0] <= 1e-3 * top and len(values) > 2 * needed)
         if self.basis.dtype == FLOAT32:
             if is_settled and limit < max(0.05, 3 / self.basis.size**0.5) * EPSILON[FLOAT32] * top:

@@ -5,7 +5,7 @@ import numpy as np
 from prinax.arrays import Array
 from prinax.errors import ConvergenceError
 from prinax.solvers.operators import Operator
-from prinax.solvers.spectrum import Spectrum, Target
+from prinax.solvers.spectrum import Spectrum, Target, discarded_size
 
 MAX_ITERATIONS = 20_000
 
@@ -23,7 +23,9 @@ def power(operator: Operator, target: Target) -> Spectrum:
         residuals.append(residual)
     order = np.argsort(values, kind="stable")[::-1]
     errors = np.array(residuals)[order]
-    return Spectrum(np.array(values)[order], found[:, order], errors, errors)
+    probes = random.standard_normal((operator.size, operator.width))
+    rest = discarded_size(probes, operator.times(probes), found)
+    return Spectrum(np.array(values)[order], found[:, order], errors, errors, (), rest)
 
 
 def _dominant(

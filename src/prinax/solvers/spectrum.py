@@ -22,6 +22,14 @@ class Spectrum:
     value_errors: Array
     residuals: Array
     notes: tuple[str, ...] = ()
+    #: Where `values` stops early, an estimate of Σλ² / Σλ over the rest.
+    discarded_size: float = 0.0
+
+
+def discarded_size(probes: Array, images: Array, vectors: Array) -> float:
+    """Hutchinson's estimate of Σλ² / Σλ beyond `vectors`, from the images of random probes."""
+    rest = images - vectors @ (vectors.T @ images.astype(vectors.dtype))
+    return float(np.vdot(rest, rest) / max(abs(np.vdot(rest, probes)), 1e-300))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from prinax.arrays import DType, spans
+from prinax.arrays import Array, DType, spans
 from prinax.blocks.base import Block
 from prinax.progress import Progress
 from prinax.threads import run_parallel, thread_count
@@ -40,6 +40,8 @@ class Source(ABC):
     strided = False
     #: Reads are cheapest in multiples of this many rows.
     granule = 1
+    #: Blocks are NumPy or SciPy arrays in this process.
+    is_local = True
     #: Seconds that one pass spends on fetching the data, beyond the arithmetic.
     fetch_seconds = 0.0
 
@@ -48,11 +50,19 @@ class Source(ABC):
         """How many values are stored."""
         return self.shape[0] * self.shape[1]
 
+    def exact_length(self) -> int:
+        """The number of rows. A lazy source's `shape` holds a guess until it has made a pass."""
+        return self.shape[0]
+
     @abstractmethod
     def read(self, span: slice) -> Block: ...
 
     def transposed(self) -> "Source | None":
         """The transpose, or None if the storage cannot be read by columns."""
+        return None
+
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> "Source | None":
+        """A part of the matrix, if this source has a better way to it than reading and taking."""
         return None
 
     def rows_holding(self, entries: int) -> int:

@@ -1,7 +1,7 @@
 """A source whose blocks pass through a function on their way out."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 
 from prinax.arrays import DType
 from prinax.blocks.base import Block
@@ -14,11 +14,19 @@ Change = Callable[[Block, slice, slice], Block]
 class MappedSource(Source):
     """`change(block, rows, columns)` always sees the block the original way up."""
 
-    def __init__(self, inner: Source, change: Change, dtype: DType, flipped: bool = False) -> None:
+    def __init__(
+        self,
+        inner: Source,
+        change: Change,
+        dtype: DType,
+        flipped: bool = False,
+        by_rows_only: bool = False,
+    ) -> None:
         self.inner, self.change, self.flipped = inner, change, flipped
         self.shape, self.dtype = inner.shape, dtype
         self.sparse, self.against_grain = inner.sparse, inner.against_grain
-        self.fetch_seconds = inner.fetch_seconds
+        self.fetch_seconds, self.is_local = inner.fetch_seconds, inner.is_local
+        self.granule, self.by_rows_only = inner.granule, by_rows_only
 
     @property
     def entries(self) -> int:
@@ -28,8 +36,29 @@ class MappedSource(Source):
         return _changed(self.change, self.flipped, span, self.inner.read(span))
 
     def transposed(self) -> "MappedSource | None":
-        inner = self.inner.transposed()
+        inner = None if self.by_rows_only else self.inner.transposed()
         return inner and MappedSource(inner, self.change, self.dtype, not self.flipped)
+
+    def exact_length(self) -> int:
+        self.shape = self.inner.exact_length(), self.shape[1]
+        return self.shape[0]
+
+    def stack(
+        self,
+        function: Callable[[slice, Block], Any],
+        width: int,
+        dtype: DType,
+        cut: Cut,
+        order: Literal["C", "F"] = "C",
+    ) -> Any:
+        change, flipped = self.change, self.flipped
+        return self.inner.stack(
+            lambda span, block: function(span, _changed(change, flipped, span, block)),
+            width,
+            dtype,
+            cut,
+            order,
+        )
 
     def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: Cut) -> T:
         change, flipped = self.change, self.flipped

@@ -1,8 +1,12 @@
 """A NumPy array as a source."""
 
+import numpy as np
+
 from prinax.arrays import Array
 from prinax.blocks.dense import DenseBlock
 from prinax.sources.base import Source
+
+_COPIED_ENTRIES = 2**20
 
 
 class ArraySource(Source):
@@ -14,6 +18,16 @@ class ArraySource(Source):
 
     def read(self, span: slice) -> DenseBlock:
         return DenseBlock(self.values[span])
+
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> "ArraySource | None":
+        values = self.values
+        if isinstance(rows, slice):
+            values, rows = values[rows], None
+        if columns is not None and (np.diff(columns) == 1).all():
+            values, columns = values[:, columns[0] : columns[-1] + 1], None
+        if (rows is None and columns is None) or values.size <= _COPIED_ENTRIES:
+            return ArraySource(DenseBlock(values).take(rows, columns).values)
+        return None
 
     def transposed(self) -> "ArraySource":
         return ArraySource(self.values.T)

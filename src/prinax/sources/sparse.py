@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from prinax.arrays import Array
 from prinax.blocks.sparse import SparseBlock, wrap
 from prinax.errors import InputError
 from prinax.sources.base import Source
@@ -32,6 +33,11 @@ class SparseSource(Source):
 
     def transposed(self) -> "SparseSource":
         return SparseSource(self.whole.T)
+
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> "SparseSource":
+        if isinstance(rows, slice):
+            return SparseSource(self.whole.rows(rows).take(None, columns))
+        return SparseSource(self.whole.take(rows, columns))
 
     def _balanced_edges(self, count: int) -> list[int]:
         if self.against_grain:

@@ -8,7 +8,7 @@ import numpy as np
 from prinax import costs
 from prinax.arrays import FLOAT64, Array, DType
 from prinax.blocks.base import Block
-from prinax.errors import InputError
+from prinax.errors import InputError, NoVarianceError
 from prinax.progress import Progress
 from prinax.sources.base import Cut, Source
 from prinax.sources.mapped import MappedSource
@@ -97,7 +97,7 @@ def describe(moments: Moments, treatment: Treatment, weight_unit: float = 1.0) -
         squares = squares + moments.weight * mean**2
         mean = remainder = np.zeros(len(mean))
     if not squares.any():
-        raise InputError(
+        raise NoVarianceError(
             "The data has no variance: every row is the same. PCA needs rows that differ."
             if treatment.center
             else "Every value is zero, so there are no axes to find. Check the input."

@@ -1,14 +1,46 @@
-"""Writing a file so that it is either whole or not there."""
+"""Finding inputs, and writing outputs so that each is either whole or not there."""
 
+import glob
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from prinax.errors import InputError
+
+
+def expand_paths(patterns: Any) -> list[str]:
+    """The files that a path, a glob or a list of them names."""
+    listed = [patterns] if isinstance(patterns, str | PathLike) else patterns
+    paths = []
+    for pattern in map(os.fspath, filter(None, listed)):
+        pattern = os.path.expanduser(pattern)
+        is_literal = pattern == "-" or os.path.exists(pattern)
+        found = [pattern] if is_literal else sorted(glob.glob(pattern))
+        if not found:
+            raise FileNotFoundError(2, "No such file. Check the name and the folder", pattern)
+        paths += found
+    return paths
+
+
+def check_outputs(outputs: Iterable[Any], inputs: Any) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    read = expand_paths(inputs)
+    statuses = [(path, os.fstat(0) if path == "-" else os.stat(path)) for path in read]
+    targets = set()
+    for output in filter(None, outputs):
+        target = check_destination(output)
+        for path, status in statuses:
+            if target.exists() and os.path.samestat(target.stat(), status):
+                raise InputError(
+                    f"Writing {output} would replace the input {path}. Choose another name."
+                )
+        if target in targets:
+            raise InputError(f"Two outputs are both named {output}. Give each its own name.")
+        targets.add(target)
 
 
 def check_destination(path: str | PathLike[str]) -> Path:

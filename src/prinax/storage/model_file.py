@@ -20,6 +20,7 @@ _PER_COLUMN = ("mean", "mean_remainder", "scale", "spread")
 _SCALARS: dict[str, type] = {
     "total_norm": float,
     "residual_norm": float,
+    "residual_dimensions": float,
     "n_samples": int,
     "total_weight": float,
     "ddof": float,
@@ -42,7 +43,9 @@ def write_fields(path: str | PathLike[str], fields: dict[str, Any]) -> None:
 
 def scalar_fields(fields: dict[str, Any]) -> dict[str, Any]:
     scalars = {name: kind(fields[name]) for name, kind in _SCALARS.items()}
-    return {**scalars, "feature_names": fields["feature_names"], "info": asdict(fields["info"])}
+    shrinkage = None if fields["shrinkage"] is None else fields["shrinkage"].tolist()
+    lists = {"feature_names": fields["feature_names"], "shrinkage": shrinkage}
+    return {**scalars, **lists, "info": asdict(fields["info"])}
 
 
 def read_fields(path: str | PathLike[str]) -> dict[str, Any]:
@@ -96,10 +99,13 @@ def model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, An
         if not (is_sound and np.isfinite(array).all()):
             raise ValueError(f"{name} has the wrong shape, type or values")
     scalars = {name: kind(header[name]) for name, kind in _SCALARS.items()}
-    names = header["feature_names"]
+    names, shrinkage = header["feature_names"], header["shrinkage"]
     if (
         not all(0 <= value < math.inf for value in scalars.values())
-        or not (scalars["total_weight"] > scalars["ddof"] and scalars["total_norm"] > 0)
+        or not (
+            scalars["total_weight"] > scalars["ddof"]
+            and scalars["total_norm"] > 0 < scalars["residual_dimensions"]
+        )
         or not (arrays["scale"] > 0).all()
         or (names is not None and len(names) != width)
     ):
@@ -110,6 +116,7 @@ def model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, An
         **scalars,
         "columns": Columns(*(arrays[name] for name in _PER_COLUMN)),
         "feature_names": None if names is None else tuple(map(str, names)),
+        "shrinkage": None if shrinkage is None else np.array(shrinkage, float).reshape(count),
         "info": FitInfo(
             str(info["solver"]),
             str(info["reason"]),

@@ -1,0 +1,3 @@
+from prinax.cli.main import main
+
+main()

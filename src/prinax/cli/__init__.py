@@ -1,0 +1,1 @@
+"""The `prinax` command: arguments and printing only."""

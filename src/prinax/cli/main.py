@@ -1,0 +1,72 @@
+"""The entry point. Commands import what they need when they run, so that help is instant."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated, NoReturn
+
+import typer
+
+import prinax
+from prinax.cli import archives, models
+from prinax.cli.printing import complain
+from prinax.errors import PrinaxError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    models.fit,
+    models.transform,
+    models.inverse,
+    archives.compress,
+    archives.decompress,
+    models.info,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"prinax {prinax.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Principal component analysis that is always right, and fast."""
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, and give its exit status."""
+    try:
+        app(list(arguments), prog_name="prinax")
+    except SystemExit as finished:
+        return int(finished.code or 0)
+    except (PrinaxError, MemoryError) as error:
+        complain(
+            str(error) or "Out of memory. Set a smaller --memory, or ask for fewer components."
+        )
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    return 1
+
+
+def main() -> NoReturn:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    status = run(sys.argv[1:])
+    if status:
+        # A read or a LAPACK call may still be running in the background, and must not be awaited.
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)
+    sys.exit(0)

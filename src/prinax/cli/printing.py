@@ -1,0 +1,47 @@
+"""What the commands say: results on standard output, notes and errors on standard error."""
+
+import json
+import math
+import re
+import sys
+from typing import Any
+
+from prinax.text import printable
+
+_AS_FLAGS = (
+    (r"\bn_components=", "-k "),
+    (r"\bn_components\b", "-k"),
+    (r"\b(missing|solver|ddof|tol|memory|keep|rmse|size)='?([\w-]+(?:\.\d+)?)'?", r"--\1 \2"),
+    (r"\bscale=True", "--scale"),
+    (r"a larger tol\b", "a larger --tol"),
+)
+
+
+def note(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), file=sys.stderr)
+
+
+def complain(message: str) -> None:
+    """An error, with the library's arguments spelt as the command's."""
+    for pattern, flag in _AS_FLAGS:
+        message = re.sub(pattern, flag, message)
+    note(f"prinax: {message}")
+
+
+def print_json(result: dict[str, Any]) -> None:
+    print(json.dumps(_plain(result), allow_nan=False))
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no infinity, so a variance beyond the range of float64 is null."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def shows_progress(choice: bool | None) -> bool:
+    return sys.stderr.isatty() if choice is None else choice

@@ -1,0 +1,1 @@
+"""Lossy compression: quantised scores and axes, entropy coded in one checksummed file."""

@@ -1,0 +1,152 @@
+"""The .pcz container: checksummed sections, and a header at the end that lists them.
+
+docs/formats.md describes the layout.
+"""
+
+import json
+import os
+import struct
+import threading
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+from os import PathLike
+from typing import IO, Any
+
+import numpy as np
+
+from prinax.arrays import Array, DType
+from prinax.errors import FileFormatError, MemoryLimitError, PrinaxError
+
+MAGIC, VERSION = b"\x89PCZ\r\n\x1a\n", 1
+
+_START = struct.Struct("<8sI")
+_END = struct.Struct("<QI4s")  # the header's length and checksum
+_END_MAGIC = b"PCZ."
+_MOST_HEADER_BYTES = 2**28
+
+
+class ContainerWriter:
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+        self.sections: list[tuple[int, int]] = []
+        file.seek(0)
+        file.truncate()
+        file.write(_START.pack(MAGIC, VERSION))
+
+    def add(self, section: bytes) -> None:
+        self.sections.append((len(section), zlib.crc32(section)))
+        self.file.write(section)
+
+    def close(self, header: dict[str, Any]) -> int:
+        """Write the header, and give the size of the file."""
+        text = json.dumps(header | {"sections": self.sections}, separators=(",", ":"))
+        packed = zlib.compress(text.encode())
+        self.file.write(packed + _END.pack(len(packed), zlib.crc32(packed), _END_MAGIC))
+        return self.file.tell()
+
+
+class ContainerReader:
+    """Reads sections on demand, from any thread."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = os.fspath(path)
+        self._file, self._lock = open(path, "rb"), threading.Lock()  # noqa: SIM115
+        self.size = os.fstat(self._file.fileno()).st_size
+        with self.guard():
+            self.header = self._read_header()
+
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
+
+    def section(self, number: int) -> bytes:
+        length, checksum = self.header["sections"][number]
+        return self._checked(int(self._offsets[number]), length, checksum, f"section {number}")
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Whatever goes wrong while the file's contents are interpreted, the file is damaged."""
+        try:
+            yield
+        except PrinaxError:
+            raise
+        except MemoryError:
+            raise MemoryLimitError(
+                f"{self.path} needs more memory than is available. Read fewer rows at a time."
+            ) from None
+        except Exception as error:
+            raise FileFormatError(
+                f"{self.path} is damaged ({error}). Restore it from a copy, or compress again."
+            ) from None
+
+    def _read_header(self) -> dict[str, Any]:
+        start = self._file.read(_START.size)
+        if not start or not MAGIC.startswith(start[:8]):
+            raise FileFormatError(
+                f"{self.path} is not a prinax compressed file, or its start is damaged."
+            )
+        if self.size < _START.size + _END.size:
+            raise ValueError("it is cut short")
+        if (version := _START.unpack(start)[1]) != VERSION:
+            raise FileFormatError(
+                f"{self.path} has format version {version}, and this release reads {VERSION}. "
+                "It is from a newer release, or damaged. Upgrade prinax."
+            )
+        self._file.seek(self.size - _END.size)
+        length, checksum, magic = _END.unpack(self._file.read())
+        position = self.size - _END.size - length
+        if magic != _END_MAGIC or position < _START.size:
+            raise ValueError("its end is missing, so it may be cut short")
+        packed = self._checked(position, length, checksum, "its header")
+        header: dict[str, Any] = json.loads(inflate(packed, _MOST_HEADER_BYTES))
+        lengths = [length for length, _checksum in header["sections"]]
+        if min(lengths) < 0 or _START.size + sum(lengths) != position:
+            raise ValueError("its sections do not add up to its size")
+        self._offsets = np.cumsum([_START.size, *lengths])
+        return header
+
+    def _checked(self, offset: int, length: int, checksum: int, name: str) -> bytes:
+        with self._lock:
+            self._file.seek(offset)
+            data = self._file.read(length)
+        if zlib.crc32(data) != checksum:
+            raise ValueError(f"{name} fails its checksum")
+        return data
+
+
+def joined(parts: Sequence[bytes]) -> bytes:
+    return struct.pack(f"<{len(parts) + 1}I", len(parts), *map(len, parts)) + b"".join(parts)
+
+
+def split(data: bytes) -> list[bytes]:
+    (count,) = struct.unpack_from("<I", data)
+    lengths = np.frombuffer(data, "<u4", count, 4).tolist()
+    return [
+        data[first:stop] for first, stop in pairwise(np.cumsum([4 + 4 * count, *lengths]).tolist())
+    ]
+
+
+def inflate(data: bytes, most: int) -> bytes:
+    inflater = zlib.decompressobj()
+    result = inflater.decompress(data, most + 1)
+    if not inflater.eof or len(result) > most:
+        raise ValueError("a part is larger than its header says")
+    return result
+
+
+def pack_array(values: Array) -> bytes:
+    """Losslessly. Bytes of like significance go together, which deflates far better."""
+    little = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).reshape(-1)
+    return zlib.compress(
+        little.view(np.uint8).reshape(-1, values.itemsize).T.tobytes(),
+        1 if values.size > 2**16 else 9,
+    )
+
+
+def unpack_array(data: bytes, count: int, dtype: DType) -> Array:
+    planes = np.frombuffer(inflate(data, count * dtype.itemsize), np.uint8).reshape(
+        dtype.itemsize, count
+    )
+    return planes.T.copy().view(dtype.newbyteorder("<")).reshape(count).astype(dtype, copy=False)

@@ -1,0 +1,153 @@
+"""Matrices of whole numbers as few bytes, through constriction's ANS coder.
+
+Most quantised scores are zero, so a stream holds only the others: the gap before each, its size
+and its sign. Columns of like spread share a band, rows of like activity share a class, and each
+band of each class is one stream with its own frequencies.
+"""
+
+import zlib
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from constriction import stream
+
+from prinax.arrays import Array
+from prinax.compression.container import inflate, joined, split
+
+_DIRECT = 16  # smaller numbers are their own token; larger ones keep three leading bits in it
+_TOKENS = _DIRECT + 4 * 59
+_LIMB_BITS = 16
+_NONZEROS_PER_STREAM = 1500
+_MOST_CLASSES, _MOST_BANDS = 12, 24
+_UNIFORM = stream.model.Uniform()
+
+
+def encode_matrix(numbers: Array) -> bytes:
+    is_set = numbers != 0
+    streams = max(np.count_nonzero(is_set) // _NONZEROS_PER_STREAM, 1)
+    class_count = max(min(int(streams**0.5 / 1.5), _MOST_CLASSES, len(numbers) // 32), 1)
+    classes = _classes(is_set, class_count)
+    edges = _band_edges(numbers, min(streams // class_count + 3, _MOST_BANDS))
+    writer = _Writer()
+    writer.put(classes)
+    signs = []
+    for number in range(class_count):
+        rows = numbers[classes == number]
+        for first, stop in pairwise(edges):
+            band = rows[:, first:stop].ravel()
+            places = np.flatnonzero(band != 0)
+            values = band[places]
+            writer.put(np.diff(places, prepend=-1) - 1)
+            writer.put(np.abs(values) - 1)
+            signs.append(values < 0)
+    outline = np.array([class_count, len(edges), *edges, *writer.tables], "<u4")
+    shuffled = outline.view(np.uint8).reshape(-1, 4).T.tobytes()
+    packed_signs = np.packbits(np.concatenate([np.zeros(0, bool), *signs]))
+    return joined([zlib.compress(shuffled, 9), writer.words(), packed_signs.tobytes()])
+
+
+def decode_matrix(data: bytes, shape: tuple[int, int], dtype: Any) -> Array:
+    packed_outline, words, packed_signs = split(data)
+    most = 4 * (64 + (2 * _MOST_CLASSES * _MOST_BANDS + 1) * (_TOKENS + 1))
+    shuffled = np.frombuffer(inflate(packed_outline, most), np.uint8)
+    class_count, edge_count, *rest = shuffled.reshape(4, -1).T.copy().view("<u4").ravel().tolist()
+    reader = _Reader(words, rest[edge_count:])
+    signs = 1 - 2 * np.unpackbits(np.frombuffer(packed_signs, np.uint8)).view(np.int8)
+    classes, used = reader.get(shape[0]), 0
+    numbers = np.zeros(shape, dtype)
+    for number in range(min(class_count, _MOST_CLASSES)):
+        rows = np.flatnonzero(classes == number)
+        for first, stop in pairwise(rest[:edge_count]):
+            band = np.zeros(len(rows) * (min(stop, shape[1]) - first), dtype)
+            places = np.cumsum(reader.get(len(band)) + 1) - 1
+            band[places] = (reader.get(len(band)) + 1) * signs[used : used + len(places)]
+            numbers[rows, first:stop] = band.reshape(len(rows), stop - first)
+            used += len(places)
+    return numbers
+
+
+def _classes(is_set: Array, count: int) -> Array:
+    """Equal groups of rows, from the quietest to the busiest."""
+    activity = np.add.reduce(is_set.view(np.uint8), axis=1, dtype=np.uint32)
+    classes = np.empty(len(is_set), np.int64)
+    classes[np.argsort(activity, kind="stable")] = np.arange(len(is_set)) * count // len(is_set)
+    return classes
+
+
+def _band_edges(numbers: Array, count: int) -> list[int]:
+    """Where the columns' mean size has fallen by another equal factor."""
+    if not numbers.shape[1]:
+        return [0]
+    sample = numbers[:: max(len(numbers) // 512, 1)]
+    sizes = np.log(np.abs(sample).mean(axis=0) + 0.5 / len(sample))
+    envelope = (np.minimum.accumulate(sizes) + np.maximum.accumulate(sizes[::-1])[::-1]) / 2
+    levels = (envelope[0] - envelope) // max((envelope[0] - envelope[-1]) / count * 1.001, 0.2)
+    return [0, *(np.flatnonzero(np.diff(levels)) + 1).tolist(), numbers.shape[1]]
+
+
+def _categorical(counts: Array) -> Any:
+    return stream.model.Categorical(counts.astype(np.float64), perfect=False)
+
+
+def _limbs(bits: Array) -> list[tuple[int, Array, Array]]:
+    """The low bits of large numbers, in pieces that the coder can take: offset, owners, sizes."""
+    pieces = []
+    for offset in range(0, int(bits.max(initial=0)), _LIMB_BITS):
+        owners = np.flatnonzero(bits > offset)
+        sizes = 1 << np.minimum(bits[owners] - offset, _LIMB_BITS)
+        pieces.append((offset, owners, sizes.astype(np.int32)))
+    return pieces
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.tables: list[int] = []
+        self._steps: list[tuple[Any, ...]] = []
+
+    def put(self, numbers: Array) -> None:
+        """Numbers from 0 to 2^53."""
+        tokens = numbers.astype(np.int32)
+        large = np.flatnonzero(numbers >= _DIRECT)
+        values = numbers[large].astype(np.int64)
+        bits = np.frexp(values)[1].astype(np.int64) - 3
+        tokens[large] = _DIRECT + 4 * (bits - 2) + (values >> bits) - 4
+        counts = np.bincount(tokens)
+        self.tables += [len(counts), *counts.tolist()]
+        if np.count_nonzero(counts) > 1:
+            self._steps.append((tokens, _categorical(counts)))
+        for offset, owners, sizes in _limbs(bits):
+            limbs = (values[owners] >> offset) & (sizes - 1)
+            self._steps.append((limbs.astype(np.int32), _UNIFORM, sizes))
+
+    def words(self) -> bytes:
+        coder = stream.stack.AnsCoder()
+        for step in reversed(self._steps):  # ANS is a stack
+            coder.encode_reverse(*step)
+        return bytes(coder.get_compressed().astype("<u4").tobytes())
+
+
+class _Reader:
+    def __init__(self, words: bytes, tables: list[int]) -> None:
+        self._coder = stream.stack.AnsCoder(np.frombuffer(words, "<u4").astype(np.uint32))
+        self._tables, self._at = tables, 0
+
+    def get(self, most: int) -> Array:
+        length = self._tables[self._at]
+        counts = np.array(self._tables[self._at + 1 : self._at + 1 + length], np.int64)
+        self._at += 1 + length
+        total = int(counts.sum())
+        if total > most or length > _TOKENS:
+            raise ValueError("a stream is longer than its chunk")
+        if np.count_nonzero(counts) > 1:
+            numbers: Array = self._coder.decode(_categorical(counts), total).astype(np.int64)
+        else:
+            numbers = np.full(total, length - 1, np.int64)
+        if length > _DIRECT:
+            large = np.flatnonzero(numbers >= _DIRECT)
+            bits, leading = np.divmod(numbers[large] - _DIRECT + 8, 4)
+            values = (leading + 4) << bits
+            for offset, owners, sizes in _limbs(bits):
+                values[owners] += self._coder.decode(_UNIFORM, sizes).astype(np.int64) << offset
+            numbers[large] = values
+        return numbers

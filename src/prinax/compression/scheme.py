@@ -1,0 +1,150 @@
+"""How one file turns rows into bytes and back: its mean, scale, axes and step."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from prinax.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
+from prinax.blocks.base import Block
+from prinax.compression.container import joined, pack_array, split, unpack_array
+from prinax.compression.entropy import decode_matrix, encode_matrix
+from prinax.solvers.dual import completed
+from prinax.sources.memory import ArraySource
+from prinax.standardize.columns import Columns
+from prinax.standardize.view import View
+
+# A score that only just rounds to ±1 costs more in bits than it saves in error.
+DEAD_ZONE = 0.57
+_COLUMN_FIELDS = ("mean", "mean_remainder", "scale", "spread")
+
+
+def quantized(steps: Array) -> Array:
+    codes: Array = np.rint(steps)
+    codes *= np.abs(steps) > DEAD_ZONE
+    return codes
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    """`mode` is "quantized", "plain" (float scores) or "lossless" (the values themselves).
+
+    `stored_axes` is p x k: whole numbers when quantised, whose directions alone count. `step` is
+    the size of one unit of a code, and `working` the precision that rows are rebuilt in.
+    """
+
+    mode: str
+    dtype: DType
+    columns: Columns
+    stored_axes: Array
+    step: float = 1.0
+    working: DType = FLOAT64
+
+    @property
+    def count(self) -> int:
+        return int(self.stored_axes.shape[1])
+
+    @cached_property
+    def axes(self) -> Array:
+        if self.mode != "quantized" or not self.count:
+            return self.stored_axes
+        rounded = self.stored_axes.astype(FLOAT64)
+        axes = completed(rounded / np.linalg.norm(rounded, axis=0), np.zeros(self.count, bool))
+        return np.asarray(axes * np.sign(np.einsum("ij,ij->j", axes, rounded)))
+
+    def prepare(self) -> None:
+        """Work out the axes now, so that threads can share the scheme."""
+        _ = self._scorer, self._rebuilder
+
+    def codes(self, block: Block) -> Array:
+        scores = self._scorer(slice(None), block)
+        return quantized(scores) if self.mode == "quantized" else scores.astype(self._plain_dtype)
+
+    def rebuild(self, codes: Array, limits: Array) -> Array:
+        """Rows in the original dtype, within the least and greatest value that they had."""
+        deviations = codes.astype(self.working, copy=False) @ self._rebuilder
+        mean, remainder = self.columns.mean, self.columns.mean_remainder
+        if self.dtype.kind in "iu" and self.dtype.itemsize == 8 and np.abs(mean).max() > 2.0**52:
+            # float64 cannot hold such values, so whole deviations are added as integers.
+            base = np.clip(np.rint(mean), *np.nextafter(limits.astype(FLOAT64), 0))
+            deviations = np.clip(
+                np.rint(deviations + ((mean - base) + remainder)), -(2.0**62), 2.0**62
+            )
+            rows = base.astype(self.dtype) + deviations.astype(np.int64).astype(self.dtype)
+            return np.asarray(np.clip(rows, *limits))
+        deviations += mean.astype(self.working)
+        np.clip(deviations, *limits.astype(self.working), out=deviations)
+        if self.dtype.kind != "f":
+            np.rint(deviations, out=deviations)
+        return deviations.astype(self.dtype, copy=False)
+
+    def encode(self, block: Block) -> tuple[bytes, Array]:
+        """A chunk's bytes, and the rows that they will give back."""
+        values = block.dense()
+        if self.mode == "lossless":
+            return pack_array(values.T), values
+        codes, limits = self.codes(block), np.array([values.min(), values.max()], self.dtype)
+        if self.mode == "plain":
+            packed = pack_array(codes.T)
+        else:
+            packed = encode_matrix(codes.astype(_whole_dtype(codes)))
+        return joined([pack_array(limits), packed]), self.rebuild(codes, limits)
+
+    def decode_codes(self, chunk: bytes, length: int) -> Array:
+        packed = split(chunk)[1]
+        if self.mode == "quantized":
+            return decode_matrix(packed, (length, self.count), self.working)
+        return (
+            unpack_array(packed, length * self.count, self._plain_dtype)
+            .reshape(self.count, length)
+            .T.copy()
+        )
+
+    def decode(self, chunk: bytes, length: int) -> Array:
+        if self.mode == "lossless":
+            width = len(self.columns.mean)
+            return unpack_array(chunk, length * width, self.dtype).reshape(width, length).T
+        return self.rebuild(
+            self.decode_codes(chunk, length), unpack_array(split(chunk)[0], 2, self.dtype)
+        )
+
+    def pack(self) -> tuple[bytes, dict[str, Any]]:
+        """The scheme's own section, and its part of the header."""
+        is_whole = self.mode == "quantized"
+        axes = encode_matrix(self.stored_axes) if is_whole else pack_array(self.stored_axes)
+        vectors = np.concatenate([getattr(self.columns, name) for name in _COLUMN_FIELDS])
+        header = {"mode": self.mode, "dtype": self.dtype.str, "working": self.working.name}
+        return joined([pack_array(vectors), axes]), header | {"k": self.count, "step": self.step}
+
+    @classmethod
+    def unpack(cls, section: bytes, header: dict[str, Any], width: int) -> "Scheme":
+        mode, dtype, count = header["mode"], np.dtype(header["dtype"]), header["k"]
+        if mode not in ("quantized", "plain", "lossless") or dtype.kind not in "fiub":
+            raise ValueError("its header has an unknown mode or dtype")
+        vectors, packed = split(section)
+        columns = Columns(*unpack_array(vectors, 4 * width, FLOAT64).reshape(4, width))
+        working = {"float32": FLOAT32, "float64": FLOAT64}[header["working"]]
+        scheme = cls(mode, dtype, columns, np.zeros((width, 0)), float(header["step"]), working)
+        if mode == "quantized":
+            return replace(scheme, stored_axes=decode_matrix(packed, (width, count), np.int64))
+        axes = unpack_array(packed, width * count, result_dtype(dtype)).reshape(width, count)
+        return replace(scheme, stored_axes=axes)
+
+    @property
+    def _plain_dtype(self) -> DType:
+        return result_dtype(self.dtype)
+
+    @cached_property
+    def _scorer(self) -> Any:
+        shape = ArraySource(np.empty((0, len(self.axes)), self.dtype))
+        return View(shape, self.columns, dtype=self.working).multiplier(self.axes / self.step)
+
+    @cached_property
+    def _rebuilder(self) -> Array:
+        return np.asarray(self.axes.T * (self.columns.scale * self.step), self.working)
+
+
+def _whole_dtype(codes: Array) -> type:
+    largest = max(codes.max(initial=0), -codes.min(initial=0))
+    return np.int8 if largest < 2**7 else np.int16 if largest < 2**15 else np.int64

@@ -1,0 +1,344 @@
+"""`compress`: choose a scheme on a sample, then write and measure every row."""
+
+import io
+import math
+from contextlib import closing
+from dataclasses import dataclass, replace
+from numbers import Real
+from os import PathLike
+from typing import IO, Any
+
+import numpy as np
+
+from prinax.arrays import FLOAT64, Array, spans
+from prinax.blocks.dense import DenseBlock
+from prinax.compression.archive import CHUNK_CELLS, Archive
+from prinax.compression.container import ContainerWriter, joined
+from prinax.compression.design import Designer, lossless_scheme, plain_scheme
+from prinax.compression.labels import pack_labels
+from prinax.compression.scheme import Scheme
+from prinax.compression.search import just_within
+from prinax.core import Settings, fit_complete
+from prinax.dataset import Dataset
+from prinax.errors import InputError, NoVarianceError
+from prinax.inputs import as_dataset
+from prinax.model import Model
+from prinax.options import Wanted, parse_wanted
+from prinax.progress import Progress
+from prinax.sources.base import Cut
+from prinax.sources.memory import ArraySource
+from prinax.sources.recognize import is_paths
+from prinax.standardize.extremes import NonFiniteError, require_finite
+from prinax.standardize.measure import Treatment
+from prinax.storage.atomic import atomic_write, check_outputs
+from prinax.tables.reading import Reading
+from prinax.text import format_bytes, parse_bytes
+from prinax.threads import in_order
+
+_DEFAULT_KEEP = 0.98
+_SAMPLE_CELLS, _SAMPLE_ROWS = 2**22, 2**14
+_FINEST_ERROR = 1e-28  # as a share of the variance; anything finer is stored losslessly
+_MARGIN = 1e-4  # for a reader whose BLAS rounds in another order
+
+
+def compress(
+    data: Any,
+    path: str | PathLike[str],
+    keep: float | None = None,
+    *,
+    rmse: float | None = None,
+    size: int | str | None = None,
+    n_components: int | None = None,
+    scale: bool = False,
+    memory: int | str | None = None,
+    progress: bool = False,
+    **reading: Any,
+) -> Archive:
+    """Store `data` in one small file that meets one target, measured on the rows that come back.
+
+    Parameters
+    ----------
+    data
+        Anything that `fit` takes. An array may have any shape; its first axis is the rows.
+    keep
+        The share of the variance to keep. With no target at all, 0.98.
+    rmse
+        The root-mean-square error to allow in a cell.
+    size
+        The most that the file may take, in bytes or as text such as "2MB".
+    n_components
+        Store exactly this many float scores for each row, with no quantisation.
+    scale
+        Apply the target in standardised units, so that small-valued columns are not sacrificed.
+    memory, progress, **reading
+        As in `fit`.
+
+    Returns
+    -------
+    Archive
+        The file, open. It prints its size, its ratio, k and the error reached.
+    """
+    _check_target(keep, rmse, size, n_components)
+    check_outputs([path], data if is_paths(data) else [])
+    dataset = _as_rows(data, Reading(memory=memory, **({"keep_totals": True} | reading)))
+    tracker = Progress(progress)
+    try:
+        settings = Settings(Treatment(scale=scale), memory=memory, progress=tracker)
+        loss = (
+            None
+            if keep is None and (rmse, size, n_components) != (None,) * 3
+            else 1 - (keep or _DEFAULT_KEEP)
+        )
+        model = _fit(dataset, settings, n_components, loss)
+        with atomic_write(path) as file:
+            job = _Job(dataset, model, file, tracker)
+            if model is not None and n_components is not None:
+                job.write(plain_scheme(model, dataset.source.dtype))
+            elif size is not None:
+                _meet_size(job, parse_bytes(size, "size"))
+            else:
+                _meet_error(
+                    job, (min(rmse / job.unit, 1e9) ** 2 if rmse else 0) if loss is None else loss
+                )
+    finally:
+        tracker.close()
+    return Archive(path)
+
+
+def _check_target(keep: Any, rmse: Any, size: Any, n_components: Any) -> None:
+    if sum(target is not None for target in (keep, rmse, size, n_components)) > 1:
+        raise InputError("Give only one target: keep, rmse, size or n_components.")
+    if keep is not None and not (isinstance(keep, Real) and 0 < float(keep) <= 1):
+        raise InputError(f"keep={keep!r} must be a share above 0 and up to 1, such as 0.98.")
+    if rmse is not None and not (isinstance(rmse, Real) and float(rmse) >= 0):
+        raise InputError(f"rmse={rmse!r} must be a number that is not negative.")
+    if size is not None:
+        parse_bytes(size, "size")
+    if n_components is not None and parse_wanted(n_components).count is None:
+        raise InputError(f"n_components={n_components!r} must be a count. For a share, use keep.")
+
+
+def _as_rows(data: Any, reading: Reading) -> Dataset:
+    if isinstance(data, np.ndarray) and data.ndim not in (0, 2):
+        flat = data.reshape(len(data), math.prod(data.shape[1:]))
+        data = replace(as_dataset(flat), row_shape=data.shape[1:])
+    dataset = as_dataset(data, reading)
+    if not dataset.source.exact_length():
+        raise InputError("The data has no rows, so there is nothing to compress.")
+    return dataset
+
+
+def _fit(
+    dataset: Dataset, settings: Settings, count: int | None, loss: float | None
+) -> Model | None:
+    """None for data with no variance, which has no axes and is stored losslessly."""
+    is_large = min(dataset.shape) > 2000 and loss is not None and loss > 1e-6
+    wanted = Wanted(share=1 - loss / 8) if is_large and loss else Wanted(count)
+    try:
+        if dataset.shape[0] == 1:
+            return require_finite(dataset.source, Cut(1))  # type: ignore[func-returns-value]
+        return fit_complete(replace(dataset, weights=None), wanted, settings)
+    except NoVarianceError:
+        return None
+    except NonFiniteError as error:
+        raise dataset.explain(
+            error, "Fill it in first, as prinax.impute or `prinax fit --completed` does."
+        ) from None
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    size: int
+    #: The share of the variance that is lost, and its standard error if these rows are a sample.
+    loss: float
+    doubt: float
+    fixed_bytes: int
+
+
+class _Job:
+    """Writes one dataset, as often as the search for its target needs."""
+
+    def __init__(
+        self, dataset: Dataset, model: Model | None, file: IO[bytes], progress: Progress
+    ) -> None:
+        self.dataset, self.model, self.file, self.progress = dataset, model, file, progress
+        n, p = dataset.shape
+        self.chunk_rows = max(min(CHUNK_CELLS // p, 2**16), 1)
+        self.unit = 1.0 if model is None else model.total_norm / math.sqrt(n * p)
+
+    def sampled(self) -> "_Job":
+        """The same job on rows from all over the data, written nowhere. Small data is its own."""
+        (n, p), source = self.dataset.shape, self.dataset.source
+        count = min(max(_SAMPLE_CELLS // p, 16), _SAMPLE_ROWS)
+        if n <= 1.5 * count:
+            return self
+        rows = np.sort(np.random.default_rng(0).choice(n, count, replace=False))
+        parts = source.reduce(
+            lambda blocks: [
+                block.take(
+                    rows[slice(*np.searchsorted(rows, [span.start, span.stop]))] - span.start, None
+                ).dense()
+                for span, block in blocks
+            ],
+            list.__add__,
+            Cut(self.chunk_rows),
+        )
+        sample = self.dataset.take_rows(rows)
+        job = _Job(
+            replace(sample, source=ArraySource(np.concatenate(parts))),
+            self.model,
+            io.BytesIO(),
+            Progress(),
+        )
+        job.unit, job.chunk_rows = self.unit, min(self.chunk_rows, -(-count // 2))
+        return job
+
+    def write(self, scheme: Scheme) -> _Outcome:
+        dataset, (n, p) = self.dataset, self.dataset.shape
+        labels = ([] if dataset.ids is None else [dataset.ids]) + list(dataset.labels.values())
+        container = ContainerWriter(self.file)
+        section, header = scheme.pack()
+        container.add(section)
+        scheme.prepare()
+
+        def encode(span: slice) -> tuple[bytes, bytes, Array, Array]:
+            block = DenseBlock(dataset.source.read(span).dense())
+            chunk, rebuilt = scheme.encode(block)
+            packed_labels = joined([pack_labels(np.asarray(column[span])) for column in labels])
+            return chunk, packed_labels, *self._squared_errors(block.values, rebuilt, scheme)
+
+        by_column, row_squares = np.zeros(p), 0.0
+        self.progress.begin_pass(n)
+        with closing(in_order(encode, spans(0, n, self.chunk_rows))) as encoded:
+            for chunk, packed_labels, columns, rows in encoded:
+                container.add(chunk)
+                container.add(packed_labels)
+                by_column, row_squares = by_column + columns, row_squares + rows @ rows
+                self.progress.advance(len(rows))
+        loss = float(by_column.sum() / (n * p))
+        size = container.close(header | self._description(by_column / n, scheme.count))
+        doubt = math.sqrt(max(row_squares / (n * p * p) - loss * loss, 0) / n)
+        return _Outcome(size, loss, doubt, len(section))
+
+    @np.errstate(all="ignore")
+    def _squared_errors(self, values: Array, rebuilt: Array, scheme: Scheme) -> tuple[Array, Array]:
+        """Summed for each column and for each row, in squared units."""
+        if values.dtype.kind in "iu" and values.itemsize == 8:
+            errors = (
+                (np.maximum(values, rebuilt) - np.minimum(values, rebuilt))
+                .view("u8")
+                .astype(FLOAT64)
+            )
+        else:
+            errors = values.astype(np.result_type(scheme.working, values.dtype))
+            errors -= rebuilt
+        errors /= np.asarray(
+            self.unit * (1 if self.model is None else self.model.scale), errors.dtype
+        )
+        errors *= errors
+        return errors.sum(axis=0).astype(FLOAT64), errors.sum(axis=1).astype(FLOAT64)
+
+    def _description(self, mean_squares: Array, count: int) -> dict[str, Any]:
+        dataset, model, worst = self.dataset, self.model, int(mean_squares.argmax())
+        fit = None if model is None else model.leading(count)
+        return {
+            "shape": [
+                dataset.shape[0],
+                *((dataset.shape[1],) if dataset.row_shape is None else dataset.row_shape),
+            ],
+            "chunk_rows": self.chunk_rows,
+            "names": dataset.names,
+            "id_name": None if dataset.ids is None else dataset.id_name,
+            "label_names": list(dataset.labels),
+            "column_order": dataset.column_order
+            if dataset.labels or dataset.ids is not None
+            else [],
+            "frame": dataset.frame and dataset.frame.library,
+            "scaled": model is not None and model.scaled,
+            "loss": float(mean_squares.mean()),
+            "rmse": self.unit * math.sqrt(mean_squares.mean()),
+            "worst_column": [worst, self.unit * math.sqrt(mean_squares[worst])],
+            "norms": fit
+            and [
+                float(f"{norm:.7g}")
+                for norm in (
+                    fit.total_norm,
+                    fit.residual_norm,
+                    fit.residual_dimensions,
+                    *fit.singular_values,
+                )
+            ],
+        }
+
+
+def _log_ratio(value: float, limit: float) -> float:
+    return -math.inf if value <= 0 else math.log(value / limit) if value < math.inf else 1e3
+
+
+def _designer(job: _Job, sample: _Job) -> Designer:
+    assert job.model is not None
+    return Designer(job.model, sample.dataset.to_numpy(), job.dataset.source.dtype)
+
+
+def _meet_error(job: _Job, loss: float) -> None:
+    """`loss` is the share of the variance that may be lost."""
+    found = None
+    if job.model is not None and loss >= _FINEST_ERROR:
+        sample, limit = job.sampled(), loss * (1 - _MARGIN)
+        designer = _designer(job, sample)
+
+        def excess(trial: _Job, log_step: float) -> float:
+            scheme = designer.scheme(math.exp(min(max(log_step, -36), 30)))
+            outcome = trial.write(scheme)
+            expected = outcome.loss
+            if trial is not job:  # aim a little low, so that the full pass is seldom repeated
+                expected = max(expected - designer.sample_bias(scheme.count), expected / 2)
+                expected += min(2 * outcome.doubt, 0.03 * expected)
+            ratio = _log_ratio(expected, limit)
+            return ratio if ratio > 0 or scheme.count else 0  # the mean alone is enough
+
+        found = math.log(designer.step_for(loss))
+        if sample is not job:
+            found = just_within(lambda x: excess(sample, x), found, 1.4, 0.01, 5) or found
+        found = just_within(
+            lambda x: excess(job, x), found, 1.4, *((0.01, 8) if sample is job else (0.06, 3))
+        )
+    if found is None:
+        job.write(lossless_scheme(job.dataset.shape[1], job.dataset.source.dtype))
+
+
+def _meet_size(job: _Job, size: int) -> None:
+    (n, p), dtype = job.dataset.shape, job.dataset.source.dtype
+    sizes = []
+    if job.model is None or size >= 0.5 * n * p * dtype.itemsize:
+        sizes.append(job.write(lossless_scheme(p, dtype)).size)
+        if sizes[0] <= size:
+            return
+    if job.model is not None:
+        sample = job.sampled()
+        designer = _designer(job, sample)
+
+        def excess(trial: _Job, log_step: float) -> float:
+            outcome = trial.write(designer.scheme(math.exp(min(max(log_step, -30), 30))))
+            total = (
+                outcome.fixed_bytes
+                + (outcome.size - outcome.fixed_bytes) * n / trial.dataset.shape[0]
+            )
+            sizes.extend([outcome.size] * (trial is job))
+            ratio = _log_ratio(total, size if trial is job else 0.99 * size)
+            return ratio if ratio > 0 or outcome.loss else 0  # more bytes could not lower the error
+
+        found = -8 * math.log(2) * size / (n * p)
+        if sample is not job:
+            found = just_within(lambda x: excess(sample, x), found, -1, 0.01, 7) or found
+        if (
+            just_within(
+                lambda x: excess(job, x), found, -1, *((0.01, 10) if sample is job else (0.04, 3))
+            )
+            is not None
+        ):
+            return
+    raise InputError(
+        f"size={size} is too small: the means, names and labels alone take "
+        f"{format_bytes(min(sizes))}. Allow at least {min(sizes) + 16} bytes."
+    )

@@ -1,0 +1,103 @@
+"""Where the missing cells of a dataset are."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prinax.arrays import Array, DType, result_dtype
+from prinax.blocks.base import Block
+from prinax.blocks.dense import DenseBlock
+from prinax.dataset import Dataset
+from prinax.errors import InputError
+from prinax.sources.base import Blocks, Cut, Source
+from prinax.sources.mapped import MappedSource
+from prinax.sources.memory import ArraySource
+from prinax.standardize.columns import Columns
+from prinax.standardize.extremes import NonFiniteError
+from prinax.standardize.gappy import fill_gaps
+from prinax.text import listing
+
+MISSING_CHOICES = ("error", "drop", "drop-columns", "impute")
+
+_COPIED_ENTRIES = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """The cells' positions, in order of rows."""
+
+    rows: Array
+    columns: Array
+
+    def filled(self, source: Source, values: Array, dtype: DType) -> Source:
+        """The source with these values in its gaps."""
+
+        def fill(block: Block, rows: slice, columns: slice) -> Block:
+            first_row, first_column = rows.start or 0, columns.start or 0
+            within: slice | Array = slice(None)
+            if rows.stop is not None:
+                within = slice(*np.searchsorted(self.rows, [rows.start, rows.stop]))
+            elif columns.stop is not None:
+                within = (self.columns >= columns.start) & (self.columns < columns.stop)
+            copy = block.dense().astype(dtype)
+            copy[self.rows[within] - first_row, self.columns[within] - first_column] = values[
+                within
+            ]
+            return DenseBlock(copy)
+
+        mapped = MappedSource(source, fill, dtype)
+        if source.entries > _COPIED_ENTRIES:
+            return mapped
+        return ArraySource(mapped.read(slice(0, source.shape[0])).dense())
+
+
+def find_gaps(dataset: Dataset) -> Gaps:
+    """Raises for infinity, which is not a missing value."""
+
+    def work(blocks: Blocks) -> list[tuple[Array, Array, Array]]:
+        found = []
+        for span, block in blocks:
+            rows, columns, values = block.non_finite()
+            found.append((rows + np.int64(span.start), columns, values))
+        return found
+
+    source = dataset.source
+    parts = source.reduce(work, list.__add__, Cut(source.rows_holding(2**18)))
+    rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
+    if (is_infinite := np.isinf(values)).any():
+        at = int(is_infinite.argmax())
+        raise dataset.explain(NonFiniteError(int(rows[at]), int(columns[at]), values[at], None), "")
+    return Gaps(rows, columns)
+
+
+def without_gappy_rows(dataset: Dataset) -> Dataset:
+    gappy = np.unique(find_gaps(dataset).rows)
+    length = dataset.shape[0]
+    if not len(gappy):
+        return dataset
+    if len(gappy) == length:
+        raise InputError(
+            "Every row has a missing value, so none would be left. Use missing='impute', or "
+            "missing='drop-columns'."
+        )
+    is_kept = np.ones(length, bool)
+    is_kept[gappy] = False
+    places = listing([dataset.place(row) if at < 6 else "" for at, row in enumerate(gappy)])
+    note = f"Dropped {len(gappy):,} of {length:,} rows, for missing values: {places}."
+    return dataset.take_rows(np.flatnonzero(is_kept)).noting(note)
+
+
+def with_filled_gaps(dataset: Dataset, columns: Columns, axes: Array, shrinkage: Array) -> Dataset:
+    """New rows, whose gaps are filled from a fitted model as they are read."""
+    source = dataset.source
+    if source.sparse:
+        raise InputError("missing='impute' needs dense rows. Use missing='drop' for sparse data.")
+
+    def fill(block: Block, _rows: slice, _columns: slice) -> Block:
+        values = block.dense()
+        if not np.isnan(values).any():
+            return block
+        filled = fill_gaps(values, columns, axes, shrinkage)
+        return DenseBlock(filled.astype(result_dtype(values.dtype)))
+
+    return replace(dataset, source=MappedSource(source, fill, source.dtype, by_rows_only=True))

@@ -1,0 +1,102 @@
+"""Recognising what a user passed, and making a source of it."""
+
+import sys
+from collections.abc import Callable
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from prinax.arrays import Array
+from prinax.errors import InputError
+from prinax.sources.base import Source
+from prinax.sources.memory import ArraySource
+
+_FRAMES = {
+    ("pandas", "DataFrame"),
+    ("polars", "DataFrame"),
+    ("polars", "LazyFrame"),
+    ("pyarrow", "Table"),
+}
+
+
+def is_paths(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return bool(data) and all(isinstance(item, str | PathLike) for item in data)
+    return isinstance(data, str | PathLike)
+
+
+def is_frame(data: Any) -> bool:
+    return type(data) is not np.ndarray and any(
+        (kind.__module__.partition(".")[0], kind.__name__) in _FRAMES for kind in type(data).__mro__
+    )
+
+
+def as_source(data: Any) -> Source:
+    if is_sparse(data):
+        from prinax.sources.sparse import SparseSource, sparse_block
+
+        check_layout(data.shape, data.dtype)
+        return SparseSource(sparse_block(data))
+    values = as_numbers(data)
+    check_layout(values.shape, values.dtype)
+    return ArraySource(values)
+
+
+def is_sparse(data: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return type(data) is not np.ndarray and sparse is not None and bool(sparse.issparse(data))
+
+
+def as_numbers(data: Any) -> Array:
+    if type(data) is np.ndarray and data.dtype.kind != "O":
+        return data
+    try:
+        if np.ma.is_masked(data):
+            return np.asarray(data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan))
+        values = np.asarray(data)
+        return values.astype(np.float64) if values.dtype.kind == "O" else values
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The data ({type(data).__name__}) is not a table of numbers: {error}. "
+            "Pass rows of equal length that hold only numbers."
+        ) from None
+
+
+def check_layout(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    if dtype.kind == "c":
+        raise InputError(
+            "The data holds complex numbers, and prinax works with real ones. Pass their "
+            "magnitudes, or the real and imaginary parts as separate columns."
+        )
+    if dtype.kind not in "fiub":
+        raise InputError(
+            f"The data has dtype {dtype}, not numbers. Convert it, as with astype(float)."
+        )
+    if len(shape) != 2:
+        remedy = "reshape(-1, 1) for one column" if len(shape) < 2 else "reshape(len(data), -1)"
+        raise InputError(
+            f"The data must be 2-D, with one row for each observation, but has shape {shape}. "
+            f"Use {remedy}."
+        )
+    if not shape[1]:
+        raise InputError(f"The data has no columns (shape {shape}). Pass at least one.")
+
+
+def checked_weights(
+    weights: Any, length: int, name: str, per: str, place: Callable[[int], str]
+) -> Array:
+    values = as_numbers(weights)
+    if values.dtype.kind not in "fiub" or values.shape not in ((), (length,)):
+        raise InputError(
+            f"{name} has shape {values.shape} and dtype {values.dtype}. "
+            f"Give one number for each of the {length:,} {per}s."
+        )
+    values = np.broadcast_to(values.astype(np.float64, copy=False), length)
+    is_bad = ~(np.isfinite(values) & (values >= 0))
+    if is_bad.any():
+        at = int(is_bad.argmax())
+        raise InputError(
+            f"{name} is {values[at]} at {place(at)}. A weight must be finite and not negative."
+        )
+    return values

@@ -1,0 +1,1 @@
+"""Files and frames as people have them, read into measurements, IDs and labels."""

@@ -1,0 +1,196 @@
+"""Turning the rows of data into numbers and labels, a block at a time."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from prinax.arrays import FLOAT64, Array
+from prinax.dataset import Dataset
+from prinax.errors import InputError
+from prinax.tables.cells import Kind, NotANumberError, NumberFormat
+from prinax.tables.collect import Collector, unquoted
+from prinax.tables.delimited import Piece
+from prinax.tables.fast import parse_quickly
+from prinax.tables.layout import Layout, Row
+from prinax.tables.reading import Reading
+from prinax.tables.roles import Header, assign_roles
+from prinax.tables.totals import FOOT_ROWS, is_summary_word, without_totals
+from prinax.text import counted, listing
+
+_FAST_BYTES = 2**18  # below this, loading the fast parser takes longer than parsing without it
+_BLOCK_CELLS = 2**18
+
+
+class Body:
+    """Takes the pieces or rows of one table in order, and gives a dataset at the end."""
+
+    def __init__(
+        self, layout: Layout, numbers: NumberFormat, reading: Reading, separator: str | None
+    ) -> None:
+        self.layout, self.numbers, self.reading, self.separator = (
+            layout,
+            numbers,
+            reading,
+            separator,
+        )
+        given = layout.header and [unquoted(name) for name in layout.header]
+        self.header = Header(given, layout.width)
+        sample = [row for row in layout.sample if not _is_remark(row)] or layout.sample
+        self.roles = roles = assign_roles(
+            self.header, layout.kinds, lambda column: [row.cells[column] for row in sample], reading
+        )
+        self.numeric = [*roles.measurements, *([] if roles.weights is None else [roles.weights])]
+        self.texts = [*([] if roles.id is None else [roles.id]), *roles.labels]
+        used = [
+            c
+            for c, kind in enumerate(layout.kinds)
+            if kind is not Kind.EMPTY or (given and given[c])
+        ]
+        self.least_width = max(used, default=0) + 1
+        self.collector = Collector(self.header, roles, reading, FLOAT64)
+        self.notes = [*layout.notes, *roles.notes]
+        # Columns with nothing in the first rows: they may turn out to be numbers, text or empty.
+        was_chosen = reading.expected is not None
+        self.unseen = {
+            c for c in roles.measurements if layout.kinds[c] is Kind.EMPTY and not was_chosen
+        }
+        self.late_text: set[int] = set()
+        self.remarks: list[Row] = []
+        self.last_words: list[str] = []
+        numbers.settle((row.cells[c] for row in sample for c in self.numeric), separator)
+        if percent := [c for c in roles.measurements if sample[0].cells[c].rstrip().endswith("%")]:
+            self.notes.append(f"Read percentages as written, 5% as 5: {self._listed(percent)}.")
+
+    def add_piece(self, piece: Piece) -> None:
+        is_large = len(piece.data) >= _FAST_BYTES
+        if is_large and self._add_quickly(piece):
+            return
+        parts = piece.split(8) if is_large else []  # one odd line should not slow all the others
+        for part in parts:
+            self.add_piece(part)
+        if not parts:
+            self.add_rows(piece.rows())
+
+    def add_rows(self, rows: Iterable[Row]) -> None:
+        remaining = iter(rows)
+        while batch := list(islice(remaining, max(_BLOCK_CELLS // self.layout.width, 1))):
+            if block := [row for unchecked in batch for row in self._checked(unchecked)]:
+                self._add_block(block)
+
+    def finish(self) -> Dataset:
+        if self.remarks:
+            lines = listing([row.line for row in self.remarks])
+            self.notes.append(f"Skipped text below the table, on line {lines}.")
+        if self.late_text:
+            self.notes.append(f"Left out, being text: {self._listed(self.late_text)}.")
+        if empty := [
+            c for c in self.unseen - self.late_text if self.header.given and self.header.given[c]
+        ]:
+            self.notes.append(f"Left out, being empty: {self._listed(empty)}.")
+        dataset = self.collector.finish(self.notes, dropped=self.unseen)
+        return dataset if self.reading.keep_totals else without_totals(dataset, self.last_words)
+
+    def _listed(self, columns: Iterable[int]) -> str:
+        return listing([self.header.names[column] for column in sorted(columns)])
+
+    def _checked(self, row: Row) -> list[Row]:
+        """The rows of data that this one brings: none if it is blank, or may belong to the foot."""
+        if not (row.cells and row.cells[0].strip()) and row.is_blank():
+            return []
+        if self.layout.width > 1 and not self.reading.as_text and self._may_be_foot(row):
+            self.remarks.append(row)
+            return []
+        rows, self.remarks = [*self.remarks, row], []
+        return [self._padded(row) for row in rows]
+
+    def _may_be_foot(self, row: Row) -> bool:
+        cells, first = row.cells, self.numeric[0]
+        if len(cells) == self.layout.width and cells[first].strip()[-1:].isdigit():
+            return _is_remark(row) and self.numbers.kind(cells[first]) is Kind.TEXT
+        if _is_remark(row):
+            return self.numbers.kind("".join(cells)) is Kind.TEXT
+        if len(cells) != self.layout.width and cells[0].lstrip().startswith("#"):
+            return True
+        is_summary = len(cells) > first and is_summary_word(cells[first])
+        return is_summary and not self.reading.keep_totals
+
+    def _padded(self, row: Row) -> Row:
+        width, cells = self.layout.width, row.cells
+        if len(cells) == width:
+            return row
+        if len(cells) < self.least_width or "".join(cells[width:]).strip():
+            raise InputError(
+                f"Line {row.line} has {counted(len(cells), 'cell')}, where the table has {width}: "
+                f"{(self.separator or ',').join(cells)[:60]!r}. Mend or remove the line."
+            )
+        return Row(row.line, (cells + [""] * width)[:width])
+
+    def _add_block(self, rows: list[Row]) -> None:
+        cells = [[row.cells[column] for column in self.numeric] for row in rows]
+        self.numbers.settle((cell for row in cells for cell in row), self.separator)
+        values = np.empty((len(rows), len(self.numeric)))
+        for at, row in enumerate(rows):
+            try:
+                values[at] = self.numbers.numbers(cells[at])
+            except NotANumberError:
+                self._note_filled(values[:at])
+                values[at] = [self._late_number(row, column) for column in self.numeric]
+        texts = [[row.cells[column].strip() for row in rows] for column in self.texts]
+        self._store(values, texts, np.array([row.line for row in rows]))
+
+    def _late_number(self, row: Row, column: int) -> float:
+        cell = row.cells[column]
+        try:
+            return self.numbers.number(cell)
+        except NotANumberError:
+            if column in self.unseen:
+                self.late_text.add(column)
+                return np.nan
+        name = self.header.names[column]
+        problem, remedy = "is not a number", "Mend it, name it as a missing value with --na"
+        if self.numbers.kind(cell) is Kind.NUMBER:
+            problem, remedy = "has another decimal mark than the rest", "Mend it, or use --decimal"
+        raise InputError(
+            f"Line {row.line}, column {name!r}: {cell.strip()[:60]!r} {problem}. {remedy}, or leave "
+            "the column out with --exclude or --label."
+        )
+
+    def _note_filled(self, values: Array) -> None:
+        if waiting := self.unseen - self.late_text:
+            places = [at for at, column in enumerate(self.numeric) if column in waiting]
+            is_filled = ~np.isnan(values[:, places]).all(axis=0)
+            self.unseen -= {self.numeric[at] for at in np.array(places)[is_filled]}
+
+    def _store(self, values: Array, texts: list[Any], lines: Array) -> None:
+        self._note_filled(values)
+        tails = [list(column[-FOOT_ROWS:]) for column in texts] or [
+            [""] * min(len(values), FOOT_ROWS)
+        ]
+        words = [
+            next((w for w in row if is_summary_word(w, weak=True)), "")
+            for row in zip(*tails, strict=True)
+        ]
+        self.last_words = [*self.last_words, *words][-FOOT_ROWS:]
+        self.collector.add(values, texts, lines)
+
+    def _add_quickly(self, piece: Piece) -> bool:
+        """False if anything is irregular, which the careful path then mends or names."""
+        parsed = (
+            None
+            if self.remarks
+            else parse_quickly(piece, self.layout.width, self.numeric, self.numbers)
+        )
+        if parsed is None:
+            return False
+        values, frame = parsed
+        texts = [frame.to_series(column).fill_null("").str.strip_chars() for column in self.texts]
+        self._store(values, texts, piece.first_line + np.arange(len(values)))
+        return True
+
+
+def _is_remark(row: Row) -> bool:
+    """One filled cell in a longer table: a note, a source, or a row that was cut short."""
+    filled = (cell for cell in row.cells if cell.strip())
+    return len(list(islice(filled, 2))) == 1

@@ -1,0 +1,128 @@
+"""What a cell of text holds: a number, a missing value, or words."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from enum import Enum
+
+from prinax.errors import InputError
+
+MISSING_SPELLINGS = (
+    *("NA", "N/A", "n/a", "N.A.", "NaN", "<NA>", "NULL", "null", "None", "nil", "missing", r"\N"),
+    *("?", ".", "-", "--", "–", "—", "#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NULL!"),
+)
+
+_SPACES = " \u00a0\u2009\u202f'’"
+_ORNAMENTS = "%$€£¥ \u00a0\u202f"
+
+
+def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
+    grouped = (
+        rf"[1-9]\d{{0,2}}(?:(?:[{group}{_SPACES}]\d{{3}})+|(?:[{group}]\d\d)+[{group}]\d{{3}})"
+    )
+    return re.compile(
+        rf"[+-]?(?:(?:(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?"
+        r"|(?i:inf|infinity))"
+    )
+
+
+_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_TO_PLAIN = {
+    ".": str.maketrans("", "", "," + _SPACES),
+    ",": str.maketrans(",", ".", "." + _SPACES),
+}
+
+
+class Kind(Enum):
+    EMPTY = 0
+    MISSING = 1
+    NUMBER = 2
+    TEXT = 3
+
+
+class NotANumberError(Exception):
+    """A cell among numbers holds something else."""
+
+
+def _bare(cell: str) -> str:
+    cell = cell.strip().replace("−", "-")
+    sign = cell[:1] if cell[:1] in ("+", "-") else ""
+    return sign + cell[len(sign) :].strip(_ORNAMENTS)
+
+
+class NumberFormat:
+    """How one file writes its numbers. The decimal mark stays None until a cell shows it."""
+
+    def __init__(self, decimal: str | None = None, na: str | Sequence[str] = ()) -> None:
+        self.decimal = decimal
+        self.missing = (*MISSING_SPELLINGS, *([na] if isinstance(na, str) else map(str, na)))
+        self.has_numeric_missing = any(_PATTERNS["."].fullmatch(word) for word in self.missing)
+        self.last_missing = ""
+        self._missing = {word.lower() for word in self.missing}
+
+    def kind(self, cell: str) -> Kind:
+        """A cell is a number if it is one with either decimal mark."""
+        cell = cell.strip()
+        if not cell:
+            return Kind.EMPTY
+        if cell.lower() in self._missing:
+            self.last_missing = cell
+            return Kind.MISSING
+        if _PATTERNS["."].fullmatch(cell) or any(
+            p.fullmatch(_bare(cell)) for p in _PATTERNS.values()
+        ):
+            return Kind.NUMBER
+        return Kind.TEXT
+
+    def settle(self, cells: Iterable[str], separator: str | None) -> None:
+        """Decide the decimal mark from cells of numeric columns, or say that they cannot."""
+        if self.decimal is not None:
+            return
+        votes = {".": 0, ",": 0}
+        doubtful, has_whole = "", False
+        for cell in map(_bare, cells):
+            if "." not in cell and "," not in cell:
+                has_whole = has_whole or cell[-1:].isdigit()
+                continue
+            marks = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(cell)]
+            if len(marks) == 2:
+                doubtful = doubtful or cell
+            elif marks:
+                votes[marks[0]] += 1
+                if votes[marks[0]] > 100:
+                    break
+        if any(votes.values()):
+            self.decimal = max(votes, key=votes.__getitem__)
+        elif doubtful:
+            self.decimal = _mark_by_convention(doubtful, has_whole, separator)
+
+    def numbers(self, cells: list[str]) -> list[float]:
+        if self.decimal != "," and not self.has_numeric_missing and "_" not in "".join(cells):
+            try:
+                return list(map(float, cells))
+            except ValueError:
+                pass
+        return [self.number(cell) for cell in cells]
+
+    def number(self, cell: str) -> float:
+        cell, mark = cell.strip(), self.decimal or "."
+        if not cell or cell.lower() in self._missing:
+            self.last_missing = cell or self.last_missing
+            return math.nan
+        if _PATTERNS[mark].fullmatch(cell) or _PATTERNS[mark].fullmatch(cell := _bare(cell)):
+            value = float(cell.translate(_TO_PLAIN[mark]))
+            return math.nan if self.has_numeric_missing and f"{value:g}" in self._missing else value
+        raise NotANumberError
+
+
+def _mark_by_convention(cell: str, has_whole: bool, separator: str | None) -> str:
+    """Every marked cell is like 1,234 or 1.234, which may be a fraction or thousands."""
+    mark = "," if "," in cell else "."
+    if separator == "," or (mark == "." and separator != ";"):
+        return "."
+    if separator == ";" and not has_whole:
+        return mark
+    raise InputError(
+        f"The number {cell!r} is ambiguous: its {mark!r} may be a decimal mark or a thousands "
+        "separator. Say which is the decimal mark, with --decimal , or --decimal ."
+    )

@@ -1,0 +1,53 @@
+"""Parsing a regular piece of delimited text with polars."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from prinax.arrays import Array
+from prinax.tables.cells import NumberFormat
+from prinax.tables.delimited import Piece
+
+
+def parse_quickly(
+    piece: Piece, width: int, numeric: list[int], numbers: NumberFormat
+) -> tuple[Array, Any] | None:
+    """The numeric columns and the whole frame, or None where polars might read it another way."""
+    import polars as pl
+
+    data, separator, has_comma = piece.data, piece.separator.encode(), numbers.decimal == ","
+    if numbers.has_numeric_missing or not numeric:
+        return None
+    if (b'"' in data and separator + b' "' in data) or (has_comma and re.search(rb"\.\d", data)):
+        return None
+    names, is_numeric = [str(column) for column in range(width)], set(numeric)
+    spelling = numbers.last_missing
+    try:
+        frame = pl.read_csv(
+            data,
+            has_header=False,
+            separator=piece.separator,
+            schema={
+                name: pl.Float64 if c in is_numeric else pl.String for c, name in enumerate(names)
+            },
+            decimal_comma=has_comma,
+            null_values={names[column]: spelling for column in numeric} if spelling else None,
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    if len(frame) != piece.count(b"\n"):
+        return None
+    # polars pads a short row with nulls, and keeps a blank one.
+    if frame.to_series(width - 1).has_nulls() and piece.count(separator) != len(frame) * (
+        width - 1
+    ):
+        return None
+    values = (frame if numeric == list(range(width)) else frame[:, numeric]).to_numpy()
+    if np.isnan(values[np.isnan(values[:, 0])]).all(axis=1).any():
+        return None
+    if numbers.decimal is None and (values % 1 > 0).any():
+        if separator == b";":
+            return None
+        numbers.decimal = "."
+    return values, frame

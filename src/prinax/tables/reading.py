@@ -1,0 +1,50 @@
+"""The options that settle how a table is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+from prinax.errors import InputError
+
+ColumnSpec = str | int | Sequence[str | int] | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`prinax.read` documents these. The last five are set by prinax itself."""
+
+    columns: ColumnSpec = None
+    exclude: ColumnSpec = None
+    id: str | int | None = None
+    label: ColumnSpec = None
+    weights: str | int | None = None
+    transpose: bool = False
+    samples: str | PathLike[str] | Any = None
+    sheet: str | int | None = None
+    header: bool | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    na: str | Sequence[str] = ()
+    keep_totals: bool = False
+    key: str | None = None
+    memory: int | str | None = None
+    #: The columns of a fitted model: exactly these are wanted, in this order.
+    expected: tuple[str, ...] | None = None
+    #: The table holds scores: where it has columns PC1, PC2 and so on, exactly those are wanted.
+    scores: bool = False
+    #: IDs and labels take memory for each row, so they are kept only when they will be used.
+    keep_labels: bool = True
+    #: Read every column as a label.
+    as_text: bool = False
+    #: The header of a sample sheet: a label or weights that it has need not be in the table.
+    elsewhere: Any = None
+
+    @property
+    def is_default(self) -> bool:
+        return self.samples is None and self == Reading(memory=self.memory)
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")

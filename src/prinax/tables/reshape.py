@@ -1,0 +1,69 @@
+"""What is done to a table once it is read: transposing it, and joining a sample sheet."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from prinax.dataset import Dataset
+from prinax.errors import InputError
+from prinax.tables.roles import Header
+from prinax.text import counted, listing
+
+
+def transposed(dataset: Dataset) -> Dataset:
+    """Columns become rows: the header gives the IDs, and the IDs name the columns."""
+    source = dataset.source.transposed()
+    if source is None:
+        raise InputError("This input can be read only by rows, so it cannot be transposed.")
+    names = None
+    if dataset.ids is not None:
+        names = tuple(Header([str(name) for name in dataset.ids], len(dataset.ids)).names)
+    old_names = dataset.names
+
+    def place(row: int) -> str:
+        return f"the file's column {old_names[row]!r}" if old_names else f"row {row}"
+
+    ids = np.array(old_names, object) if old_names and dataset.has_header else None
+    notes = tuple(
+        note.replace("the rows' IDs", "the variables' names").replace("Kept as labels", "Left out")
+        for note in dataset.notes
+    )
+    return Dataset(source, names, ids, notes=notes, place=place, has_header=names is not None)
+
+
+def with_samples(dataset: Dataset, sheet: Dataset) -> Dataset:
+    """The rows that the sheet describes, with its columns as labels. The join is by ID."""
+    if dataset.ids is None:
+        raise InputError("The rows have no IDs to join the sample sheet by. Name them with --id.")
+    ids = [str(name).strip() for name in dataset.ids]
+    known = set(ids)
+    columns = dict(sheet.labels) | ({} if sheet.ids is None else {sheet.id_name: sheet.ids})
+    keys = {name: [str(value).strip() for value in values] for name, values in columns.items()}
+
+    def fit(name: str) -> tuple[int, bool]:
+        return len(known.intersection(keys[name])), name.casefold() == dataset.id_name.casefold()
+
+    key = max(keys, key=fit)
+    if not fit(key)[0]:
+        raise InputError(
+            f"No column of the sample sheet holds the rows' IDs ({listing(ids)}). Check that "
+            "they are spelt alike, and whether the data needs --transpose or --id."
+        )
+    if repeated := [
+        name for name, count in Counter(keys[key]).items() if count > 1 and name in known
+    ]:
+        raise InputError(
+            f"The sample sheet lists {listing(repeated)} more than once. Keep one of each."
+        )
+    positions = {name: position for position, name in enumerate(keys[key])}
+    notes = [f"Joined the sample sheet on its column {key!r}."]
+    if absent := [name for name in ids if name not in positions]:
+        notes.append(f"Left out {counted(len(absent), 'row')} not in the sheet: {listing(absent)}.")
+        dataset = dataset.take_rows(np.flatnonzero([name in positions for name in ids]))
+    if unused := [name for name in keys[key] if name not in known]:
+        notes.append(f"In the sheet but not in the data: {listing(unused)}.")
+    order = [positions[name] for name in ids if name in positions]
+    labels = {name: values[order] for name, values in columns.items() if name != key}
+    id_name = key if dataset.id_name == "id" else dataset.id_name
+    return replace(dataset, labels=dataset.labels | labels, id_name=id_name).noting(*notes)

@@ -1,0 +1,267 @@
+"""Which columns are measurements, and which are IDs, labels or weights. Files and frames alike."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from prinax.errors import InputError
+from prinax.tables.cells import Kind
+from prinax.tables.reading import ColumnSpec, Reading
+from prinax.text import listing
+
+_ENTITIES = {
+    *("sample", "subject", "patient", "participant", "specimen", "respondent", "individual"),
+    *("row", "obs", "observation", "case", "record", "run", "serial", "sr", "sl", "s"),
+}
+_COUNTERS = {"no", "nr", "num", "number", "index", "idx", "code", "key", "name", "names", "#"}
+_GENERIC = _ENTITIES | _COUNTERS | {e + end for e in _ENTITIES for end in ("id", "no", "names")}
+_UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.1|__index_level_0__")
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+|#", name)]
+
+
+def _says_id(name: str) -> bool:
+    words = _words(name) or [""]
+    is_numbered = words[-1].isdigit()  # ID1 and ID2 are genes
+    return (words[0] == "id" and not is_numbered) or words[-1] in (
+        "id",
+        "ids",
+        "uid",
+        "uuid",
+        "barcode",
+        "sampleid",
+    )
+
+
+def is_id_name(name: str) -> bool:
+    """Names such as id, Sample_No or subject. NO is a gas, and "heat index" a measurement."""
+    words = _words(name)
+    is_generic = all(word in _GENERIC for word in words) and words != ["s"]
+    return _says_id(name) or (bool(words) and is_generic and name != "NO")
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+
+
+@dataclass(frozen=True)
+class Header:
+    """The columns' names, made unique, and the ways in which a user may refer to them."""
+
+    given: Sequence[str] | None
+    width: int
+    made_up: Sequence[str] | None = None
+
+    @cached_property
+    def names(self) -> list[str]:
+        if self.given is None and self.made_up is not None:
+            return list(self.made_up)
+        names, taken = [], set(self.given or ())
+        seen: Counter[str] = Counter()
+        for position, given in enumerate(self.given or [""] * self.width, 1):
+            name = base = given or f"V{position}"
+            while seen[name] or (name != given and name in taken):
+                seen[base] += name != base or not seen[base]
+                name = f"{base}.{seen[base]}"
+            seen[name] += 1
+            names.append(name)
+        return names
+
+    @cached_property
+    def _exact(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def _loose(self) -> dict[str, int | None]:
+        loose: dict[str, int | None] = {}
+        for position, name in enumerate(map(_folded, self.names)):
+            loose[name] = None if name in loose else position
+        return loose
+
+    def named(self, name: str) -> int | None:
+        """The column with this name; letter case and spacing count only where they must."""
+        exact = self._exact.get(name)
+        return self._loose.get(_folded(name)) if exact is None else exact
+
+    def find(self, spec: ColumnSpec, option: str, elsewhere: "Header | None" = None) -> list[int]:
+        """The columns that names, positions and ranges refer to, less those only `elsewhere` has."""
+        if spec is None:
+            return []
+        found: list[int] = []
+        for item in [spec] if isinstance(spec, str | int) else spec:
+            whole = self.lookup(item)
+            for part in [item] if whole is not None else str(item).split(","):
+                positions = self.lookup(part)
+                if positions is None and (elsewhere is None or elsewhere.lookup(part) is None):
+                    raise self._unknown(str(part).strip(), option)
+                found += positions or []
+        return list(dict.fromkeys(found))
+
+    def lookup(self, item: str | int) -> list[int] | None:
+        if not isinstance(item, str):  # a Python index, from 0
+            return [int(item) % self.width] if -self.width <= int(item) < self.width else None
+        if (single := self._one(item)) is not None:
+            return [single]
+        for split in re.finditer(r"[:-]", item):
+            start, stop = item[: split.start()].strip(), item[split.end() :].strip()
+            first, last = self._one(start or "1"), self._one(stop) if stop else self.width - 1
+            if first is not None and last is not None and (split[0] == ":" or (start and stop)):
+                return list(range(min(first, last), max(first, last) + 1))
+        return None
+
+    def _one(self, item: str) -> int | None:
+        position = self.named(item)
+        if position is None and item.strip().isdecimal() and 1 <= int(item) <= self.width:
+            return int(item) - 1
+        return position
+
+    def _unknown(self, name: str, option: str) -> InputError:
+        close = difflib.get_close_matches(name, self.names[:5000], n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {listing(self.names)}."
+        return InputError(f"{option} names {name!r}, which is not a column. {hint}")
+
+
+@dataclass
+class Roles:
+    measurements: list[int] = field(default_factory=list)
+    id: int | None = None
+    labels: list[int] = field(default_factory=list)
+    weights: int | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def assign_roles(
+    header: Header,
+    kinds: Sequence[Kind],
+    sample: Callable[[int], list[Any]],
+    reading: Reading,
+    has_ids: bool = False,
+) -> Roles:
+    """`sample(column)` gives a column's first values. With `has_ids`, the rows have names already."""
+    if reading.as_text:
+        return Roles(labels=list(range(header.width)))
+    roles = Roles(
+        id=_single(header, reading.id, "--id"),
+        labels=header.find(reading.label, "--label", reading.elsewhere),
+        weights=_single(header, reading.weights, "--weights", reading.elsewhere),
+    )
+    excluded = set(header.find(reading.exclude, "--exclude"))
+    claimed = {roles.id, roles.weights, *roles.labels, *excluded}
+    chosen = model_columns(header, reading, claimed)
+    free = sorted(set(range(header.width)) - claimed - set(chosen or ()))
+    counters = [c for c in free if _is_counter(header, c, kinds[c], sample)]
+    texts = [c for c in free if kinds[c] is Kind.TEXT and c not in counters]
+    if roles.id is None and not has_ids:
+        ranked = sorted([*counters, *texts], key=lambda c: (c not in counters, c))
+        roles.id = next((c for c in ranked if _are_distinct(sample(c))), None)
+        if roles.id is not None:
+            roles.notes.append(f"Took {_described(header, roles.id)} as the rows' IDs.")
+    counters, texts = ([c for c in group if c != roles.id] for group in (counters, texts))
+    if counters:
+        names = listing([_described(header, column) for column in counters])
+        roles.notes.append(f"Left out as IDs: {names}. --columns brings one back.")
+    if texts:
+        roles.notes.append(
+            f"Kept as labels, being text: {listing([header.names[c] for c in texts])}."
+        )
+    roles.labels += sorted([*counters, *texts])
+    rest = sorted(set(free) - {roles.id, *roles.labels})
+    roles.measurements = rest if chosen is None else chosen
+    if chosen is not None and reading.scores:
+        roles.labels += rest
+    elif chosen is not None and rest and reading.columns is None:
+        roles.notes.append(
+            f"Left out, not in the model: {listing([header.names[c] for c in rest])}."
+        )
+    if not roles.measurements:
+        raise InputError(
+            f"No column of numbers is left among {listing(header.names)}. Check the separator "
+            "(--separator), and the columns that were chosen."
+        )
+    return roles
+
+
+def model_columns(header: Header, reading: Reading, claimed: set[int | None]) -> list[int] | None:
+    """The measurements that a model or the user asks for, or None if they are still to be found."""
+    if reading.scores and reading.columns is None:
+        numbers = {int(name[2:]) for name in header.names if re.fullmatch(r"PC[1-9]\d{0,6}", name)}
+        if numbers:
+            reading = replace(reading, expected=tuple(f"PC{n + 1}" for n in range(max(numbers))))
+    if reading.expected is None or (header.given is None and reading.columns is not None):
+        if reading.columns is None:
+            return None
+        return [c for c in header.find(reading.columns, "--columns") if c not in claimed]
+    found = [header.named(name) for name in reading.expected]
+    absent = [name for name, column in zip(reading.expected, found, strict=True) if column is None]
+    # Made-up names match only a table that has the same layout, not one that is cut to size.
+    is_cut = header.given is None and header.width - len(claimed - {None}) == len(found)
+    if not absent and len(set(found)) == len(found) and not is_cut:
+        return [column for column in found if column is not None]
+    was_unnamed = all(re.fullmatch(r"V\d+", name) for name in reading.expected) and len(
+        absent
+    ) == len(found)
+    if header.given is None or was_unnamed:  # with no names on one side, only the order is left
+        return None
+    raise InputError(
+        f"The model needs columns that the data lacks: {listing(absent or reading.expected)}. "
+        f"The data has {listing(header.names)}. Add or rename them."
+    )
+
+
+def _single(
+    header: Header, spec: ColumnSpec, option: str, elsewhere: Header | None = None
+) -> int | None:
+    found = header.find(spec, option, elsewhere)
+    if len(found) > 1:
+        raise InputError(f"{option} takes one column, but {spec!r} names {len(found)}.")
+    return found[0] if found else None
+
+
+def _described(header: Header, column: int) -> str:
+    is_named = header.given is not None and header.given[column]
+    return repr(header.names[column]) if is_named else f"column {column + 1}"
+
+
+def _is_counter(
+    header: Header, column: int, kind: Kind, sample: Callable[[int], list[Any]]
+) -> bool:
+    """Whether a column only tells rows apart, though it may hold numbers."""
+    name = None if header.given is None else header.given[column]
+    if kind is Kind.EMPTY:
+        return False
+    if name is not None and _UNNAMED.fullmatch(name):
+        if (
+            all(map(_UNNAMED.fullmatch, header.given[:column] if header.given else ()))
+            and column < 3
+        ):
+            return kind is Kind.TEXT or _are_distinct(sample(column))
+    elif name is not None and is_id_name(name):
+        whole = _whole_numbers(sample(column))
+        return kind is Kind.TEXT or bool(whole and (_says_id(name) or _are_distinct(whole)))
+    if column or kind is Kind.TEXT:
+        return False
+    whole = _whole_numbers(sample(column))
+    return (
+        len(whole) >= 8
+        and whole[0] in (0, 1)
+        and whole == [*range(whole[0], whole[0] + len(whole))]
+    )
+
+
+def _whole_numbers(values: list[Any]) -> list[int]:
+    """The values that are there, if all are whole numbers; a last one may be a word like Total."""
+    texts = [text for value in values if (text := str(value).strip()) not in ("", "nan", "NA")]
+    found = [re.fullmatch(r"(-?\d{1,30})(?:[.,]0*)?", text) for text in texts]
+    while found and found[-1] is None and texts[len(found) - 1][0].isalpha():
+        found.pop()
+    return [int(match[1]) for match in found if match] if all(found) else []
+
+
+def _are_distinct(values: list[Any]) -> bool:
+    return len(set(map(str, values))) == len(values)

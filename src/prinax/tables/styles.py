@@ -1,0 +1,75 @@
+"""Results in the caller's kind of frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from prinax.arrays import Array
+from prinax.dataset import Dataset
+
+
+@dataclass(frozen=True, eq=False)
+class PandasStyle:
+    index: Any
+
+    @property
+    def library(self) -> str:
+        return "pandas"
+
+    def take_rows(self, rows: slice | Array) -> "PandasStyle":
+        return replace(self, index=self.index[rows])
+
+    def build(self, dataset: Dataset, result: Array, names: Sequence[str] | None) -> Any:
+        import pandas as pd
+
+        if result.ndim == 1:
+            return pd.Series(result, self.index, copy=False)
+        return pd.DataFrame(result, self.index, None if names is None else list(names), copy=False)
+
+
+class PolarsStyle:
+    """polars has no index, so the IDs come back as a first column."""
+
+    library = "polars"
+
+    def take_rows(self, rows: slice | Array) -> "PolarsStyle":
+        return self
+
+    def build(self, dataset: Dataset, result: Array, names: Sequence[str] | None) -> Any:
+        import polars as pl
+
+        if result.ndim == 1:
+            return pl.Series(result)
+        frame = pl.from_numpy(result, None if names is None else list(names), orient="row")
+        if dataset.ids is not None and dataset.id_name not in frame.columns:
+            frame.insert_column(0, pl.Series(dataset.id_name, dataset.ids.tolist()))
+        return frame
+
+
+def labelled_frame(table: Dataset, values: Array, library: str, span: slice, step: int) -> Any:
+    """A whole table: its IDs, labels and `values`, in the order that its columns had."""
+    columns = {name: labels[::step] for name, labels in table.labels.items()}
+    has_index = table.ids is not None and table.id_name not in table.column_order
+    if table.ids is not None and not (has_index and library == "pandas"):
+        columns[table.id_name] = table.ids[::step]
+    places = {name: place for place, name in enumerate(table.column_order)}
+    order = sorted([*columns, *(table.names or ())], key=lambda name: places.get(name, -1))
+    if library != "pandas":
+        import polars as pl
+
+        frame = pl.from_numpy(values, list(table.names or ()), orient="row")
+        plain = {
+            name: labels.tolist() if labels.dtype == object else labels
+            for name, labels in columns.items()
+        }
+        return frame.hstack(
+            [pl.Series(name, labels, strict=False) for name, labels in plain.items()]
+        )[order]
+    import pandas as pd
+
+    index: Any = pd.RangeIndex(span.start, span.stop, step)
+    if has_index:
+        index = pd.Index(
+            table.ids[::step].tolist(), name=None if table.id_name == "id" else table.id_name
+        )
+    return pd.DataFrame(values, index, table.names, copy=False).assign(**columns)[order]

@@ -1,0 +1,125 @@
+"""Results as CSV, TSV, Parquet or .npy, written atomically and a block at a time."""
+
+import gzip
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any, cast
+
+import numpy as np
+
+from prinax.arrays import Array, spans
+from prinax.dataset import Dataset
+from prinax.errors import InputError
+from prinax.storage.atomic import atomic_write, check_destination
+from prinax.tables.roles import Header
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+_BLOCK_CELLS = 2**22
+_FORMULA = r"^([=+\-@\t\r])"
+_PLAIN_NUMBER = r"^[+-]?\d+(\.\d+)?$"
+
+Part = tuple[Dataset, Array]
+
+
+def table_format(path: str | PathLike[str]) -> str:
+    """The format that the extension asks for, if a table can be written there."""
+    check_destination(path)
+    name = Path(path).name.lower()
+    suffix = Path(name.removesuffix(".gz")).suffix
+    if suffix in _SEPARATORS or (suffix in (".parquet", ".npy") and not name.endswith(".gz")):
+        return suffix
+    raise InputError(
+        f"Cannot tell how to write {path}. End its name with .csv, .tsv, .parquet or .npy."
+    )
+
+
+def write_table(
+    path: str | PathLike[str],
+    dataset: Dataset,
+    names: Sequence[str],
+    compute: Callable[[Dataset], Any] = Dataset.to_numpy,
+    row_shape: tuple[int, ...] | None = None,
+) -> None:
+    """Write `compute` of each block of rows under `names`, after the rows' IDs and labels."""
+    suffix, source = table_format(path), dataset.source
+    length = source.exact_length()
+    rows = min(source.rows_holding(_BLOCK_CELLS), _BLOCK_CELLS // max(len(names), 1) + 1)
+    pieces = map(dataset.take_rows, spans(0, length, -(-rows // source.granule) * source.granule))
+    parts = ((piece, np.asarray(compute(piece))) for piece in pieces)
+    with atomic_write(path) as file:
+        if suffix == ".npy":
+            _write_npy(file, parts, (length, *((len(names),) if row_shape is None else row_shape)))
+        elif suffix == ".parquet":
+            _write_parquet(file, (_as_frame(part, names, False) for part in parts))
+        else:
+            is_zipped = str(path).lower().endswith(".gz")
+            with gzip.GzipFile("", "wb", 1, file) if is_zipped else nullcontext(file) as out:
+                for at, part in enumerate(parts):
+                    text = _as_frame(part, names, True).write_csv(
+                        include_header=not at, separator=_SEPARATORS[suffix]
+                    )
+                    cast("IO[bytes]", out).write(text.encode())
+
+
+def _write_npy(file: IO[bytes], parts: Iterator[Part], shape: tuple[int, ...]) -> None:
+    for at, (_piece, values) in enumerate(parts):
+        if not at:
+            header = {"descr": values.dtype.str, "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(file, header)
+        file.write(np.ascontiguousarray(values).data)
+
+
+def _write_parquet(file: IO[bytes], frames: Iterator[Any]) -> None:
+    from polars.io.plugins import register_io_source
+
+    first = next(frames)
+    failures: list[BaseException] = []
+
+    def batches(*_pushed_down: Any) -> Iterator[Any]:
+        try:
+            yield from (frame.cast(dict(first.schema)) for frame in chain([first], frames))
+        except BaseException as error:  # polars would wrap it in one of its own
+            failures.append(error)
+
+    register_io_source(batches, schema=first.schema).sink_parquet(file)
+    if failures:
+        raise failures[0]
+
+
+def _as_frame(part: Part, names: Sequence[str], for_spreadsheet: bool) -> Any:
+    import polars as pl
+
+    piece, values = part
+    labels = ({} if piece.ids is None else {piece.id_name: piece.ids}) | piece.labels
+    # The results keep their names, and a label that has one of them gives way.
+    unique = Header([*names, *labels], len(names) + len(labels)).names
+    texts = [_as_series(column) for column in labels.values()]
+    if for_spreadsheet:
+        unique = _kept_as_text(pl.Series(unique)).to_list()
+        texts = [_kept_as_text(text) if text.dtype == pl.String else text for text in texts]
+    native = values.dtype.newbyteorder("=") if values.dtype != np.float16 else np.float32
+    frame = pl.from_numpy(values.astype(native, copy=False), unique[: len(names)], orient="row")
+    named = [text.alias(name) for text, name in zip(texts, unique[len(names) :], strict=True)]
+    columns = dict(zip([*labels, *names], [*named, *frame.get_columns()], strict=True))
+    if len(columns) < len(unique) or tuple(names) != piece.names:
+        return pl.DataFrame([*named, *frame.get_columns()])
+    places = {name: place for place, name in enumerate(piece.column_order)}
+    return pl.DataFrame(
+        [columns[name] for name in sorted(columns, key=lambda n: places.get(n, -1))]
+    )
+
+
+def _as_series(column: Array) -> Any:
+    import polars as pl
+
+    if column.dtype != object:
+        return pl.Series(column)
+    return pl.Series([None if cell is None else str(cell) for cell in column], dtype=pl.String)
+
+
+def _kept_as_text(texts: Any) -> Any:
+    """An apostrophe before anything that a spreadsheet would run. The reader takes it off."""
+    return texts.zip_with(texts.str.contains(_PLAIN_NUMBER), texts.str.replace(_FORMULA, "'${1}"))

@@ -1,0 +1,61 @@
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from prinax.cli.main import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = ROOT.parent / "shared"
+    if not (folder / "reference").is_dir():
+        pytest.skip("needs the reference data in ../shared, which the project may not ship")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def reference(shared):
+    """A data set as a frame, its active columns, and R's answers."""
+    import pandas as pd
+
+    def load(name):
+        answers = json.loads((shared / "reference" / f"{name}.json").read_text())
+        frame = pd.read_csv(shared / "reference" / f"{name}.csv", index_col=0)
+        return frame, frame[answers["columns"]], answers["cases"]
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def wine_csv():
+    return ROOT / "examples" / "wine.csv"
+
+
+@pytest.fixture
+def wine(wine_csv):
+    import pandas as pd
+
+    return pd.read_csv(wine_csv)
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Runs the command in a scratch folder, and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments, status=0):
+        found = run([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert found == status, err
+        parsed = json.loads(out) if "--json" in arguments and not status else None
+        return SimpleNamespace(out=out, err=err, json=parsed)
+
+    return call

@@ -1,0 +1,241 @@
+import datetime
+import json
+import struct
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from exact import falling
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import prinax
+from prinax.compression import entropy, writer
+from prinax.compression.scheme import Scheme
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("archives") / "data.pcz"
+
+
+def errors(data, rebuilt, scale=False):
+    """The share of the variance lost and the error of a cell, in extended precision."""
+    data, rebuilt = (np.asarray(x, np.longdouble).reshape(len(x), -1) for x in (data, rebuilt))
+    deviations = data - data[0] - (data - data[0]).mean(axis=0)
+    units = np.sqrt(np.square(deviations).sum(axis=0) / max(len(data) - 1, 1)) if scale else 1
+    units = np.where(units > 0, units, 1)
+    squares = np.square((data - rebuilt) / units)
+    return squares.sum() / (np.square(deviations / units).sum() or 1), np.sqrt(squares.mean())
+
+
+def awkward(seed, shape, dtype):
+    random = np.random.default_rng(seed)
+    n, p = shape[0], int(np.prod(shape[1:]))
+    values = random.standard_normal((n, 3)) @ random.standard_normal((3, p)) * 20
+    values += random.standard_normal((n, p)) * random.choice([0, 0.1, 10])
+    values[random.integers(n), random.integers(p)] *= random.choice([1, 100])
+    values[:, random.integers(p)] = 7 if seed % 3 == 0 else values[:, 0]
+    if dtype in ("f4", "f8") and seed % 4 == 0:
+        values *= 10.0 ** (random.choice([-1, 1]) * (25 if dtype == "f4" else 150))
+    if dtype == "?":
+        values = values > 0
+    elif dtype[0] in "iu":
+        values = np.clip(values + 100, np.iinfo(dtype).min, np.iinfo(dtype).max)
+    data = np.clip(values, -6e4, 6e4).astype(dtype) if dtype == "f2" else values.astype(dtype)
+    return (data + 1_700_000_000_000_000_001 * (seed % 2) if dtype == "i8" else data).reshape(shape)
+
+
+@settings(max_examples=150)
+@given(
+    seed=st.integers(0, 10**6),
+    shape=st.sampled_from([(1, 5), (2, 1), (50,), (300, 12), (8, 200), (40, 6, 5), (30_000, 3)]),
+    dtype=st.sampled_from(["f8", "f4", "f2", "u1", "i2", "i8", "?", ">f8"]),
+    loss=st.sampled_from([0.6, 0.02, 1e-4, 1e-9, 0]),
+    scale=st.booleans(),
+    as_rmse=st.booleans(),
+)
+def test_the_target_holds_for_what_comes_back(path, seed, shape, dtype, loss, scale, as_rmse):
+    data = awkward(seed, shape, dtype)
+    rmse = float(errors(data, np.broadcast_to(data[0], shape), scale)[1]) * loss**0.5
+    archive = prinax.compress(
+        data, path, scale=scale, **{"rmse": rmse} if as_rmse else {"keep": 1 - loss}
+    )
+    rebuilt = prinax.decompress(path)
+    assert (rebuilt.shape, rebuilt.dtype) == (data.shape, data.dtype)
+    lost, error = errors(data, rebuilt, scale)
+    assert error <= rmse if as_rmse else lost <= loss
+    assert archive.rmse == pytest.approx(float(error), rel=1e-3, abs=0)
+
+
+def test_an_outlier_that_the_sample_misses(path):
+    data = falling(100_000, 8) * 0.1 ** np.arange(8)
+    data[54_321, 7] = 50
+    prinax.compress(data, path, 0.999)
+    assert 0.0008 < errors(data, prinax.decompress(path))[0] <= 0.001
+
+
+def test_gaussian_data_comes_near_the_rate_distortion_bound(path):
+    data, variances = falling(20_000, 64), 1 / np.arange(1, 65)
+    archive = prinax.compress(data, path, 0.98)
+    bound = np.log2(variances / (0.02 * variances.sum() / 64)).sum() / 2
+    assert bound < 8 * archive.size / 20_000 < bound + 0.35 * 64
+
+
+@pytest.mark.parametrize("n", [500, 60_000])
+@pytest.mark.parametrize("bytes_per_row", [4, 30])
+def test_a_size_target(path, n, bytes_per_row):
+    prinax.compress(falling(n, 20), path, size=n * bytes_per_row)
+    assert 0.9 * n * bytes_per_row < path.stat().st_size <= n * bytes_per_row
+
+
+def test_scaling_protects_small_columns(path):
+    data = falling(2000, 6) * 100.0 ** np.arange(6)
+    archive = prinax.compress(data, path, 0.99, scale=True)
+    by_column = np.sqrt(np.square(data - archive.read()).mean(axis=0)) / data.std(axis=0, ddof=1)
+    assert by_column.max() < 0.15
+    assert (archive.worst_column, archive.worst_rmse) == (
+        by_column.argmax(),
+        pytest.approx(by_column.max()),
+    )
+
+
+@pytest.mark.parametrize("target", [{"keep": 0.95}, {"n_components": 4}])
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_codes_and_their_model(path, target, storage):
+    data = falling(500, 30)
+    archive = prinax.compress(storage(data), path, scale=True, **target)
+    rebuilt = archive.model.inverse_transform(archive.codes())
+    assert_allclose(np.clip(rebuilt, data.min(), data.max()), archive.read(), atol=1e-12)
+    assert_allclose(
+        archive.model.components @ archive.model.components.T,
+        np.eye(archive.n_components),
+        atol=1e-12,
+    )
+    if "n_components" in target:
+        assert_allclose(
+            archive.codes(), prinax.fit(data, 4, scale=True).transform(data), atol=1e-10
+        )
+
+
+def test_a_row_range_decodes_only_its_own_chunks(path, monkeypatch):
+    monkeypatch.setattr(writer, "CHUNK_CELLS", 1000)
+    whole = prinax.compress(falling(1050, 10), path).read()
+    for rows in (slice(95, 205), slice(-5, None), slice(7, 7), slice(None, 900, 7)):
+        assert_array_equal(prinax.decompress(path, rows), whole[rows])
+    decoded, decode = [], Scheme.decode
+    monkeypatch.setattr(Scheme, "decode", lambda *args: (decoded.append(1), decode(*args))[1])
+    assert_array_equal(prinax.decompress(path, (290, 310)), whole[290:310])
+    assert len(decoded) == 2
+
+
+def test_frames_come_back_with_their_labels(path, wine, monkeypatch):
+    monkeypatch.setattr(writer, "CHUNK_CELLS", 700)
+    frame = wine.assign(day=pd.date_range("2020-01-01", periods=178), note=[None, "é=\n"] * 89)
+    frame = frame.assign(made=datetime.date(1990, 1, 2)).set_index("wine")
+    labels = ["cultivar", "day", "note", "made"]
+    rebuilt = prinax.compress(frame, path, scale=True).read(range(40, 170))
+    assert list(rebuilt.columns) == list(frame.columns)
+    pd.testing.assert_frame_equal(rebuilt[labels], frame[labels][40:170])
+    polars = pl.from_pandas(wine)
+    assert prinax.compress(polars, path).read()[:, :2].equals(polars[:, :2])
+
+
+def test_the_commands(command, wine_csv, wine):
+    summary = command("compress", wine_csv, "-o", "w.pcz", "--keep", "0.99", "--scale").out
+    assert command("info", "w.pcz").out == summary
+    assert command("info", "w.pcz", "--json").json["size"] == Path("w.pcz").stat().st_size
+    command("decompress", "w.pcz", "-o", "back.csv")
+    back = pd.read_csv("back.csv")
+    pd.testing.assert_frame_equal(back.iloc[:, :2], wine.iloc[:, :2])
+    assert errors(wine.iloc[:, 2:], back.iloc[:, 2:], scale=True)[0] <= 0.01
+    command(
+        "decompress", "w.pcz", "-o", "codes.csv", "--rows", "5:9", "--codes", "--model", "m.npz"
+    )
+    command("inverse", "m.npz", "codes.csv", "-o", "again.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("again.csv"), back[5:9].reset_index(drop=True))
+    np.save("images.npy", awkward(1, (3, 4, 4), "u1"))
+    assert "no smaller" in command("compress", "images.npy", "-o", "i.pcz").out
+    command("decompress", "i.pcz", "-o", "i.npy")
+    assert (np.load("i.npy").shape, np.load("i.npy").dtype) == ((3, 4, 4), "u1")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"keep": 0.9, "rmse": 1}, "only one target"),
+        ({"keep": 98}, "such as 0.98"),
+        ({"size": 20}, "too small"),
+        ({"n_components": 0.5}, "use keep"),
+    ],
+)
+def test_a_refusal_leaves_the_earlier_file(path, options, message):
+    path.write_text("earlier")
+    with pytest.raises(prinax.InputError, match=message):
+        prinax.compress(falling(50, 5), path, **options)
+    assert [file.read_text() for file in path.parent.iterdir()] == ["earlier"]
+
+
+@settings(max_examples=60)
+@given(
+    seed=st.integers(0, 10**6),
+    n=st.integers(1, 3000),
+    k=st.integers(0, 40),
+    bits=st.integers(0, 52),
+)
+def test_entropy_coding_is_lossless(seed, n, k, bits):
+    random = np.random.default_rng(seed)
+    numbers = random.integers(-(2**bits), 2**bits + 1, (n, k)) >> random.integers(0, bits + 1, k)
+    numbers *= random.random((n, k)) < random.choice([0.001, 0.3, 1])
+    assert_array_equal(entropy.decode_matrix(entropy.encode_matrix(numbers), (n, k), "i8"), numbers)
+
+
+def test_any_damage_is_noticed(path, wine):
+    prinax.compress(wine, path)
+    whole, random = path.read_bytes(), np.random.default_rng(0)
+    for trial in range(500):
+        damaged, at = bytearray(whole), trial if trial < 16 else random.integers(len(whole))
+        damaged[at] ^= 1 << random.integers(8)
+        path.write_bytes(damaged if trial % 4 else whole[:at])
+        with pytest.raises(prinax.FileFormatError):
+            prinax.decompress(path)
+    path.write_bytes(whole[:8] + b"\2" + whole[9:])
+    with pytest.raises(prinax.FileFormatError, match=r"version 2.*Upgrade"):
+        prinax.Archive(path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+def test_absurd_claims_are_refused_under_a_memory_cap(tmp_path):
+    prinax.compress(falling(50, 5), tmp_path / "whole")
+    whole = (tmp_path / "whole").read_bytes()
+    start = len(whole) - 16 - struct.unpack("<Q", whole[-16:-8])[0]
+    claims = [{"shape": [10**12, 5]}, {"shape": [1, 10**10], "chunk_rows": 1}, {"k": 10**9}]
+    for number, claim in enumerate([*claims, {"shape": [10**11, 5], "chunk_rows": 10**11}]):
+        header = zlib.compress(
+            json.dumps(json.loads(zlib.decompress(whole[start:-16])) | claim).encode()
+        )
+        end = struct.pack("<QI4s", len(header), zlib.crc32(header), b"PCZ.")
+        (tmp_path / f"{number}.pcz").write_bytes(whole[:start] + header + end)
+    script = """
+import glob, resource, psutil, prinax
+prinax.decompress("whole")
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 10**8,) * 2)
+for path in glob.glob("*.pcz"):
+    try:
+        prinax.decompress(path)
+    except prinax.FileFormatError as error:
+        print(error)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout.count("claims a size") == 4, done.stderr
