@@ -7,62 +7,77 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from prinax.compression.archive import Archive, decompress
-    from prinax.compression.writer import compress
-    from prinax.dataset import Dataset
-    from prinax.errors import (
-        ConvergenceError,
-        FileFormatError,
-        InputError,
-        MemoryLimitError,
-        PrinaxError,
-    )
-    from prinax.estimator import PCA
-    from prinax.fitting import fit, impute
-    from prinax.info import FitInfo
-    from prinax.inputs import read
-    from prinax.labelled import Table
-    from prinax.model import Model, load
+    from prinax import charts as charts
+    from prinax.analysis.choosing import Choices as Choices
+    from prinax.analysis.rotation import Rotation as Rotation
+    from prinax.analysis.rotation import promax as promax
+    from prinax.analysis.rotation import varimax as varimax
+    from prinax.analysis.selection import Selection as Selection
+    from prinax.analysis.selection import select_columns as select_columns
+    from prinax.analysis.tables import Analysis as Analysis
+    from prinax.charts.report import report as report
+    from prinax.compression.archive import Archive as Archive
+    from prinax.compression.archive import decompress as decompress
+    from prinax.compression.writer import compress as compress
+    from prinax.dataset import Dataset as Dataset
+    from prinax.errors import ConvergenceError as ConvergenceError
+    from prinax.errors import FileFormatError as FileFormatError
+    from prinax.errors import InputError as InputError
+    from prinax.errors import MemoryLimitError as MemoryLimitError
+    from prinax.errors import PrinaxError as PrinaxError
+    from prinax.estimator import PCA as PCA
+    from prinax.explore import analyze as analyze
+    from prinax.explore import choose_k as choose_k
+    from prinax.fitting import fit as fit
+    from prinax.fitting import impute as impute
+    from prinax.info import FitInfo as FitInfo
+    from prinax.inputs import read as read
+    from prinax.labelled import Table as Table
+    from prinax.model import Model as Model
+    from prinax.model import load as load
+    from prinax.relatives.kernel import KernelPCA as KernelPCA
+    from prinax.relatives.mds import Scaling as Scaling
+    from prinax.relatives.mds import mds as mds
+    from prinax.summary import Summary as Summary
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "PCA",
-    "ConvergenceError",
-    "FileFormatError",
-    "FitInfo",
-    "InputError",
-    "MemoryLimitError",
-    "Model",
-    "PrinaxError",
-    "fit",
-    "load",
-    "Archive",
-    "compress",
-    "decompress",
-    "impute",
-    "read",
-    "Dataset",
-    "Table",
-]
+_EXPORTS = {
+    "analysis.choosing": ["Choices"],
+    "analysis.rotation": ["Rotation", "promax", "varimax"],
+    "analysis.selection": ["Selection", "select_columns"],
+    "analysis.tables": ["Analysis"],
+    "charts.report": ["report"],
+    "compression.archive": ["Archive", "decompress"],
+    "compression.writer": ["compress"],
+    "dataset": ["Dataset"],
+    "errors": [
+        "ConvergenceError",
+        "FileFormatError",
+        "InputError",
+        "MemoryLimitError",
+        "PrinaxError",
+    ],
+    "estimator": ["PCA"],
+    "explore": ["analyze", "choose_k"],
+    "fitting": ["fit", "impute"],
+    "info": ["FitInfo"],
+    "inputs": ["read"],
+    "labelled": ["Table"],
+    "model": ["Model", "load"],
+    "relatives.kernel": ["KernelPCA"],
+    "relatives.mds": ["Scaling", "mds"],
+    "summary": ["Summary"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
-_HOMES = {
-    "PCA": "estimator",
-    "FitInfo": "info",
-    "Model": "model",
-    "fit": "fitting",
-    "load": "model",
-    "Archive": "compression.archive",
-    "decompress": "compression.archive",
-    "compress": "compression.writer",
-    "impute": "fitting",
-    "read": "inputs",
-    "Dataset": "dataset",
-    "Table": "labelled",
-} | {name: "errors" for name in __all__ if name.endswith("Error")}
+__all__ = ["charts"]
+__all__ += _HOMES
 
 
 def __getattr__(name: str) -> Any:
+    if name == "charts":
+        return import_module("prinax.charts")
     if name not in _HOMES:
         raise AttributeError(f"module 'prinax' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"prinax.{_HOMES[name]}"), name)

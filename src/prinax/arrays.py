@@ -1,9 +1,14 @@
 """Array aliases and dtype rules that every layer shares."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 Array = NDArray[Any]
 DType = np.dtype[Any]
@@ -14,6 +19,20 @@ EPSILON = {FLOAT32: 2.0**-23, FLOAT64: 2.0**-52}
 
 _CACHE_LINE = 64
 _JOINED_ROWS = 64
+
+
+def quiet(function: Callable[P, T]) -> Callable[P, T]:
+    """No floating-point warnings, for code that checks its own results.
+
+    NumPy's own decorator would keep a closure from being sent to a Dask worker.
+    """
+
+    @wraps(function)
+    def quietly(*arguments: P.args, **keywords: P.kwargs) -> T:
+        with np.errstate(all="ignore"):
+            return function(*arguments, **keywords)
+
+    return quietly
 
 
 def result_dtype(stored: DType) -> DType:
@@ -46,6 +65,20 @@ def minus_row(values: Array, row: Array, in_place: bool = False) -> Array:
         return out
     result: Array = np.subtract(values, row, out=values if in_place else None)
     return result
+
+
+def add_outer(matrix: Array, left: Array, right: Array) -> None:
+    """`matrix += outer(left, right)`, a cache-sized band at a time."""
+    band = max(2**17 // len(right), 1)
+    for first in range(0, len(left), band):
+        matrix[first : first + band] += np.einsum("i,j->ij", left[first : first + band], right)
+
+
+def stacked_factor(*parts: Array) -> Array:
+    """The triangular factor of these matrices, stacked."""
+    stacked = np.empty((sum(map(len, parts)), parts[0].shape[1]), order="F")
+    factor: Array = np.linalg.qr(np.concatenate(parts, out=stacked), mode="r")
+    return factor
 
 
 def spans(start: int, stop: int, length: int) -> list[slice]:

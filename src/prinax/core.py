@@ -35,7 +35,7 @@ class Settings:
 def fit_complete(dataset: Dataset, wanted: Wanted, settings: Settings) -> Model:
     """Raises `NonFiniteError` if the data has a gap. A rule for k gets every component."""
     source, weights, treatment = dataset.source, dataset.weights, settings.treatment
-    count = _checked_count(dataset, wanted, treatment)
+    count = checked_count(dataset, wanted, treatment)
     if settings.solver == "auto" and weights is None:
         small = fit_small(dataset, count or min(source.shape), treatment, settings.whiten)
         if small is not None:
@@ -61,7 +61,7 @@ def fit_view(
 ) -> Model:
     """The model of `dataset`, from any view that has the same cross product."""
     treatment = settings.treatment
-    count = _checked_count(dataset, wanted, treatment)  # a lazy source knows its length by now
+    count = checked_count(dataset, wanted, treatment)  # a lazy source knows its length by now
     rank = min(_counted_rows(dataset) - treatment.center, *view.source.shape)
     contract = contract_for(dataset.source.dtype, settings.tol)
     count = count and min(count, *view.source.shape)
@@ -77,7 +77,7 @@ def _counted_rows(dataset: Dataset) -> int:
     return dataset.shape[0] if dataset.weights is None else int(np.count_nonzero(dataset.weights))
 
 
-def _checked_count(dataset: Dataset, wanted: Wanted, treatment: Treatment) -> int | None:
+def checked_count(dataset: Dataset, wanted: Wanted, treatment: Treatment) -> int | None:
     """How many components the solver is to find, or None if a share decides."""
     (n, p), weights, rows = dataset.shape, dataset.weights, _counted_rows(dataset)
     needed = 2 if treatment.center or treatment.scale else 1
@@ -94,5 +94,4 @@ def _checked_count(dataset: Dataset, wanted: Wanted, treatment: Treatment) -> in
             f"n_components={wanted.count} is impossible: the data has {counted(n, 'row')} and "
             f"{counted(p, 'column')}. Choose from 1 to {most}."
         )
-    is_partial_share = wanted.share is not None and wanted.share < 1
-    return None if is_partial_share else min(wanted.count or p, n)
+    return None if wanted.is_partial_share else min(wanted.count or p, n)

@@ -92,6 +92,22 @@ class Dataset:
         """A result with a row for each row here, as a frame if the data came in one."""
         return result if self.frame is None else self.frame.build(self, result, names)
 
+    def label(self, label: Any) -> tuple[str, Array]:
+        """A name and a value for each row, from a label's or column's name, or from the values."""
+        if not isinstance(label, str):
+            name, values = str(getattr(label, "name", None) or "label"), np.asarray(label)
+            if values.shape != (self.shape[0],):
+                raise InputError(f"A label needs one value for each of the {self.shape[0]:,} rows.")
+            return name, values
+        if label in self.labels:
+            return label, np.asarray(self.labels[label])
+        if self.names and label in self.names:
+            return label, self.take_columns([self.names.index(label)]).to_numpy()[:, 0]
+        known = listing(list(self.labels)) or "none"
+        raise InputError(
+            f"There is no label {label!r}; the labels are: {known}. Add it with label=."
+        )
+
     def column_name(self, column: int) -> str:
         return repr(self.names[column]) if self.names else str(column)
 

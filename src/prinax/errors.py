@@ -1,5 +1,8 @@
 """The errors that prinax raises on purpose. Each also derives from the matching built-in."""
 
+from importlib import import_module
+from typing import Any
+
 
 class PrinaxError(Exception):
     """Base class: the message names the cause and the remedy."""
@@ -23,3 +26,17 @@ class ConvergenceError(PrinaxError, RuntimeError):
 
 class MemoryLimitError(PrinaxError, MemoryError):
     """The job cannot fit in the memory that it may use."""
+
+
+class MissingExtraError(PrinaxError, ImportError):
+    """An optional library is not installed."""
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"This needs {module}, which is not installed. In the prinax folder, run: "
+            f'pip install ".[{extra}]"'
+        ) from error

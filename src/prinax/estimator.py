@@ -15,7 +15,8 @@ from prinax.fitting import fit
 from prinax.model import Model
 from prinax.options import check_choice
 from prinax.plan import SOLVERS
-from prinax.sources.recognize import checked_weights
+from prinax.sources.recognize import checked_weights, is_frame, library_of
+from prinax.summary import Summary
 
 _SOLVERS = {
     "full": "svd",
@@ -24,8 +25,7 @@ _SOLVERS = {
     "randomized": "krylov",
 } | {name: name for name in SOLVERS}
 
-# Programs flip signs or swap in a mean, and expect `transform` to follow.
-_EDITABLE = ("components_", "mean_")
+_RESUMABLE_ENTRIES = 2**16  # up to here, keeping what partial_fit needs costs nothing
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,8 +54,6 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         `mean_`, `noise_variance_`, `n_components_`, `n_samples_`, `n_features_in_` and
         `feature_names_in_`.
     """
-
-    model_: Model
 
     def __init__(
         self,
@@ -88,14 +86,28 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the components of X. Weights count as repeated rows; y is ignored."""
-        self._fit(self._validated(X, reset=True), sample_weight)
+        self._fit(self._validated(X, reset=True, least_rows=2), sample_weight)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit(X).transform(X)`."""
-        rows = self._validated(X, reset=True)
+        rows = self._validated(X, reset=True, least_rows=2)
         self._fit(rows, sample_weight)
         return self.model_.transform(rows)
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Add rows. The answer equals one fit on all rows so far, and is found when first read."""
+        summary = vars(self).get("_summary")
+        if summary is None and self.__sklearn_is_fitted__():
+            self._validated(X)
+            raise InputError(
+                "fit did not keep a summary of so much data, so rows cannot be added to it. "
+                "Use partial_fit for the first batch too."
+            )
+        rows = self._validated(X, reset=summary is None, least_rows=1)
+        self._summary = (summary or Summary()).update(rows, sample_weight)
+        self._forget_results()
+        return self
 
     def transform(self, X: Any) -> Any:
         """The scores of the rows of X."""
@@ -123,43 +135,49 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         return self._like_components(probabilistic.precision(self._current_model()))
 
     @cached_property
+    def model_(self) -> Model:
+        if "_summary" not in vars(self):
+            check_is_fitted(self)
+        return self._solved(self._summary, self.n_components, None)
+
+    @cached_property
     def components_(self) -> Array:
-        return self._fitted_model().components.copy()
+        return self.model_.components.copy()
 
     @cached_property
     def mean_(self) -> Array:
-        return self._like_components(self._fitted_model().mean)
+        return self._like_components(self.model_.mean)
 
     @property
     def explained_variance_(self) -> Array:
-        return self._like_components(self._fitted_model().explained_variance)
+        return self._like_components(self.model_.explained_variance)
 
     @property
     def explained_variance_ratio_(self) -> Array:
-        return self._like_components(self._fitted_model().explained_variance_ratio)
+        return self._like_components(self.model_.explained_variance_ratio)
 
     @property
     def singular_values_(self) -> Array:
-        return self._like_components(self._fitted_model().singular_values)
+        return self._like_components(self.model_.singular_values)
 
     @property
     def noise_variance_(self) -> float:
-        return self._fitted_model().noise_variance
+        return self.model_.noise_variance
 
     @property
     def n_components_(self) -> int:
-        return self._fitted_model().n_components
+        return self.model_.n_components
 
     @property
     def n_samples_(self) -> int:
-        return self._fitted_model().n_samples
+        return self.model_.n_samples
 
     @property
     def _n_features_out(self) -> int:
         return self.n_components_
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "model_" in vars(self)
+        return "model_" in vars(self) or "_summary" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -168,7 +186,6 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         return tags
 
     def _fit(self, rows: Any, sample_weight: Any) -> None:
-        check_choice("svd_solver", self.svd_solver, tuple(_SOLVERS))
         n_components = self.n_components
         if sample_weight is not None:
             sample_weight = checked_weights(
@@ -178,6 +195,19 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
                 raise InputError("Every sample weight is zero. Give at least two rows a weight.")
             if n_components is None and not (sample_weight % 1).any():
                 n_components = int(min(sample_weight.sum(), rows.shape[1]))  # as if repeated
+        model = self._solved(rows, n_components, sample_weight)
+        self._forget_results()
+        self.model_ = model
+        vars(self).pop("_summary", None)
+        if rows.shape[0] * rows.shape[1] <= _RESUMABLE_ENTRIES and isinstance(rows, np.ndarray):
+            self._summary = Summary.of_checked_rows(rows, sample_weight)
+
+    def _forget_results(self) -> None:
+        for name in ("model_", "components_", "mean_"):
+            vars(self).pop(name, None)
+
+    def _solved(self, rows: Any, n_components: Any, sample_weight: Any) -> Model:
+        check_choice("svd_solver", self.svd_solver, tuple(_SOLVERS))
         keeps_none = isinstance(n_components, int | np.integer) and n_components == 0
         model = fit(
             rows,
@@ -191,19 +221,18 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         )
         if "feature_names_in_" in vars(self):
             model = replace(model, feature_names=tuple(self.feature_names_in_))
-        for name in _EDITABLE:
-            vars(self).pop(name, None)
-        self.model_ = model.leading(0) if keeps_none else model
+        return model.leading(0) if keeps_none else model
 
-    def _validated(self, X: Any, reset: bool = False) -> Any:
+    def _validated(self, X: Any, reset: bool = False, least_rows: int = 1) -> Any:
         """scikit-learn's checks, less its pass to look for NaN, which the arithmetic finds."""
-        least_rows = 2 if reset else 1
         is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub"
         if is_plain and len(X) >= least_rows and X.size and "feature_names_in_" not in vars(self):
             if reset:
                 self.n_features_in_ = X.shape[1]
             if X.shape[1] == self.n_features_in_:
                 return X
+        if library_of(X) in ("dask", "torch", "cupy") and not is_frame(X):  # stays where it is
+            return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(
             self,
             X,
@@ -213,14 +242,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             ensure_min_samples=least_rows,
         )
 
-    def _fitted_model(self) -> Model:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        return self.model_
-
     def _current_model(self) -> Model:
         """The fitted model, with any changes that the program has made to the attributes."""
-        model, own = self._fitted_model(), vars(self)
+        model, own = self.model_, vars(self)
         if "components_" in own and not np.array_equal(self.components_, model.components):
             components = np.array(self.components_)
             model = model.leading(min(len(components), model.n_components))

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from prinax.analysis.choosing import apply_rule
 from prinax.arrays import Array
-from prinax.choosing import apply_rule
 from prinax.core import Settings, fit_complete
 from prinax.dataset import Dataset
 from prinax.errors import InputError
@@ -16,9 +16,10 @@ from prinax.missing import fit_with_gaps
 from prinax.model import Model
 from prinax.options import Wanted, check_choice, check_settings, parse_wanted
 from prinax.progress import Progress
-from prinax.sources.recognize import checked_weights
+from prinax.sources.recognize import checked_weights, is_stream
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.measure import Treatment
+from prinax.summary import Summary, summarize
 from prinax.tables.reading import Reading
 from prinax.text import counted
 
@@ -134,14 +135,26 @@ def fit_and_keep(
     if isinstance(sample_weight, str):
         reading["weights"], sample_weight = sample_weight, None
     is_plain = not reading and type(data) is np.ndarray
-    dataset = as_dataset(data, None if is_plain else Reading(memory=memory, **reading))
-    dataset = _weighted(dataset, sample_weight)
+    options = None if is_plain else Reading(memory=memory, **reading)
+    needs_rows = missing in ("impute", "drop-columns") or wanted.rule == "cv"
+    if options is not None and is_stream(data) and not needs_rows:
+        data, sample_weight = summarize(data, options, sample_weight, missing), None
+    summary = data if isinstance(data, Summary) else None
+    if summary is not None and (needs_rows or sample_weight is not None):
+        raise InputError(
+            "A summary no longer has its rows, which weights, imputation and the cv rule "
+            "need. Give weights to Summary.update, or fit the rows themselves."
+        )
+    dataset = summary.outline() if summary else _weighted(as_dataset(data, options), sample_weight)
     column_weights = _column_weights(column_weight, dataset.shape[1])
     treatment = Treatment(bool(center), bool(scale), float(ddof), column_weights)
     tracker = Progress(progress)
     settings = Settings(treatment, bool(whiten), solver, tol, memory, tracker)
     try:
-        model, dataset = _fit_dataset(dataset, wanted, settings, missing)
+        if summary is None:
+            model, dataset = _fit_dataset(dataset, wanted, settings, missing)
+        else:
+            model = summary.fit(wanted, settings)
         if wanted.rule is not None:
             model = apply_rule(wanted.rule, model, dataset)
     finally:

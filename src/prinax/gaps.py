@@ -62,6 +62,7 @@ def find_gaps(dataset: Dataset) -> Gaps:
         return found
 
     source = dataset.source
+    source.exact_length()  # positions need every chunk's length
     parts = source.reduce(work, list.__add__, Cut(source.rows_holding(2**18)))
     rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
     if (is_infinite := np.isinf(values)).any():
@@ -70,12 +71,12 @@ def find_gaps(dataset: Dataset) -> Gaps:
     return Gaps(rows, columns)
 
 
-def without_gappy_rows(dataset: Dataset) -> Dataset:
+def without_gappy_rows(dataset: Dataset, may_empty: bool = False) -> Dataset:
     gappy = np.unique(find_gaps(dataset).rows)
     length = dataset.shape[0]
     if not len(gappy):
         return dataset
-    if len(gappy) == length:
+    if len(gappy) == length and not may_empty:
         raise InputError(
             "Every row has a missing value, so none would be left. Use missing='impute', or "
             "missing='drop-columns'."

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from prinax.dataset import Dataset
-from prinax.sources.recognize import as_source, is_frame, is_paths
+from prinax.sources.recognize import as_source, is_frame, is_paths, is_stream
 from prinax.tables.reading import ColumnSpec, Reading
 
 
@@ -61,7 +63,9 @@ def read(
 
 def as_dataset(data: Any, reading: Reading | None = None) -> Dataset:
     is_default = reading is None or reading.is_default
-    if is_default and not (is_frame(data) or is_paths(data)):
+    if is_default and (
+        type(data) is np.ndarray or not (is_frame(data) or is_paths(data) or is_stream(data))
+    ):
         return data if isinstance(data, Dataset) else Dataset(as_source(data))
     from prinax.tables.reader import read_any
 
@@ -70,4 +74,6 @@ def as_dataset(data: Any, reading: Reading | None = None) -> Dataset:
 
 def has_names(data: Any) -> bool:
     """Whether the data's columns can be matched by name."""
+    if type(data) is np.ndarray:
+        return False
     return isinstance(data, Dataset) or is_frame(data) or is_paths(data)

@@ -124,7 +124,7 @@ def _imputation_rank(dataset: Dataset, wanted: Wanted, fit: Callable[[Wanted], M
         raise InputError("Imputing needs at least 3 rows and 2 columns. Use missing='drop'.")
     if wanted.count is not None and wanted.count <= most:
         return wanted.count
-    if wanted.share is not None and wanted.share < 1:
+    if wanted.is_partial_share:
         return min(fit(wanted).n_components, most)
     shares = fit(Wanted()).explained_variance_ratio
     return min(max(int(np.count_nonzero(shares > 1 / len(shares))), 1), most)

@@ -1,6 +1,6 @@
 """The result of a fit: axes, variances, and the maps between rows and scores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from os import PathLike
@@ -188,7 +188,8 @@ class Model:
         """Encode rows as scores, n x k.
 
         float32 and float16 rows give float32 scores, a frame gives a frame, and one 1-D row gives
-        1-D scores. Named columns are matched by name.
+        1-D scores. An iterator of blocks gives an iterator, Dask gives Dask, and an array on a
+        device gives one there. Named columns are matched by name.
 
         Parameters
         ----------
@@ -204,6 +205,8 @@ class Model:
         """Decode scores into rows in the original units, n x p."""
         if _is_one_row(scores):
             return self.inverse_transform(as_numbers(scores)[None])[0]
+        if isinstance(scores, Iterator):
+            return map(self.inverse_transform, scores)
         dataset = as_dataset(scores, Reading(scores=True) if has_names(scores) else None)
         if dataset.shape[1] != self.n_components:
             raise InputError(
@@ -215,7 +218,11 @@ class Model:
     def row_errors(self, data: Any, *, missing: str | None = None, **reading: Any) -> Any:
         """Each row's squared distance to its reconstruction. The options are `transform`'s."""
         return self._map_rows(
-            data, lambda rows: self.codec.distances(rows)[:, 1], None, missing, reading
+            data,
+            lambda rows: self.codec.distances(rows, self.whitening)[:, 1],
+            None,
+            missing,
+            reading,
         )
 
     def prepare(self, data: Any, missing: str | None = None, **reading: Any) -> Dataset:
@@ -283,13 +290,17 @@ class Model:
 
         write_fields(path, self._fields())
 
+    @property
+    def whitening(self) -> Array:
+        """One over each component's standard deviation, or 0 beyond the numerical rank."""
+        gains: Array = np.divide(
+            1, self.standard_deviations, out=np.zeros(self.n_components), where=self.resolved
+        )
+        return gains
+
     @cached_property
     def codec(self) -> Codec:
-        gains = None
-        if self.whiten:
-            gains = np.zeros(self.n_components)
-            np.divide(1, self.standard_deviations, out=gains, where=self.resolved)
-        return Codec(self.columns, self.components.T, gains)
+        return Codec(self.columns, self.components.T, self.whitening if self.whiten else None)
 
     def __repr__(self) -> str:
         return self.summary().as_text()
@@ -330,6 +341,8 @@ class Model:
     ) -> Any:
         if _is_one_row(data):
             return self._map_rows(as_numbers(data)[None], function, names, missing, reading)[0]
+        if isinstance(data, Iterator):
+            return (self._map_rows(block, function, names, missing, reading) for block in data)
         return _apply(self.prepare(data, missing, **reading), function, names, _GAP_REMEDY)
 
 

@@ -23,6 +23,10 @@ class Wanted:
     share: float | None = None
     rule: str | None = None
 
+    @property
+    def is_partial_share(self) -> bool:
+        return self.share is not None and self.share < 1
+
 
 def parse_wanted(n_components: Any) -> Wanted:
     if n_components is None:

@@ -70,6 +70,7 @@ def make_plan(source: Source, count: int | None, solver: str, memory: int) -> Pl
 def route_for(solver: str, source: Source, count: int | None) -> Route:
     n, p = source.shape
     is_single = result_dtype(source.dtype) == FLOAT32 and source.entries >= _FLOAT32_ENTRIES
+    is_single &= not source.always_double
     dtype = FLOAT32 if is_single else FLOAT64
     if solver == "covariance":
         return _formed(solver, source, False, count, dtype)
@@ -111,7 +112,7 @@ def _iterative(side: Source, by_columns: bool, count: int | None, dtype: DType) 
     width = costs.block_width(side, dtype, expected)
     portable = costs.pass_seconds(side, dtype, width, False) - side.fetch_seconds
     compiled = costs.krylov_steps(expected, width) * portable >= _COMPILED_SECONDS
-    compiled &= side.sparse or width == line_width(dtype)
+    compiled &= side.is_local and (side.sparse or width == line_width(dtype))
     one_pass = costs.pass_seconds(side, dtype, width, compiled) * (1.2 if side.against_grain else 1)
     one_pass *= 1.3 if side.sparse else 1  # counts have flatter spectra, which take more steps
     seconds = costs.moments_seconds(side) + krylov_seconds(size, dtype, expected, width, one_pass)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prinax.arrays import result_dtype
+from prinax.arrays import quiet, result_dtype
 from prinax.assemble import orient
 from prinax.dataset import Dataset
 from prinax.info import FitInfo
@@ -16,7 +16,7 @@ _MOST_ENTRIES, _MOST_COLUMNS = 2**15, 100
 _LEAST_SHARE = 1e-6
 
 
-@np.errstate(all="ignore")
+@quiet
 def fit_small(dataset: Dataset, count: int, treatment: Treatment, whiten: bool) -> Model | None:
     (n, p), stored = dataset.source.shape, dataset.source.dtype
     is_plain = treatment.center and treatment.column_weights is None and p <= min(n, _MOST_COLUMNS)

@@ -6,7 +6,7 @@ import numpy as np
 
 from prinax.arrays import Array, DType
 
-_LOW_BITS = 0x7FF  # a 64-bit integer without these is exact in float64
+LOW_BITS = 0x7FF  # a 64-bit integer without these is exact in float64
 
 
 class Block(Protocol):
@@ -30,9 +30,10 @@ class Block(Protocol):
     def ldexp(self, exponents: Array) -> Self:
         """Each column times its own power of two, in float64."""
 
-    def product(self, panel: Array, compiled: bool = False) -> Array: ...
+    def times(self, panel: Array, compiled: bool = False) -> "Filled": ...
 
-    def add_product(self, panel: Array, out: Array, compiled: bool = False) -> None: ...
+    def add_product(self, panel: Any, out: Array, compiled: bool = False) -> None:
+        """`out += block @ panel`, where `panel` is an array or another block's `values`."""
 
     def cross(self) -> Array:
         """The block's transpose times itself."""
@@ -47,10 +48,26 @@ class Block(Protocol):
     def sample(self, rows: Array) -> tuple[Array | slice, Array]:
         """The columns that may be shifted without filling in zeros, and their values in `rows`."""
 
-    def dense(self) -> Array: ...
+    def filled(self) -> "Filled":
+        """The block with its zeros written out, where it lies."""
+
+    def dense(self) -> Array:
+        """The block as a NumPy array."""
 
     def non_finite(self) -> tuple[Array, Array, Array]:
         """The rows, columns and values of the cells that hold NaN or infinity."""
+
+
+class Filled(Block, Protocol):
+    """A block that stores every cell, in `values`."""
+
+    values: Any
+
+    def minus_outer(self, left: Array | None, right: Array, in_place: bool = False) -> Self:
+        """The block minus left · rightᵀ, where a `left` of None is all ones."""
+
+    def triangular_factor(self, above: Array) -> Array:
+        """The R of a QR of `above` stacked on the block."""
 
 
 def needs_exact_shift(stored: DType, shift: Array) -> bool:
@@ -60,5 +77,5 @@ def needs_exact_shift(stored: DType, shift: Array) -> bool:
 
 def split_bits(integers: Any) -> tuple[Array, Array]:
     """Two float64 arrays that add up to 64-bit integers exactly."""
-    low = integers & _LOW_BITS
+    low = integers & LOW_BITS
     return (integers - low).astype(np.float64), low.astype(np.float64)

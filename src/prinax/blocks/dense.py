@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, line_width, minus_row
+from prinax.arrays import (
+    FLOAT64,
+    Array,
+    DType,
+    aligned_zeros,
+    line_width,
+    minus_row,
+    stacked_factor,
+)
 from prinax.blocks.base import needs_exact_shift, split_bits
 
 _SHORT_RUN = 32
@@ -50,12 +58,22 @@ class DenseBlock:
         wide = self.values.astype(np.result_type(self.values, FLOAT64), copy=False)
         return DenseBlock(np.ldexp(wide, exponents).astype(FLOAT64, copy=False))
 
-    def product(self, panel: Array, compiled: bool = False) -> Array:
+    def times(self, panel: Array, compiled: bool = False) -> "DenseBlock":
         if not _suits_kernel(panel, compiled):
-            return self.values @ panel
+            return DenseBlock(self.values @ panel)
         out = aligned_zeros(len(self.values), panel.shape[1], panel.dtype)
         self.add_product(panel, out, compiled)
-        return out
+        return DenseBlock(out)
+
+    def minus_outer(self, left: Array | None, right: Array, in_place: bool = False) -> "DenseBlock":
+        values, right = self.values, right.astype(self.values.dtype, copy=False)
+        if left is None:
+            return DenseBlock(minus_row(values, right, in_place))
+        outer = np.einsum("i,j->ij", left.astype(values.dtype, copy=False), right)
+        return DenseBlock(np.subtract(values, outer, out=values if in_place else outer))
+
+    def triangular_factor(self, above: Array) -> Array:
+        return stacked_factor(above, self.values)
 
     def add_product(self, panel: Array, out: Array, compiled: bool = False) -> None:
         if _suits_kernel(panel, compiled):
@@ -88,6 +106,9 @@ class DenseBlock:
 
     def sample(self, rows: Array) -> tuple[Array | slice, Array]:
         return slice(None), self.values[rows]
+
+    def filled(self) -> "DenseBlock":
+        return self
 
     def dense(self) -> Array:
         return self.values

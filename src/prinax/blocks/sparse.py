@@ -7,6 +7,7 @@ from scipy import sparse
 
 from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, spans
 from prinax.blocks.base import needs_exact_shift, split_bits
+from prinax.blocks.dense import DenseBlock
 from prinax.costs import DENSE_CROSS_DENSITY
 
 _DENSE_PIECE = 2**21
@@ -81,12 +82,12 @@ class SparseBlock:
     def ldexp(self, exponents: Array) -> "SparseBlock":
         return self._with(np.ldexp(self.csr.data.astype(FLOAT64), self._per_entry(exponents)))
 
-    def product(self, panel: Array, compiled: bool = False) -> Array:
+    def times(self, panel: Array, compiled: bool = False) -> DenseBlock:
         if not compiled:
-            return np.asarray(self.matrix @ panel)
+            return DenseBlock(self.matrix @ panel)
         out = aligned_zeros(self.shape[0], panel.shape[1], panel.dtype)
         self.add_product(panel, out, compiled)
-        return out
+        return DenseBlock(out)
 
     def add_product(self, panel: Array, out: Array, compiled: bool = False) -> None:
         if compiled:
@@ -107,7 +108,7 @@ class SparseBlock:
         return total
 
     def column_sums(self, weights: Array | None) -> Array:
-        return self.T.product(np.ones(self.shape[0]) if weights is None else weights)
+        return np.asarray(self.T.matrix @ (np.ones(self.shape[0]) if weights is None else weights))
 
     def column_squares(self) -> Array:
         merged = self._without_duplicates()
@@ -122,6 +123,9 @@ class SparseBlock:
         filled = np.bincount(picked.indices, minlength=self.shape[1])
         columns = np.flatnonzero(filled >= 0.9 * len(rows))
         return columns, picked[:, columns].toarray()
+
+    def filled(self) -> DenseBlock:
+        return DenseBlock(self.dense())
 
     def dense(self) -> Array:
         return np.asarray(self.matrix.toarray())

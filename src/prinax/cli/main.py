@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import prinax
-from prinax.cli import archives, models
+from prinax.cli import archives, models, scaling
 from prinax.cli.printing import complain
 from prinax.errors import PrinaxError
 
@@ -26,6 +26,7 @@ for command in (
     models.inverse,
     archives.compress,
     archives.decompress,
+    scaling.mds,
     models.info,
 ):
     app.command()(command)

@@ -1,9 +1,10 @@
 """The commands that make, use and describe a model."""
 
+import os
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from prinax.cli.archives import print_archive
 from prinax.cli.options import Data, Json, ModelPath, Output, Progress, Scale, reads_tables
@@ -22,6 +23,7 @@ def _file(help: str, *flags: str) -> Any:
 
 @reads_tables
 def fit(
+    context: Context,
     data: Data,
     reading: dict[str, Any],
     k: Annotated[
@@ -47,12 +49,18 @@ def fit(
     axes: Annotated[str | None, _file("Write the unit axes.")] = None,
     reconstruction: Annotated[str | None, _file("Write the rows rebuilt from k scores.")] = None,
     completed: Annotated[str | None, _file("Write the table with its gaps filled.")] = None,
+    report: Annotated[str | None, _file("Write a report: one offline .html page.")] = None,
+    choose_k: Annotated[bool, Option("--choose-k", help="Show what each rule for k says.")] = False,
     json: Json = False,
     ddof: Annotated[float, Option(metavar="N", help="Variances divide by n - ddof.")] = 1,
     solver: Annotated[
         str, Option(metavar="NAME", help="auto, covariance, gram, svd, krylov or power.")
     ] = "auto",
     tol: Annotated[float | None, Option(metavar="E", help="Allow this relative error.")] = None,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Run on this Dask cluster, which must see the files."),
+    ] = None,
     progress: Progress = None,
 ) -> None:
     """Find the principal components of a table, whose rows are observations."""
@@ -62,12 +70,22 @@ def fit(
     from prinax.tables.writer import table_format, write_table
 
     tables = [scores, loadings, axes, reconstruction, completed]
-    check_outputs([output, *tables], [*data, reading.get("samples")])
+    check_outputs([output, report, *tables], [*data, reading.get("samples")])
     for path in filter(None, tables):
         table_format(path)
+    if report:
+        from prinax.charts.chart import chart_format
+
+        chart_format(report, (".html", ".htm"))
     wanted = parse_k(k)
-    keeps_labels = any([scores, reconstruction, completed])
-    table = as_dataset(data, Reading(weights=weights, keep_labels=keeps_labels, **reading))
+    keeps_labels = any([report, scores, reconstruction, completed])
+    options = Reading(weights=weights, keep_labels=keeps_labels, **reading)
+    if scheduler is None:
+        table = as_dataset(data, options)
+    else:
+        from prinax.cluster import connect, read_on_cluster
+
+        table = read_on_cluster(context.with_resource(connect(scheduler)), data, options)
     note(*table.notes)
     model, used = fit_and_keep(
         table,
@@ -98,7 +116,21 @@ def fit(
         )
     if completed:
         write_table(completed, used, model.variable_names)
-    print_model(model, json, with_notes=False)
+    if report:
+        from prinax.charts.report import report as write_report
+
+        write_report(
+            model,
+            used,
+            report,
+            title=f"PCA of {listing([os.path.basename(path) for path in data])}",
+        )
+    choices = None
+    if choose_k:
+        from prinax.explore import choose_k as compare
+
+        choices = compare(used, center=center, scale=scale, ddof=ddof, memory=reading.get("memory"))
+    print_model(model, json, with_notes=False, choices=choices)
 
 
 @reads_tables
@@ -209,8 +241,8 @@ def model_summary(model: "Model") -> dict[str, Any]:
     return {name: getattr(model, name) for name in names} | {"info": asdict(model.info)}
 
 
-def print_model(model: "Model", as_json: bool, with_notes: bool) -> None:
+def print_model(model: "Model", as_json: bool, with_notes: bool, choices: Any = None) -> None:
     if as_json:
-        print_json(model_summary(model))
+        print_json(model_summary(model) | ({"rules": choices.counts} if choices else {}))
     else:
-        print(model.summary().as_text(with_notes))
+        print(model.summary().as_text(with_notes) + (f"\n\n{choices}" if choices else ""))

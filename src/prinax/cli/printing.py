@@ -11,7 +11,10 @@ from prinax.text import printable
 _AS_FLAGS = (
     (r"\bn_components=", "-k "),
     (r"\bn_components\b", "-k"),
-    (r"\b(missing|solver|ddof|tol|memory|keep|rmse|size)='?([\w-]+(?:\.\d+)?)'?", r"--\1 \2"),
+    (
+        r"\b(missing|metric|solver|ddof|tol|memory|keep|rmse|size)='?([\w-]+(?:\.\d+)?)'?",
+        r"--\1 \2",
+    ),
     (r"\bscale=True", "--scale"),
     (r"a larger tol\b", "a larger --tol"),
 )

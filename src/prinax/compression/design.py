@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from prinax.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
-from prinax.blocks.dense import DenseBlock
 from prinax.compression.scheme import Scheme, quantized
 from prinax.model import Model
 from prinax.sources.memory import ArraySource

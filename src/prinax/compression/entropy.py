@@ -27,6 +27,7 @@ def encode_matrix(numbers: Array) -> bytes:
     is_set = numbers != 0
     streams = max(np.count_nonzero(is_set) // _NONZEROS_PER_STREAM, 1)
     class_count = max(min(int(streams**0.5 / 1.5), _MOST_CLASSES, len(numbers) // 32), 1)
+    class_count = class_count if _rows_differ(is_set) else 1
     classes = _classes(is_set, class_count)
     edges = _band_edges(numbers, min(streams // class_count + 3, _MOST_BANDS))
     writer = _Writer()
@@ -65,6 +66,12 @@ def decode_matrix(data: bytes, shape: tuple[int, int], dtype: Any) -> Array:
             numbers[rows, first:stop] = band.reshape(len(rows), stop - first)
             used += len(places)
     return numbers
+
+
+def _rows_differ(is_set: Array) -> bool:
+    """Whether some rows are busier than chance would make them, so that classes repay their bits."""
+    sample = is_set[:: max(len(is_set) // 256, 1)]
+    return bool(sample.sum(axis=1).var() > 2 * sample.var(axis=0).sum())
 
 
 def _classes(is_set: Array, count: int) -> Array:

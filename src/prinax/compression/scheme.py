@@ -58,7 +58,7 @@ class Scheme:
         _ = self._scorer, self._rebuilder
 
     def codes(self, block: Block) -> Array:
-        scores = self._scorer(slice(None), block)
+        scores = self._scorer(slice(None), block).dense()
         return quantized(scores) if self.mode == "quantized" else scores.astype(self._plain_dtype)
 
     def rebuild(self, codes: Array, limits: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, spans
+from prinax.arrays import FLOAT64, Array, quiet, spans
 from prinax.blocks.dense import DenseBlock
 from prinax.compression.archive import CHUNK_CELLS, Archive
 from prinax.compression.container import ContainerWriter, joined
@@ -220,7 +220,7 @@ class _Job:
         doubt = math.sqrt(max(row_squares / (n * p * p) - loss * loss, 0) / n)
         return _Outcome(size, loss, doubt, len(section))
 
-    @np.errstate(all="ignore")
+    @quiet
     def _squared_errors(self, values: Array, rebuilt: Array, scheme: Scheme) -> tuple[Array, Array]:
         """Summed for each column and for each row, in squared units."""
         if values.dtype.kind in "iu" and values.itemsize == 8:

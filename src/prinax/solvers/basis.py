@@ -92,7 +92,7 @@ class Basis:
 
         def measure(blocks: Blocks) -> Array:
             return sum(  # type: ignore[return-value]
-                part.T.product(block[span], compiled).astype(FLOAT64) for span, part in blocks
+                part.T.times(block[span], compiled).dense().astype(FLOAT64) for span, part in blocks
             )
 
         def subtract(blocks: Blocks) -> None:

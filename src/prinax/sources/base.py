@@ -11,11 +11,12 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from prinax.arrays import Array, DType, spans
-from prinax.blocks.base import Block
+from prinax.blocks.base import Block, Filled
 from prinax.progress import Progress
 from prinax.threads import run_parallel, thread_count
 
 T = TypeVar("T")
+RowFunction = Callable[[slice, Block], Filled]
 Blocks = Iterator[tuple[slice, Block]]
 
 
@@ -42,6 +43,8 @@ class Source(ABC):
     granule = 1
     #: Blocks are NumPy or SciPy arrays in this process.
     is_local = True
+    #: Products are made in float64 whatever the dtype.
+    always_double = False
     #: Seconds that one pass spends on fetching the data, beyond the arithmetic.
     fetch_seconds = 0.0
 
@@ -87,21 +90,28 @@ class Source(ABC):
 
     def stack(
         self,
-        function: Callable[[slice, Block], Any],
+        function: RowFunction,
         width: int,
         dtype: DType,
         cut: Cut,
         order: Literal["C", "F"] = "C",
     ) -> Any:
-        """One pass that turns each block into as many rows of `width` values."""
+        """One pass that turns each block into as many rows of `width` values.
+
+        The result is of the source's own kind: lazy for Dask, on the device for a device array.
+        """
         out = np.empty((self.shape[0], width), dtype, order)
 
         def fill(blocks: Blocks) -> None:
             for span, block in blocks:
-                out[span] = function(span, block)
+                out[span] = function(span, block).values
 
         self.reduce(fill, lambda _first, _second: None, cut)
         return out
+
+    def fetch(self, stacked: Any) -> Array:
+        """A result of `stack` as a NumPy array."""
+        return np.asarray(stacked)
 
     def _split(self, count: int) -> list[slice]:
         length = self.shape[0]

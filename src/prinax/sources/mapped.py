@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
-from prinax.arrays import DType
+from prinax.arrays import Array, DType
 from prinax.blocks.base import Block
-from prinax.sources.base import Blocks, Cut, Source
+from prinax.sources.base import Blocks, Cut, RowFunction, Source
 
 T = TypeVar("T")
 Change = Callable[[Block, slice, slice], Block]
@@ -45,7 +45,7 @@ class MappedSource(Source):
 
     def stack(
         self,
-        function: Callable[[slice, Block], Any],
+        function: RowFunction,
         width: int,
         dtype: DType,
         cut: Cut,
@@ -59,6 +59,9 @@ class MappedSource(Source):
             cut,
             order,
         )
+
+    def fetch(self, stacked: Any) -> Array:
+        return self.inner.fetch(stacked)
 
     def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: Cut) -> T:
         change, flipped = self.change, self.flipped

@@ -1,7 +1,7 @@
 """Recognising what a user passed, and making a source of it."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from typing import Any
 
@@ -17,6 +17,8 @@ _FRAMES = {
     ("polars", "DataFrame"),
     ("polars", "LazyFrame"),
     ("pyarrow", "Table"),
+    ("dask", "DataFrame"),
+    ("anndata", "AnnData"),
 }
 
 
@@ -32,12 +34,47 @@ def is_frame(data: Any) -> bool:
     )
 
 
+def is_stream(data: Any) -> bool:
+    """An iterable of blocks of rows, as opposed to one table."""
+    if isinstance(data, list | tuple):
+        return bool(data) and len(getattr(data[0], "shape", ())) == 2
+    is_table = hasattr(data, "shape") or hasattr(data, "__array__") or is_frame(data)
+    return isinstance(data, Iterable) and not (is_table or isinstance(data, str | bytes | Mapping))
+
+
+def library_of(data: Any) -> str:
+    return type(data).__module__.partition(".")[0]
+
+
 def as_source(data: Any) -> Source:
-    if is_sparse(data):
+    if isinstance(data, np.ndarray | list | tuple) or not hasattr(data, "dtype"):
+        return _array_source(data)
+    library = library_of(data)
+    if is_sparse(data) or library == "sparse":
         from prinax.sources.sparse import SparseSource, sparse_block
 
         check_layout(data.shape, data.dtype)
-        return SparseSource(sparse_block(data))
+        return SparseSource(sparse_block(data if is_sparse(data) else data.to_scipy_sparse()))
+    if library == "dask":
+        from prinax.sources.dask import DaskSource
+
+        check_layout(data.shape, data.dtype)
+        return DaskSource(data)
+    if library in ("h5py", "zarr"):
+        from prinax.sources.sliced import SlicedSource
+
+        check_layout(data.shape, data.dtype)
+        return SlicedSource(data)
+    is_on_device = hasattr(data, "__array_namespace__") or hasattr(data, "__cuda_array_interface__")
+    if hasattr(data, "__dlpack__") and (is_on_device or hasattr(data, "device")):
+        from prinax.sources.device import device_source, numpy_dtype
+
+        check_layout(tuple(data.shape), numpy_dtype(data))
+        return device_source(data)
+    return _array_source(data)
+
+
+def _array_source(data: Any) -> Source:
     values = as_numbers(data)
     check_layout(values.shape, values.dtype)
     return ArraySource(values)
@@ -45,7 +82,7 @@ def as_source(data: Any) -> Source:
 
 def is_sparse(data: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")
-    return type(data) is not np.ndarray and sparse is not None and bool(sparse.issparse(data))
+    return sparse is not None and bool(sparse.issparse(data))
 
 
 def as_numbers(data: Any) -> Array:

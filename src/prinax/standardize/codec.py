@@ -1,21 +1,18 @@
 """Rows to scores and back, for fitted columns and axes."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from prinax import costs
-from prinax.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
-from prinax.blocks.base import Block
-from prinax.sources.base import Cut, Source
+from prinax.arrays import FLOAT32, FLOAT64, Array, DType, quiet, result_dtype
+from prinax.blocks.base import Block, Filled
+from prinax.sources.base import Cut, RowFunction, Source
 from prinax.standardize.columns import Columns
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.small import small_floats, small_scores
 from prinax.standardize.view import View
-
-RowFunction = Callable[[slice, Block], Array]
 
 _SMALL_ENTRIES = 2**12
 _COMPILED_WORK = 2**26  # multiply-adds from which the sparse kernel repays its loading
@@ -45,10 +42,10 @@ class Codec:
             view = View(source, self.columns, dtype=working, compiled=compiled, slack=slack)
             multiply = self._multipliers[key] = view.multiplier(self.panel)
 
-        def checked(span: slice, block: Block) -> Array:
+        def checked(span: slice, block: Block) -> Filled:
             scores = multiply(span, block)
             # A NaN or an infinity anywhere in a row reaches every one of its scores.
-            if not np.isfinite(scores[:, :1]).all():
+            if len(scores.T.rows(slice(0, min(count, 1))).non_finite()[0]):
                 _require_finite(span, block)
             return scores
 
@@ -64,27 +61,27 @@ class Codec:
         working = self._working(dtype)
         panel, mean = panel.astype(working, copy=False), columns.mean.astype(working)
 
-        def rebuild(span: slice, block: Block) -> Array:
+        def rebuild(span: slice, block: Block) -> Filled:
             _require_finite(span, block)
-            rows = block.shifted(None, working).product(panel)
-            rows += mean
-            return rows
+            return block.shifted(None, working).times(panel).minus_outer(None, -mean, in_place=True)
 
         rows = max(2**18 // len(mean), 1 if len(panel) <= 16 else min(256, 2**22 // len(mean) + 1))
         return scores.stack(rebuild, len(mean), dtype, Cut(rows))
 
-    def distances(self, source: Source) -> Any:
-        """Two columns: each row's squared distance to the mean, and to its reconstruction."""
-        measure = View(source, self.columns).residual_measure(self.axes.astype(FLOAT64, copy=False))
+    def distances(self, source: Source, whitening: Array) -> Any:
+        """Three columns: the squared distance to the mean, Q, and T² under these gains."""
+        measure = View(source, self.columns).distance_measure(
+            self.axes.astype(FLOAT64, copy=False), whitening
+        )
 
-        @np.errstate(all="ignore")
-        def checked(span: slice, block: Block) -> Array:
+        @quiet
+        def checked(span: slice, block: Block) -> Filled:
             squares = measure(span, block)
-            if not np.isfinite(squares).all():
+            if not np.isfinite(squares.values).all():
                 _require_finite(span, block)
             return squares
 
-        return source.stack(checked, 2, FLOAT64, _cut(source, FLOAT64, self.axes.shape[1]))
+        return source.stack(checked, 3, FLOAT64, _cut(source, FLOAT64, self.axes.shape[1]))
 
     def _working(self, dtype: DType) -> DType:
         """float32 where it is asked for, unless the model's numbers strain its range."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prinax.arrays import FLOAT32, FLOAT64, Array, DType
+from prinax.arrays import FLOAT32, FLOAT64, Array, DType, quiet
 from prinax.errors import InputError
 from prinax.sources.base import Blocks, Cut, Source
 from prinax.standardize.moments import Moments
@@ -39,7 +39,7 @@ def column_range(source: Source, cut: Cut) -> tuple[Array, Array]:
     def widen(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
         return np.minimum(first[0], second[0]), np.maximum(first[1], second[1])
 
-    @np.errstate(all="ignore")
+    @quiet
     def work(blocks: Blocks) -> tuple[Array, Array]:
         bounds = next(blocks)[1].column_range()
         for _span, block in blocks:
@@ -53,6 +53,7 @@ def column_range(source: Source, cut: Cut) -> tuple[Array, Array]:
 
 
 def require_finite(source: Source, cut: Cut) -> None:
+    source.exact_length()  # positions need every chunk's length
     width = source.shape[1]
     Found = tuple[list[tuple[int, int, float]], Array]
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from prinax import costs
-from prinax.arrays import FLOAT64, Array, DType
+from prinax.arrays import FLOAT64, Array, DType, add_outer
 from prinax.blocks.base import Block
 from prinax.errors import InputError, NoVarianceError
 from prinax.progress import Progress
@@ -16,7 +16,6 @@ from prinax.standardize import extremes
 from prinax.standardize.columns import Columns
 from prinax.standardize.moments import (
     Moments,
-    add_outer,
     measure_columns,
     measure_rows,
     varying_columns,

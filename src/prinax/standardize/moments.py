@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
+from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, add_outer, quiet
 from prinax.blocks.base import Block
 from prinax.sources.base import Blocks, Cut, Source
 from prinax.standardize.columns import FAR_DEVIATIONS
@@ -61,13 +61,6 @@ class Moments:
             )
 
 
-def add_outer(matrix: Array, left: Array, right: Array) -> None:
-    """`matrix += outer(left, right)`, a cache-sized band at a time."""
-    band = max(2**17 // len(right), 1)
-    for first in range(0, len(left), band):
-        matrix[first : first + band] += np.einsum("i,j->ij", left[first : first + band], right)
-
-
 def measure_rows(
     source: Source, weights: Array | None, dtype: DType, cut: Cut, with_scatter: bool
 ) -> Moments:
@@ -103,7 +96,7 @@ def measure_columns(transposed: Source, weights: Array | None, cut: Cut) -> Mome
     return Moments(parts[0].weight, origin, offset, squares, magnitude, None)
 
 
-@np.errstate(all="ignore")  # overflow and NaN are diagnosed from the sums
+@quiet  # overflow and NaN are diagnosed from the sums
 def sum_blocks(
     blocks: Blocks,
     *,
@@ -186,7 +179,7 @@ def _typical_row(
     typical = first + drift
     if sparse or is_large:
         variance = np.einsum("ij,ij->j", deviations, deviations) / len(rows) - drift**2
-        distance = np.nan_to_num(typical**2 / variance, nan=0.0)
+        distance = np.where(typical == 0, 0, np.nan_to_num(typical**2 / variance, nan=np.inf))
         if sparse:
             typical *= distance > FAR_DEVIATIONS**2
         elif stored == dtype and len(rows) > 32 and distance.max() <= _SHIFT_SLACK[dtype]:
@@ -201,7 +194,7 @@ def _shift_was_poor(moments: Moments, dtype: DType) -> bool:
     return bool((moments.magnitude / (2 * _SHIFT_SLACK[dtype]) > moments.squares).any())
 
 
-@np.errstate(all="ignore")
+@quiet
 def _better_shift(moments: Moments, dtype: DType, stored: DType, sparse: bool) -> Array:
     mean = moments.origin + moments.offset
     if sparse:

@@ -1,29 +1,29 @@
-"""The standardised matrix, as products that never form it.
-
-A view is Z, or Z transposed when the source gives blocks of columns. Either way a block is
-
-    diag(gain) · (values - left · rightᵀ) · diag(factor)
-
-where `values` is the stored block, minus its mean if that is large. What is left of the
-centring is a rank-one term, so sparse data stays sparse and tame data is never copied.
-"""
+"""The standardised matrix, as products that never form it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, line_width, minus_row, spans
-from prinax.blocks.base import Block
+from prinax.arrays import (
+    FLOAT64,
+    Array,
+    DType,
+    add_outer,
+    aligned_zeros,
+    quiet,
+    spans,
+    stacked_factor,
+)
+from prinax.blocks.base import Block, Filled
+from prinax.blocks.dense import DenseBlock
 from prinax.costs import cross_cut, product_rows
 from prinax.progress import Progress
-from prinax.sources.base import Blocks, Cut, Source
+from prinax.sources.base import Blocks, Cut, RowFunction, Source
 from prinax.standardize.columns import Columns
-from prinax.standardize.moments import add_outer
-
-T = TypeVar("T")
+from prinax.standardize.recipe import Recipe
 
 _FLOAT32_RUN = 4096  # rows summed in float32 before the sum moves to float64
 
@@ -40,80 +40,6 @@ class CrossProduct:
     magnitude: Array
     bias: Array
     dtype: DType
-
-
-@dataclass(frozen=True, eq=False)
-class _Recipe:
-    """How to standardise a block. Small, and so sent to wherever the blocks are."""
-
-    by_columns: bool
-    dtype: DType
-    compiled: bool
-    shift: Array | None
-    gain: Array | None
-    left: Array | None
-    right: Array | None
-    factor: Array | None
-
-    def values(self, span: slice, block: Block) -> Block:
-        if not self.by_columns:
-            return block.shifted(self.shift, self.dtype)
-        return block.T.shifted(None if self.shift is None else self.shift[span], self.dtype).T
-
-    def prepare(self, panel: Array) -> tuple[Array, Array | None]:
-        """The panel as the blocks multiply it, and its product with `right`."""
-        if self.factor is not None:
-            panel = panel * self.factor[:, None]
-        ready = self.padded(panel)
-        return ready, None if self.right is None else (self.right @ ready).astype(self.dtype)
-
-    def padded(self, panel: Array) -> Array:
-        if not self.compiled:
-            return panel.astype(self.dtype, copy=False)
-        line = line_width(self.dtype)
-        ready = aligned_zeros(len(panel), -(-panel.shape[1] // line) * line, self.dtype)
-        ready[:, : panel.shape[1]] = panel
-        return ready
-
-    def times(self, span: slice, values: Block, panel: Array, bias: Array | None) -> Array:
-        result = values.product(panel, self.compiled)
-        if bias is not None and self.left is None:
-            minus_row(result, bias, in_place=True)
-        elif bias is not None and self.left is not None:
-            result -= self.left[span, None].astype(self.dtype) * bias
-        if self.gain is not None:
-            result *= self.gain[span, None]
-        return result
-
-    def left_sum(self, span: slice, panel: Array) -> Array:
-        return (np.ones(len(panel), panel.dtype) if self.left is None else self.left[span]) @ panel
-
-    def finish(self, total: Array, left_sum: Array) -> Array:
-        if self.right is not None:
-            add_outer(total, self.right, -left_sum)
-        if self.factor is not None:
-            total *= self.factor[:, None]
-        return total
-
-    def row_squares(self, span: slice, block: Block) -> Array:
-        """Each row's squared length, for a view by rows with no weights."""
-        values = self.values(span, block)
-        factor = np.ones(block.shape[1]) if self.factor is None else self.factor
-        squares = values.T.scaled_rows(factor).column_squares()
-        if self.right is not None:
-            right = self.right * factor
-            squares += right @ right - 2 * values.product(right * factor)
-        return squares
-
-    def explicit(self, span: slice, block: Block) -> Array:
-        result = self.values(span, block).dense()
-        if self.right is not None:
-            result = result - (
-                self.right if self.left is None else self.left[span, None] * self.right
-            )
-        if self.factor is not None:
-            result = result * self.factor
-        return result if self.gain is None else result * self.gain[span, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,21 +82,28 @@ class View:
             self, source=source, by_columns=not self.by_columns, measured_cross=[]
         )
 
-    def times(self, panel: Array, order: Literal["C", "F"] = "C") -> Any:
+    def times(self, panel: Array, order: Literal["C", "F"] = "C") -> Array:
         """A · panel."""
         if (along := self._along_grain()) is not None:
             return np.asarray(along.transposed_times(panel), self.dtype, order)
         width = panel.shape[1]
-        return self.source.stack(self.multiplier(panel), width, self.dtype, self._cut(width), order)
+        stacked = self.source.stack(
+            self.multiplier(panel), width, self.dtype, self._cut(width), order
+        )
+        return self.source.fetch(stacked)
 
-    def multiplier(self, panel: Array) -> Callable[[slice, Block], Array]:
+    def multiplier(self, panel: Array) -> RowFunction:
         """The function from a block of the source to its rows of A · panel."""
         recipe, width = self._recipe, panel.shape[1]
         ready, bias = recipe.prepare(panel)
 
-        @np.errstate(all="ignore")
-        def multiply(span: slice, block: Block) -> Array:
-            return recipe.times(span, recipe.values(span, block), ready, bias)[:, :width]
+        @quiet
+        def multiply(span: slice, block: Block) -> Filled:
+            return (
+                recipe.times(span, recipe.values(span, block), ready, bias)
+                .T.rows(slice(0, width))
+                .T
+            )
 
         return multiply
 
@@ -178,13 +111,13 @@ class View:
         """Aᵀ · panel."""
         recipe = self._recipe
         return self._sum_transposed(
-            lambda span, _values: recipe.padded(panel[span]), panel.shape[1]
+            lambda span, _: DenseBlock(recipe.padded(panel[span])), panel.shape[1]
         )
 
     def normal_times(self, panel: Array) -> Array:
         """AᵀA · panel, with both products made while a block is in cache."""
         if (along := self._along_grain()) is not None:
-            return along.times(along.transposed_times(panel)).astype(FLOAT64, copy=False)  # type: ignore[no-any-return]
+            return along.times(along.transposed_times(panel)).astype(FLOAT64, copy=False)
         recipe = self._recipe
         ready, bias = recipe.prepare(panel)
         return self._sum_transposed(
@@ -224,61 +157,65 @@ class View:
         recipe, width = self._careful_recipe, basis.shape[1]
         ready, bias = recipe.prepare(basis)
 
-        def work(blocks: Blocks) -> tuple[Array]:
-            total = np.zeros((width, width))
+        def work(blocks: Blocks) -> Array:
+            total = np.zeros((ready.shape[1],) * 2)
             for span, block in blocks:
-                rotated = recipe.times(span, recipe.values(span, block), ready, bias)[:, :width]
-                total += rotated.T @ rotated
-            return (total,)
+                total += recipe.times(span, recipe.values(span, block), ready, bias).cross()
+            return total
 
-        return self.source.reduce(work, _add_pairs, self._cut(width))[0]
+        return self.source.reduce(work, np.add, self._cut(width))[:width, :width]
 
     def triangular_factor(self) -> Array:
         """R with RᵀR = AᵀA, by a QR of each block stacked under the factor so far."""
-        recipe = self._careful_recipe
-        rows = max(2**16 // self.size, 4 * self.size)
+        recipe, size = self._careful_recipe, self.size
+        rows = max(2**16 // size, 4 * size)
 
         def work(blocks: Blocks) -> Array:
-            factor = np.zeros((0, block_width))
+            factor = np.zeros((0, size))
             for span, block in blocks:
-                factor = stacked_factor(factor, recipe.explicit(span, block))
+                factor = recipe.explicit(span, block).triangular_factor(factor)
             return factor
 
-        block_width = self.size
-        workers = max(self.allowance // (3 * 8 * rows * self.size), 1)
+        workers = max(self.allowance // (3 * 8 * rows * size), 1)
         return self.source.reduce(work, stacked_factor, Cut(rows, workers, self.progress))
 
-    def residual_measure(self, axes: Array) -> Callable[[slice, Block], Array]:
-        """The function from a block to each row's squared length, and squared distance to `axes`."""
+    def distance_measure(self, axes: Array, gains: Array) -> RowFunction:
+        """The function from a block to three squared lengths for each row.
+
+        They are those of the row, of its part beyond `axes`, and of its scores times `gains`.
+        """
         recipe, multiply = self._careful_recipe, self.multiplier(axes)
-        rows, sparse = max(2**17 // self.size, 1), self.source.sparse
+        rows, sparse = max(2**17 // self.size, min(axes.shape[1], 256), 1), self.source.sparse
 
-        def exactly(span: slice, block: Block) -> Array:
-            standardized = recipe.explicit(span, block)
-            residuals = standardized - standardized @ axes @ axes.T
-            return np.column_stack([_row_squares(standardized), _row_squares(residuals)])
-
-        def measure(span: slice, block: Block) -> Array:
-            squares = np.zeros((block.shape[0], 2))
+        def measure(span: slice, block: Block) -> DenseBlock:
+            squares = np.zeros((block.shape[0], 3))
             if sparse:
-                squares[:, 0] = recipe.row_squares(span, block)
-                squares[:, 1] = squares[:, 0] - _row_squares(multiply(span, block))
+                scores, lengths = multiply(span, block).dense(), recipe.row_squares(span, block)
+                squares[:] = np.column_stack(
+                    [lengths, lengths - _row_squares(scores), _row_squares(scores * gains)]
+                )
             # Subtracting the squared scores keeps rows sparse, but cancels for rows near the plane.
             for part in spans(0, block.shape[0], rows):
                 if not (squares[part, 1] > 1e-6 * squares[part, 0]).all():
-                    squares[part] = exactly(part, block.rows(part))
-            return squares
+                    standardized = recipe.explicit(part, block.rows(part)).dense()
+                    scores = standardized @ axes
+                    parts = standardized, standardized - scores @ axes.T, scores * gains
+                    squares[part] = np.column_stack([*map(_row_squares, parts)])
+            return DenseBlock(squares)
 
         return measure
 
-    def _sum_transposed(self, panel_for: Callable[[slice, Block], Array], width: int) -> Array:
+    def explicit(self, span: slice) -> Array:
+        """These rows of A itself."""
+        return self._careful_recipe.explicit(span, self.source.read(span)).dense()
+
+    def _sum_transposed(self, panel_for: Callable[[slice, Block], Filled], width: int) -> Array:
         recipe, size = self._recipe, self.size
         run = max(_FLOAT32_RUN, self.source.rows_holding(32 * size))
 
-        @np.errstate(all="ignore")
+        @quiet
         def work(blocks: Blocks) -> tuple[Array, Array]:
-            partial = recipe.padded(np.empty((0, width)))
-            partial = aligned_zeros(size, partial.shape[1], recipe.dtype)
+            partial = aligned_zeros(size, recipe.padded_width(width), recipe.dtype)
             total = partial if recipe.dtype == FLOAT64 else np.zeros(partial.shape)
             left_sum, rows = np.zeros(partial.shape[1]), 0
             for span, block in blocks:
@@ -286,19 +223,16 @@ class View:
                     total += partial
                     partial[:], rows = 0, 0
                 values = recipe.values(span, block)
-                panel = panel_for(span, values)
-                if recipe.gain is not None:
-                    panel = recipe.padded(panel * recipe.gain[span, None])
-                values.T.add_product(panel, partial, recipe.compiled)
+                panel = recipe.weighted(span, panel_for(span, values))
+                values.T.add_product(panel.values, partial, recipe.compiled)
                 if recipe.right is not None:
-                    left_sum += recipe.left_sum(span, panel)
+                    left_sum += panel.column_sums(recipe.left_of(span))
                 rows += block.shape[0]
             if total is not partial:
                 total += partial
             return total, left_sum
 
-        cut = self._cut(width)
-        cut = replace(cut, workers=max(self.allowance // (12 * size * width), 1))
+        cut = replace(self._cut(width), workers=max(self.allowance // (12 * size * width), 1))
         return recipe.finish(*self.source.reduce(work, _add_pairs, cut))[:, :width]
 
     def _along_grain(self) -> "View | None":
@@ -313,14 +247,14 @@ class View:
         return Cut(product_rows(self.source, self.dtype, width, copies), progress=self.progress)
 
     @cached_property
-    def _recipe(self) -> _Recipe:
+    def _recipe(self) -> Recipe:
         return self._make_recipe(always_shift=False)
 
     @cached_property
-    def _careful_recipe(self) -> _Recipe:
+    def _careful_recipe(self) -> Recipe:
         return self._make_recipe(always_shift=True)
 
-    def _make_recipe(self, always_shift: bool) -> _Recipe:
+    def _make_recipe(self, always_shift: bool) -> Recipe:
         columns, shift, rest, inverse_scale = self.columns, None, None, None
         if columns is not None:
             rest = columns.mean
@@ -336,7 +270,7 @@ class View:
             sides = inverse_scale, rest, ones, self.root_weights
         else:
             sides = self.root_weights, None, rest, inverse_scale
-        return _Recipe(self.by_columns, self.dtype, self.compiled, shift, *sides)
+        return Recipe(self.by_columns, self.dtype, self.compiled, shift, *sides)
 
 
 def scaled_cross(cross: CrossProduct, factor: Array | None) -> CrossProduct:
@@ -349,19 +283,10 @@ def scaled_cross(cross: CrossProduct, factor: Array | None) -> CrossProduct:
     return CrossProduct(matrix, cross.magnitude * factor**2, cross.bias * factor, cross.dtype)
 
 
-def stacked_factor(upper: Array, lower: Array) -> Array:
-    """The triangular factor of one matrix stacked on another."""
-    stacked = np.empty((len(upper) + len(lower), upper.shape[1]), order="F")
-    stacked[: len(upper)], stacked[len(upper) :] = upper, lower
-    factor: Array = np.linalg.qr(stacked, mode="r")
-    return factor
-
-
 def _row_squares(values: Array) -> Array:
     squares: Array = np.einsum("ij,ij->i", values, values)
     return squares
 
 
-def _add_pairs(first: Any, second: Any) -> Any:
-    # Not in place: a scheduler may run a merge again after it loses a worker.
-    return tuple(a + b for a, b in zip(first, second, strict=True))
+def _add_pairs(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
+    return np.add(first[0], second[0], out=first[0]), first[1] + second[1]

@@ -1,20 +1,17 @@
 """A model's fields as an .npz archive. docs/formats.md describes the layout."""
 
-import json
 import math
-import zipfile
 from dataclasses import asdict
 from os import PathLike
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
-from prinax.errors import FileFormatError
 from prinax.info import FitInfo
 from prinax.standardize.columns import Columns
-from prinax.storage.atomic import atomic_write
+from prinax.storage.npz import read_npz, write_npz
 
-FORMAT, VERSION = "prinax-model", 1
+VERSION = 1
 
 _PER_COLUMN = ("mean", "mean_remainder", "scale", "spread")
 _SCALARS: dict[str, type] = {
@@ -31,17 +28,15 @@ _SCALARS: dict[str, type] = {
 
 
 def write_fields(path: str | PathLike[str], fields: dict[str, Any]) -> None:
-    header = {"format": FORMAT, "version": VERSION, **scalar_fields(fields)}
     arrays = {name: fields[name] for name in ("components", "singular_values", "resolved")}
     arrays |= {name: getattr(fields["columns"], name) for name in _PER_COLUMN}
     with np.errstate(over="ignore", under="ignore"):  # for readers with NumPy alone
         deviations = fields["singular_values"] / (fields["total_weight"] - fields["ddof"]) ** 0.5
         arrays["explained_variance"] = np.square(deviations)
-    with atomic_write(path) as file:
-        np.savez(file, header=np.bytes_(json.dumps(header)), **arrays)
+    write_npz(path, "model", VERSION, _scalar_fields(fields), arrays)
 
 
-def scalar_fields(fields: dict[str, Any]) -> dict[str, Any]:
+def _scalar_fields(fields: dict[str, Any]) -> dict[str, Any]:
     scalars = {name: kind(fields[name]) for name, kind in _SCALARS.items()}
     shrinkage = None if fields["shrinkage"] is None else fields["shrinkage"].tolist()
     lists = {"feature_names": fields["feature_names"], "shrinkage": shrinkage}
@@ -49,47 +44,11 @@ def scalar_fields(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_fields(path: str | PathLike[str]) -> dict[str, Any]:
-    with open(path, "rb") as file:
-        try:
-            return _read(file, str(path))
-        except FileFormatError:
-            raise
-        except Exception as error:  # zipfile, zlib, NumPy and json each have their own
-            raise FileFormatError(
-                f"{path} is damaged ({error}). Restore it from a copy, or fit the model again."
-            ) from None
+    names = ("components", "singular_values", "resolved", *_PER_COLUMN)
+    return read_npz(path, "model", VERSION, names, _model_fields)
 
 
-def _read(file: IO[bytes], path: str) -> dict[str, Any]:
-    foreign = FileFormatError(
-        f"{path} is not a prinax model. Make one with `prinax fit DATA -o FILE` or Model.save."
-    )
-    if file.read(4) != b"PK\x03\x04":
-        raise foreign
-    with zipfile.ZipFile(file) as archive:
-        if "header.npy" not in archive.namelist():
-            raise foreign
-
-        def member(name: str) -> Any:
-            with archive.open(f"{name}.npy") as stream:
-                array = np.lib.format.read_array(stream, allow_pickle=False)
-                if stream.read(1):  # reaching the end is also what tests the checksum
-                    raise ValueError(f"{name} has the wrong length")
-            return array
-
-        header = json.loads(member("header").item())
-        if header["format"] != FORMAT:
-            raise foreign
-        if header["version"] > VERSION:
-            raise FileFormatError(
-                f"{path} has model format version {header['version']}, which is newer than this "
-                f"release reads ({VERSION}). Upgrade prinax."
-            )
-        names = ("components", "singular_values", "resolved", *_PER_COLUMN)
-        return model_fields(header, {name: member(name) for name in names})
-
-
-def model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
+def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
     """The arguments of `Model`. Raises ValueError if they do not belong together."""
     count, width = arrays["components"].shape
     shapes = {"components": (count, width), "singular_values": (count,), "resolved": (count,)}

@@ -12,18 +12,21 @@ from prinax.errors import InputError
 from prinax.sources.base import Source
 from prinax.sources.columns import side_by_side
 from prinax.sources.memory import ArraySource
+from prinax.sources.recognize import as_source, library_of
 from prinax.sources.selected import select
 from prinax.tables.cells import Kind, NumberFormat
 from prinax.tables.collect import Collector
 from prinax.tables.reading import Reading
 from prinax.tables.roles import Header, Roles, assign_roles, is_id_name
-from prinax.tables.styles import PandasStyle, PolarsStyle
+from prinax.tables.styles import DaskStyle, PandasStyle, PolarsStyle
 
 _SAMPLE_ROWS = 1000
 _BATCH_CELLS = 2**21
 
 
 def read_frame(frame: Any, reading: Reading) -> Dataset:
+    if library_of(frame) == "dask":
+        return _read_dask_frame(frame, reading)
     table = _table_of(frame)
     header = Header(table.names, len(table.names))
     roles = _roles(header, table, reading)
@@ -41,6 +44,30 @@ def read_frame(frame: Any, reading: Reading) -> Dataset:
         frame=table.style(roles),
         has_header=table.has_header,
         column_order=tuple(header.names),
+    )
+
+
+def _read_dask_frame(frame: Any, reading: Reading) -> Dataset:
+    """Roles come from names and types alone, and labels stay on the cluster."""
+    names, dtypes = [str(name) for name in frame.columns], list(frame.dtypes)
+    header = Header(names, len(names))
+    kinds = [Kind.NUMBER if dtype.kind in "fiub" else Kind.TEXT for dtype in dtypes]
+    roles = assign_roles(
+        header, kinds, lambda c: [2, 3] if dtypes[c].kind in "iu" else [0.5], reading, True
+    )
+    if texts := [names[column] for column in roles.measurements if kinds[column] is Kind.TEXT]:
+        raise InputError(f"Column {texts[0]!r} is not numeric. Convert it, or leave it out.")
+    chosen = [dtypes[column] for column in roles.measurements]
+    dtype = np.result_type(*(kind if isinstance(kind, np.dtype) else FLOAT64 for kind in chosen))
+    rows = frame.iloc[:, roles.measurements].astype(dtype)
+    return Dataset(
+        as_source(rows.to_dask_array()),
+        names=tuple(header.names[column] for column in roles.measurements),
+        weights=None
+        if roles.weights is None
+        else frame[frame.columns[roles.weights]].compute().to_numpy(),
+        notes=tuple(roles.notes),
+        frame=DaskStyle(frame.index),
     )
 
 

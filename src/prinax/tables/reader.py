@@ -4,7 +4,9 @@ import gzip
 import io
 import sys
 import zlib
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -13,11 +15,13 @@ import numpy as np
 from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.options import memory_limit
-from prinax.sources.recognize import as_source, is_frame, is_paths
+from prinax.sources.memory import ArraySource
+from prinax.sources.recognize import as_source, is_frame, is_paths, is_stream, library_of
 from prinax.sources.stacked import stacked
 from prinax.storage.atomic import expand_paths
-from prinax.tables import array_files
+from prinax.tables import array_files, stores
 from prinax.tables.cells import NotANumberError, NumberFormat
+from prinax.tables.collect import RowStore
 from prinax.tables.frames import read_frame, read_parquet
 from prinax.tables.reading import Reading
 from prinax.tables.reshape import transposed, with_samples
@@ -73,6 +77,10 @@ def _chosen_from_sheet(dataset: Dataset, sheet: Dataset, reading: Reading) -> Da
 
 
 def _read(data: Any, reading: Reading) -> Dataset:
+    if library_of(data) == "anndata":
+        return _with_roles(stores.read_anndata(data, reading), reading)
+    if is_stream(data):
+        return _gathered_blocks(data, reading)
     if is_frame(data):
         return read_frame(data, reading)
     if not is_paths(data):
@@ -85,7 +93,7 @@ def _read(data: Any, reading: Reading) -> Dataset:
 
 def _read_file(name: str, reading: Reading) -> Dataset:
     path = Path(name)
-    suffix = Path(name.lower().removesuffix(".gz")).suffix
+    suffix = Path(name.lower().rstrip("/").removesuffix(".gz")).suffix
     try:
         if name == "-":
             return _read_text(cast("io.BufferedReader", sys.stdin.buffer), reading)
@@ -98,6 +106,8 @@ def _read_file(name: str, reading: Reading) -> Dataset:
             return _with_roles(Dataset(source, row_shape=row_shape), reading)
         if suffix == ".npz":
             return _with_roles(Dataset(array_files.read_npz(path, reading.key)), reading)
+        if suffix in (".h5", ".hdf5", ".hdf", ".h5ad", ".zarr"):
+            return _with_roles(stores.read_store(path, reading), reading)
         if suffix == ".mtx":
             return _with_roles(Dataset(array_files.read_matrix_market(path)), reading)
         with path.open("rb") as stream:
@@ -142,12 +152,56 @@ def _with_roles(dataset: Dataset, reading: Reading) -> Dataset:
     )
 
 
+def _gathered_blocks(blocks: Any, reading: Reading) -> Dataset:
+    """A stream kept for several passes, in a temporary file if need be."""
+    store, parts = None, []
+    for part in matching_blocks(blocks, reading):
+        store = store or RowStore(part.source.dtype, reading.memory)
+        if not np.can_cast(part.source.dtype, store.dtype):
+            raise InputError(
+                f"A block of {part.source.dtype} follows one of {store.dtype}. Use one dtype."
+            )
+        store.add(np.array(part.to_numpy()))
+        parts.append(replace(part, source=ArraySource(np.zeros((part.shape[0], 0)))))
+    if store is None:
+        raise InputError("The stream has no blocks. A generator can be read only once.")
+    return _with_labels_of(parts, Dataset(store.finish(), parts[0].names, id_name=parts[0].id_name))
+
+
+def matching_blocks(blocks: Any, reading: Reading) -> Iterator[Dataset]:
+    """Each block of a stream with the columns of the first, and with its rows numbered on."""
+    start, first = 0, None
+    for number, block in enumerate(blocks):
+        if (
+            len(np.shape(block) if isinstance(block, list | tuple) else getattr(block, "shape", ()))
+            == 1
+        ):
+            block = np.asarray(block)[None]
+        expected = first.names if first and first.names else reading.expected
+        part = read_any(block, replace(reading, expected=expected))
+        first = first or part
+        if part.shape[1] != first.shape[1]:
+            raise InputError(
+                f"Block {number} has {part.shape[1]} columns, and the blocks before it have "
+                f"{first.shape[1]}. Every block needs the same columns."
+            )
+        yield part if is_paths(block) else replace(part, place=partial(_row_from, start))
+        start += part.source.exact_length()
+
+
+def _row_from(start: int, row: int) -> str:
+    return f"row {start + row}"
+
+
 def _stacked_files(paths: list[str], reading: Reading) -> Dataset:
     share = replace(reading, memory=max(memory_limit(reading.memory, 2**30) // len(paths), 1))
-    first = _read_file(paths[0], share)
-    parts = [first]
-    for path in paths[1:]:
-        part = _read_file(path, share)
+    return stacked_datasets((_read_file(path, share) for path in paths), paths, stacked)
+
+
+def stacked_datasets(datasets: Iterator[Dataset], paths: list[str], stack: Any) -> Dataset:
+    """One dataset from those of several files. `stack` joins their sources."""
+    parts = [first := next(datasets)]
+    for path, part in zip(paths[1:], datasets, strict=True):
         if part.shape[1] != first.shape[1] or set(part.names or ()) != set(first.names or ()):
             different = sorted(set(part.names or ()) ^ set(first.names or ()))
             raise InputError(
@@ -162,16 +216,19 @@ def _stacked_files(paths: list[str], reading: Reading) -> Dataset:
         at = int(np.searchsorted(edges, row, side="right")) - 1
         return f"{parts[at].place(row - int(edges[at]))} of {paths[at]}"
 
+    whole = replace(first, source=stack([part.source for part in parts]), place=place)
+    return _with_labels_of(parts, whole)
+
+
+def _with_labels_of(parts: list[Dataset], whole: Dataset) -> Dataset:
     def joined(columns: list[Any]) -> Any:
         return None if any(column is None for column in columns) else np.concatenate(columns)
 
-    labels = {name: joined([part.labels.get(name) for part in parts]) for name in first.labels}
+    labels = {name: joined([part.labels.get(name) for part in parts]) for name in parts[0].labels}
     return replace(
-        first,
-        source=stacked([part.source for part in parts]),
+        whole,
         ids=joined([part.ids for part in parts]),
         labels={name: values for name, values in labels.items() if values is not None},
         weights=joined([part.weights for part in parts]),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-        place=place,
     )

@@ -46,6 +46,23 @@ class PolarsStyle:
         return frame
 
 
+@dataclass(frozen=True, eq=False)
+class DaskStyle:
+    index: Any
+
+    @property
+    def library(self) -> str:
+        return "pandas"
+
+    def take_rows(self, rows: slice | Array) -> "DaskStyle":
+        return DaskStyle(None)  # positions cannot be applied to a lazy index
+
+    def build(self, dataset: Dataset, result: Any, names: Sequence[str] | None) -> Any:
+        import dask.dataframe as dd
+
+        return dd.from_dask_array(result, None if names is None else list(names), self.index)
+
+
 def labelled_frame(table: Dataset, values: Array, library: str, span: slice, step: int) -> Any:
     """A whole table: its IDs, labels and `values`, in the order that its columns had."""
     columns = {name: labels[::step] for name, labels in table.labels.items()}

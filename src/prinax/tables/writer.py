@@ -48,7 +48,7 @@ def write_table(
     length = source.exact_length()
     rows = min(source.rows_holding(_BLOCK_CELLS), _BLOCK_CELLS // max(len(names), 1) + 1)
     pieces = map(dataset.take_rows, spans(0, length, -(-rows // source.granule) * source.granule))
-    parts = ((piece, np.asarray(compute(piece))) for piece in pieces)
+    parts = ((piece, _fetched(piece, compute(piece))) for piece in pieces)
     with atomic_write(path) as file:
         if suffix == ".npy":
             _write_npy(file, parts, (length, *((len(names),) if row_shape is None else row_shape)))
@@ -62,6 +62,10 @@ def write_table(
                         include_header=not at, separator=_SEPARATORS[suffix]
                     )
                     cast("IO[bytes]", out).write(text.encode())
+
+
+def _fetched(piece: Dataset, result: Any) -> Array:
+    return result if isinstance(result, np.ndarray) else piece.source.fetch(result)
 
 
 def _write_npy(file: IO[bytes], parts: Iterator[Part], shape: tuple[int, ...]) -> None:

@@ -1,4 +1,4 @@
-"""Rules that choose the number of components from a whole spectrum."""
+"""Minka's evidence for each number of components."""
 
 import math
 

@@ -1,0 +1,75 @@
+"""Rotating loadings so that each variable belongs to few components."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prinax.arrays import Array
+from prinax.errors import ConvergenceError
+from prinax.labelled import Table
+from prinax.model import Model
+
+_MAX_ITERATIONS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Rotation:
+    """`loadings` is the model's loadings times `matrix`, the largest first, with positive sums.
+
+    `correlations` holds those of the rotated components with one another.
+    """
+
+    loadings: Table
+    matrix: Array
+    correlations: Table
+
+    def rotate_scores(self, whitened: Array) -> Array:
+        """The rotated components' scores, from those of the model with `whiten=True`."""
+        return np.asarray(np.asarray(whitened) @ np.linalg.inv(self.matrix).T)
+
+
+def varimax(model: Model, normalize: bool = True) -> Rotation:
+    """Kaiser's orthogonal rotation. With `normalize`, every variable counts equally."""
+    return _ordered(model, _varimax_matrix(_relative_loadings(model), normalize))
+
+
+def promax(model: Model, power: float = 4) -> Rotation:
+    """Hendrickson and White's oblique rotation: varimax, then towards its loadings to a power."""
+    loadings = _relative_loadings(model)
+    matrix = _varimax_matrix(loadings, True)
+    rotated = loadings @ matrix
+    tilt = np.linalg.lstsq(rotated, rotated * np.abs(rotated) ** (power - 1), rcond=None)[0]
+    tilt *= np.linalg.norm(np.linalg.inv(tilt), axis=1)
+    return _ordered(model, matrix @ tilt)
+
+
+def _relative_loadings(model: Model) -> Array:
+    return np.asarray(model.components.T * (model.singular_values / model.singular_values[0]))
+
+
+def _varimax_matrix(loadings: Array, normalize: bool) -> Array:
+    lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
+    loadings = loadings / np.where(lengths > 1e-12, lengths, np.inf) if normalize else loadings
+    matrix, last = np.eye(loadings.shape[1]), 0.0
+    for _ in range(_MAX_ITERATIONS):
+        rotated = loadings @ matrix
+        squares = np.square(rotated)
+        gradient = loadings.T @ (rotated * (squares - squares.mean(axis=0)))
+        left, sizes, right = np.linalg.svd(gradient)
+        matrix = left @ right
+        if sizes.sum() <= last * (1 + 1e-14):
+            return matrix
+        last = sizes.sum()
+    raise ConvergenceError("Varimax did not converge. Rotate fewer components: model.truncate(k).")
+
+
+def _ordered(model: Model, matrix: Array) -> Rotation:
+    rotated = _relative_loadings(model) @ matrix
+    matrix = (matrix * np.where(rotated.sum(axis=0) < 0, -1, 1))[
+        :, np.argsort(-np.square(rotated).sum(axis=0))
+    ]
+    names = [f"RC{number + 1}" for number in range(len(matrix))]
+    loadings = Table(model.loadings.values @ matrix, model.variable_names, names, "variable")
+    return Rotation(
+        loadings, matrix, Table(np.linalg.inv(matrix.T @ matrix), names, names, "component")
+    )

@@ -1,0 +1,285 @@
+"""Labelled tables that say what a model's components mean, and which rows are odd."""
+
+import re
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from prinax.analysis.limits import Limits, limits
+from prinax.arrays import Array, quiet
+from prinax.dataset import Dataset
+from prinax.errors import InputError
+from prinax.labelled import Table
+from prinax.model import Model
+from prinax.sources.recognize import checked_weights
+from prinax.standardize.extremes import NonFiniteError
+from prinax.standardize.view import View
+
+
+class Categories(NamedTuple):
+    """Each category's mean scores, those in standard errors, and the label's share of each variance."""
+
+    centres: Table
+    v_tests: Table
+    eta2: Table
+
+
+class Shares(NamedTuple):
+    """Each column's share of some rows' T² and Q. A share of T² can be negative."""
+
+    t2: Table
+    q: Table
+
+
+class Analysis:
+    """Tables for a model and, if they are given, its fitted rows or new ones.
+
+    Each table is worked out when it is first read. Contributions and cos² are shares, not percent.
+
+    Parameters
+    ----------
+    data
+        Anything that `Model.transform` takes. Without it, only the variables' tables are there.
+    level
+        The share of ordinary rows that should fall below each limit.
+    fitted
+        Whether these are the rows that the model was fitted on. By default, that is worked out.
+    sample_weight
+        The weights of the fit, if it had any.
+    missing, **reading
+        As in `Model.transform`.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        data: Any = None,
+        *,
+        level: float = 0.95,
+        fitted: bool | None = None,
+        sample_weight: Any = None,
+        missing: str | None = None,
+        **reading: Any,
+    ) -> None:
+        self.model, self.level, self._fitted = replace(model, whiten=False), level, fitted
+        if isinstance(sample_weight, str):
+            reading["weights"], sample_weight = sample_weight, None
+        self._rows = rows = None if data is None else model.prepare(data, missing, **reading)
+        if rows is not None:
+            length, weights = (
+                rows.source.exact_length(),
+                rows.weights if sample_weight is None else sample_weight,
+            )
+            if weights is not None:
+                weights = checked_weights(weights, length, "sample_weight", "row", rows.place)
+            self._rows = replace(rows, weights=weights, frame=None)
+
+    @property
+    def has_rows(self) -> bool:
+        return self._rows is not None
+
+    @property
+    def rows(self) -> Dataset:
+        if self._rows is None:
+            raise InputError("This needs rows. Pass the data as well: prinax.analyze(model, data).")
+        return self._rows
+
+    @cached_property
+    def correlations(self) -> Table:
+        """Of each variable with each component. A constant variable has 0."""
+        model = self.model
+        norms = (model.columns.spread / model.scale * model.total_weight**0.5)[:, None]
+        values = model.components.T * model.singular_values / np.where(norms > 0, norms, np.inf)
+        return model.variable_table(np.clip(values, -1, 1))
+
+    @property
+    def variable_cos2(self) -> Table:
+        """The share of each variable's variance that each component shows."""
+        return self.model.variable_table(np.square(self.correlations.values))
+
+    @property
+    def variable_contributions(self) -> Table:
+        """The share of each component's variance that each variable gives."""
+        return self.model.variable_table(np.square(self.model.components.T))
+
+    def top_variables(self, count: int = 5) -> dict[str, list[tuple[str, float]]]:
+        """For each component, the variables that give the most, with their signed entries."""
+        names, model = self.model.variable_names, self.model
+        return {
+            component: [
+                (names[at], float(axis[at]))
+                for at in np.argsort(-np.abs(axis), kind="stable")[:count]
+            ]
+            for component, axis in zip(model.component_names, model.components, strict=True)
+        }
+
+    @cached_property
+    def scores(self) -> Table:
+        """Never whitened."""
+        return self._row_table(self.leading_scores(self.model.n_components))
+
+    @property
+    @quiet
+    def row_cos2(self) -> Table:
+        """The share of each row's squared distance to the mean that each component shows."""
+        return self._row_table(
+            np.nan_to_num(np.square(self.scores.values) / self._distances[:, :1])
+        )
+
+    @property
+    def row_contributions(self) -> Table:
+        """The share of each component's variance that each fitted row gives."""
+        model = self.model
+        shares = np.square(self.scores.values * model.whitening) / (model.total_weight - model.ddof)
+        return self._row_table(shares * self._weights[:, None])
+
+    @property
+    def distances(self) -> Table:
+        """Hotelling's T² within the components, and the squared residual Q beyond them."""
+        return replace(self._row_table(self._distances[:, :0:-1]), columns=("T2", "Q"))
+
+    @cached_property
+    def fitted(self) -> bool:
+        if (
+            self._fitted is not None
+            or self._rows is None
+            or self.rows.shape[0] != self.model.n_samples
+        ):
+            return bool(self._fitted)
+        model = self.model
+        expected = int(model.resolved.sum()) * (model.total_weight - model.ddof)
+        return bool(np.isclose(self._weights @ self._distances[:, 2], expected, rtol=1e-4))
+
+    @cached_property
+    def limits(self) -> Limits:
+        return limits(self.model, self.level, self.fitted)
+
+    @cached_property
+    def oddness(self) -> Array:
+        """The larger of each row's T² and Q, as a multiple of its limit."""
+        return np.asarray((self.distances.values / self.limits).max(axis=1))
+
+    @property
+    def odd_rows(self) -> Table:
+        """The distances of the rows beyond either limit, the oddest first."""
+        odd = np.flatnonzero(self.oddness > 1)
+        odd, table = odd[np.argsort(-self.oddness[odd], kind="stable")], self.distances
+        return replace(table, values=table.values[odd], index=np.asarray(table.index)[odd])
+
+    @quiet
+    def explain(self, *rows: int | str) -> Shares:
+        """Which columns make these rows, given by position or by ID, as far out as they are."""
+        model, positions = self.model, [self._position(row) for row in rows]
+        view = View(self.rows.source, model.columns)
+        standardized = np.vstack([view.explicit(slice(row, row + 1)) for row in positions])
+        scores = standardized @ model.components.T
+        t2 = standardized * (scores * model.whitening * model.whitening @ model.components)
+        q = np.square(standardized - scores @ model.components)
+        ids = [self._ids[row] for row in positions]
+        shares = (np.nan_to_num(part / part.sum(axis=1, keepdims=True)) for part in (t2, q))
+        return Shares(
+            *(Table(share, ids, model.variable_names, self.rows.id_name) for share in shares)
+        )
+
+    @quiet
+    def supplementary(self, *columns: Any) -> Table:
+        """The correlations with the components of numbers that took no part in the fit.
+
+        Each column is the name of a label, or a value for each row. Rows with a gap are skipped.
+        """
+        names, correlations = [], []
+        for column in columns:
+            name, values = self.rows.label(column)
+            if (numbers := as_floats(values)) is None:
+                raise InputError(f"{name!r} is not numeric. For groups, use categories().")
+            known = np.isfinite(numbers)
+            both, weights = (
+                np.column_stack([numbers, self.scores.values])[known],
+                self._weights[known],
+            )
+            both -= np.average(both, axis=0, weights=weights)
+            norms = np.sqrt(weights @ np.square(both))
+            correlations.append(
+                np.nan_to_num(weights * both[:, 0] @ both[:, 1:] / norms[0] / norms[1:])
+            )
+            names.append(name)
+        return Table(np.array(correlations), names, self.model.component_names, "variable")
+
+    @quiet
+    def categories(self, label: Any) -> Categories:
+        """Where the groups of a label lie. It is a label's name, or a value for each row."""
+        name, values = self.rows.label(label)
+        groups, members = grouped(values)
+        weights, scores = self._weights, self.scores.values
+        weights = weights * max(len(weights) / weights.sum(), 1)
+        sizes, total = np.bincount(members, weights)[:, None], weights.sum()
+        centres = (
+            np.column_stack([np.bincount(members, weights * score) for score in scores.T]) / sizes
+        )
+        mean = np.average(scores, axis=0, weights=weights)
+        apart = (centres - mean) / np.sqrt(
+            np.average(np.square(scores - mean), axis=0, weights=weights)
+        )
+        tables = centres, apart * np.sqrt(sizes * (total - 1) / (total - sizes))
+        eta2 = np.nansum(sizes * np.square(apart), axis=0, keepdims=True) / total
+        components = self.model.component_names
+        first, second = (Table(table, groups, components, name) for table in tables)
+        return Categories(first, second, Table(eta2, [name], components, "label"))
+
+    def leading_scores(self, count: int) -> Array:
+        return self.rows.source.fetch(
+            self.model.leading(count).transform(self.rows, missing="error")
+        )
+
+    @cached_property
+    def _distances(self) -> Array:
+        source = self.rows.source
+        try:
+            return source.fetch(self.model.codec.distances(source, self.model.whitening))
+        except NonFiniteError as error:
+            raise self.rows.explain(error, "Use missing='impute' or missing='drop'.") from None
+
+    @property
+    def _weights(self) -> Array:
+        return np.ones(self.rows.shape[0]) if self.rows.weights is None else self.rows.weights
+
+    @cached_property
+    def _ids(self) -> Array:
+        return np.arange(self.rows.shape[0]) if self.rows.ids is None else np.asarray(self.rows.ids)
+
+    def _row_table(self, values: Array) -> Table:
+        return Table(values, self._ids, self.model.component_names, self.rows.id_name)
+
+    def _position(self, row: int | str) -> int:
+        found = np.flatnonzero(self._ids.astype(str) == row) if isinstance(row, str) else [row]
+        if not len(found) or not -len(self._ids) <= found[0] < len(self._ids):
+            raise InputError(f"There is no row {row!r}. Give an ID, or a position from 0.")
+        return int(found[0]) % len(self._ids)
+
+
+def grouped(values: Array) -> tuple[list[str], Array]:
+    """The groups' names in natural order, and each row's group."""
+    numbers: dict[str, int] = {}
+    members = np.fromiter(
+        (numbers.setdefault(str(value), len(numbers)) for value in values.tolist()), int
+    )
+    names = sorted(
+        numbers, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+    )
+    return names, np.argsort([numbers[name] for name in names])[members]
+
+
+def as_floats(values: Array) -> Array | None:
+    """A label as numbers, if that is what it holds. Those from a file are still text."""
+    if values.dtype.kind in "fiub":
+        return values.astype(float)
+    from prinax.tables.cells import NotANumberError, NumberFormat
+
+    numbers = NumberFormat()
+    try:
+        numbers.settle(map(str, values[:1000]), ";")
+        return np.array([numbers.number(str(value)) for value in values.tolist()])
+    except (NotANumberError, InputError):
+        return None

@@ -1,0 +1,163 @@
+"""Charts of the rows."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from prinax.analysis.tables import Analysis
+from prinax.arrays import Array
+from prinax.charts.chart import Chart
+from prinax.charts.cloud import Cloud, Coloring
+from prinax.charts.marks import (
+    ORANGE,
+    Plane,
+    as_analysis,
+    axis_title,
+    checked_components,
+    layer,
+    padded_domains,
+    records,
+)
+from prinax.model import Model
+
+_ALL_NAMED, _ODDEST_NAMED = 50, 5
+
+
+def scores(
+    model: Model | Analysis,
+    data: Any = None,
+    components: tuple[int, int] = (1, 2),
+    color: Any = None,
+    ellipses: bool = True,
+) -> Chart:
+    """The rows on two components, numbered from 1.
+
+    `color` is the name of a label or a variable, or a value for each row. Groups get an ellipse
+    that holds 95% of a Gaussian with their mean and covariance.
+    """
+    return _charts(model, data, components, color).scores(components, _first(color), ellipses)
+
+
+def biplot(
+    model: Model | Analysis,
+    data: Any = None,
+    components: tuple[int, int] = (1, 2),
+    color: Any = None,
+) -> Chart:
+    """The rows' standardised scores with the variables' loadings as arrows."""
+    return _charts(model, data, components, color).biplot(components, _first(color))
+
+
+def distances(model: Model | Analysis, data: Any = None, color: Any = None) -> Chart:
+    """Hotelling's T² against the residual Q, with their limits."""
+    return _charts(model, data, (1,), color).distances(_first(color))
+
+
+def _first(color: Any) -> int | None:
+    return None if color is None else 0
+
+
+def _charts(
+    model: Model | Analysis, data: Any, components: tuple[int, ...], color: Any
+) -> "RowCharts":
+    analysis = as_analysis(model, data)
+    count = max(checked_components(components, analysis.model.n_components)) + 1
+    return RowCharts(
+        analysis, count, [] if color is None else [Coloring.of(*analysis.rows.label(color))]
+    )
+
+
+def scatter(
+    title: str,
+    cloud: Cloud,
+    pair: list[int],
+    titles: list[str],
+    coloring: int | None,
+    ellipses: bool = True,
+    same_units: bool = False,
+) -> Chart:
+    domains = padded_domains(cloud.coordinates[cloud.shown][:, pair])
+    if same_units:
+        domains = domains.mean(axis=1, keepdims=True) + np.ptp(domains, axis=1).max() * np.array(
+            [-0.5, 0.5]
+        )
+    plane = Plane(domains, titles)
+    named = _ALL_NAMED if len(cloud.coordinates) <= _ALL_NAMED else _ODDEST_NAMED
+    layers = [plane.cross(), *cloud.layers(plane, pair, coloring, ellipses, named)]
+    return Chart.of(title, layers, plane.width, plane.height, cloud.caption(coloring))
+
+
+class RowCharts:
+    """Charts of the first `count` components that share their work, as a report's do."""
+
+    def __init__(self, analysis: Analysis, count: int, colorings: list[Coloring]) -> None:
+        self.analysis, self.count, self.colorings = analysis, count, colorings
+        rows = analysis.rows
+        self.ids = range(rows.shape[0]) if rows.ids is None else np.asarray(rows.ids)
+
+    def scores(
+        self, components: tuple[int, int], coloring: int | None, ellipses: bool = True
+    ) -> Chart:
+        pair = [number - 1 for number in components]
+        titles = [axis_title(self.analysis.model, at) for at in pair]
+        return scatter("Scores", self._plain, pair, titles, coloring, ellipses)
+
+    def biplot(self, components: tuple[int, int], coloring: int | None) -> Chart:
+        model, cloud, pair = (
+            self.analysis.model,
+            self._whitened,
+            [number - 1 for number in components],
+        )
+        reach = 1.1 * np.abs(cloud.coordinates[cloud.shown][:, pair]).max()
+        plane = Plane(np.array([[-reach, reach]] * 2), [axis_title(model, at) for at in pair])
+        tips = model.components[pair].T * (model.singular_values[pair] / model.singular_values[0])
+        arrows = plane.arrows(tips * (0.72 * reach / np.abs(tips).max()), model.variable_names)
+        layers = [plane.cross(), *cloud.layers(plane, pair, coloring, False, 0), *arrows]
+        subtitle = (
+            cloud.caption(coloring)
+            or "Rows in standard deviations. Each variable grows along its arrow."
+        )
+        return Chart.of("Biplot", layers, plane.width, plane.height, subtitle)
+
+    def distances(self, coloring: int | None) -> Chart:
+        analysis, cloud = self.analysis, self._distances
+        limits = np.array(analysis.limits)
+        top = 1.08 * np.fmax(
+            cloud.coordinates.max(axis=0), np.where(np.isfinite(limits), limits, 1e-12)
+        )
+        titles = [
+            f"T²: far out within {analysis.model.n_components} components",
+            "Q: unlike any mix of them",
+        ]
+        plane = Plane(np.column_stack([[0, 0], top]), titles)
+        lines = records(
+            x=[limits[0], 0], y=[0, limits[1]], x2=[limits[0], top[0]], y2=[top[1], limits[1]]
+        )
+        lines = [line for line, limit in zip(lines, limits, strict=True) if np.isfinite(limit)]
+        dashed = {"type": "rule", "color": ORANGE, "strokeDash": [5, 4]}
+        rules = layer(lines, dashed, **plane.at(), x2={"field": "x2"}, y2={"field": "y2"})
+        named = min(int(np.count_nonzero(analysis.oddness > 1)), 12)
+        subtitle = f"Dashed: the {analysis.level:.0%} limits. {cloud.caption(coloring)}".strip()
+        layers = [*cloud.layers(plane, [0, 1], coloring, False, named), rules]
+        return Chart.of("Odd rows", layers, plane.width, plane.height, subtitle)
+
+    @cached_property
+    def _scores(self) -> Array:
+        return self.analysis.leading_scores(self.count).astype(float, copy=False)
+
+    @cached_property
+    def _plain(self) -> Cloud:
+        return Cloud(self._scores, self.ids, self.colorings)
+
+    @cached_property
+    def _whitened(self) -> Cloud:
+        return Cloud(
+            self._scores * self.analysis.model.whitening[: self.count], self.ids, self.colorings
+        )
+
+    @cached_property
+    def _distances(self) -> Cloud:
+        return Cloud(
+            self.analysis.distances.values, self.ids, self.colorings, self.analysis.oddness
+        )

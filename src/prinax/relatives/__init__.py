@@ -1,0 +1,1 @@
+"""Classical MDS and kernel PCA: the eigenvectors of a double-centred matrix."""

@@ -1,0 +1,99 @@
+"""Checking a matrix of distances, in any of the forms that it comes in."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from prinax.arrays import Array, quiet, result_dtype, spans
+from prinax.dataset import Dataset
+from prinax.errors import InputError
+from prinax.inputs import as_dataset, has_names
+from prinax.sources.recognize import as_numbers
+from prinax.tables.reading import Reading
+
+_TILE = 256
+
+
+def read_distances(distances: Any, reading: dict[str, Any]) -> tuple[Array, Dataset]:
+    """A square matrix, and the dataset that has its rows' names and labels."""
+    if not has_names(distances) and np.ndim(distances) == 1:
+        distances = as_numbers(distances)[:, None]
+    dataset = as_dataset(distances, Reading(**({"keep_totals": True} | reading)))
+    if dataset.shape[1] == 1 and dataset.ids is None:
+        dataset = as_dataset(_from_condensed(dataset.to_numpy()[:, 0]))
+    if dataset.shape[0] != dataset.shape[1]:
+        raise InputError(
+            f"A distance matrix is square, and this one is {dataset.shape[0]:,} x "
+            f"{dataset.shape[1]:,}. If these are measurements, name a metric, such as metric='euclidean'."
+        )
+    ids = None if dataset.ids is None else [str(name) for name in dataset.ids]
+    if ids and dataset.names and set(ids) == set(dataset.names) and len(set(ids)) == len(ids):
+        dataset = as_dataset(dataset, Reading(expected=tuple(ids)))
+    elif ids is None and dataset.names and dataset.has_header:
+        dataset = replace(dataset, ids=np.array(dataset.names, object))
+    matrix = _completed_triangle(dataset.to_numpy())
+    _check(matrix, dataset)
+    return matrix, dataset
+
+
+def _from_condensed(values: Array) -> Array:
+    from scipy.spatial.distance import squareform
+
+    size = (1 + math.isqrt(1 + 8 * len(values))) // 2
+    if size * (size - 1) // 2 != len(values):
+        raise InputError(
+            f"Condensed distances have n(n − 1)/2 entries, and {len(values):,} is no such number. "
+            "Pass what scipy's pdist gives, or a square matrix."
+        )
+    return np.asarray(squareform(values, checks=False))
+
+
+def _completed_triangle(matrix: Array) -> Array:
+    """Tables of distances often leave one triangle empty."""
+    if len(matrix) < 2 or np.isnan(matrix[0, -1]) == np.isnan(matrix[-1, 0]):
+        return matrix
+    lower = matrix if np.isnan(matrix[0, -1]) else matrix.T
+    if not np.isnan(lower[np.triu_indices(len(lower), 1)]).all():
+        return matrix
+    return np.asarray(
+        np.tril(lower, -1) + np.tril(lower, -1).T + np.diag(np.nan_to_num(lower.diagonal()))
+    )
+
+
+def check_values(matrix: Array, dataset: Dataset) -> None:
+    if not (matrix.min() >= 0 and matrix.max() < math.inf):
+        row, column = np.argwhere(~((matrix >= 0) & (matrix < math.inf)))[0]
+        problem = "negative" if matrix[row, column] < 0 else "missing or infinite"
+        raise InputError(
+            f"The distance at {_place(dataset, row, column)} is {problem} ({matrix[row, column]}). Mend it."
+        )
+
+
+@quiet
+def _check(matrix: Array, dataset: Dataset) -> None:
+    check_values(matrix, dataset)
+    slack = float(matrix.max()) * (1e-5 if result_dtype(matrix.dtype) == np.float32 else 1e-7)
+    if matrix.diagonal().max() > slack:
+        row = int(matrix.diagonal().argmax())
+        raise InputError(
+            f"The diagonal is not zero: {_place(dataset, row, row)} is {matrix[row, row]}. If these "
+            "are similarities, turn them into distances first."
+        )
+    for rows in spans(0, len(matrix), _TILE):
+        for columns in spans(0, rows.stop, _TILE):
+            gaps = np.abs(np.subtract(matrix[rows, columns], matrix[columns, rows].T, dtype=float))
+            if gaps.max() > slack:
+                row, column = np.add(
+                    np.unravel_index(gaps.argmax(), gaps.shape), (rows.start, columns.start)
+                )
+                raise InputError(
+                    f"The matrix is not symmetric: {_place(dataset, row, column)} is {matrix[row, column]}, "
+                    f"and its mirror is {matrix[column, row]}. Mend it, or average it with its transpose."
+                )
+
+
+def _place(dataset: Dataset, row: int, column: int) -> str:
+    name = str(row) if dataset.ids is None else repr(str(dataset.ids[row]))
+    return f"row {name}, column {dataset.column_name(column)}"

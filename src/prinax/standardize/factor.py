@@ -1,0 +1,106 @@
+"""Rows reduced to their weight, their mean and a square root of their scatter.
+
+A root keeps the small variances that a sum of cross products loses, and a stream cannot be read
+again to find them.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prinax import costs
+from prinax.arrays import FLOAT64, Array, stacked_factor
+from prinax.sources.base import Cut, Source
+from prinax.sources.memory import ArraySource
+from prinax.standardize import extremes
+from prinax.standardize.columns import Columns
+from prinax.standardize.measure import Statistics, Treatment, describe
+from prinax.standardize.moments import Moments, measure_rows, varying_columns
+from prinax.standardize.view import View
+
+# Above this least eigenvalue of a batch's correlations, Cholesky keeps nine digits of every σ.
+_WELL_CONDITIONED = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Factored:
+    """The mean is `origin + offset`, and the scatter about it is `rootᵀ · root`."""
+
+    weight: float
+    origin: Array
+    offset: Array
+    root: Array
+
+    def merge(self, other: "Factored") -> "Factored":
+        if not (self.weight and other.weight):
+            return self if self.weight else other
+        weight = self.weight + other.weight
+        gap = (other.origin - self.origin) + (other.offset - self.offset)
+        between = gap[None] * (self.weight / weight * other.weight) ** 0.5
+        root = _compact(self.root, other.root, between)
+        return Factored(weight, self.origin, self.offset + gap * (other.weight / weight), root)
+
+    def standardized(self, treatment: Treatment) -> tuple[View, Statistics]:
+        """A view of a few rows whose cross product is that of all the standardised rows."""
+        mean_row = (self.origin + self.offset)[None] * self.weight**0.5
+        rows = self.root if treatment.center else np.vstack([self.root, mean_row])
+        sizes = np.abs(self.root if treatment.scale else rows).max(axis=0)
+        exponents, shared = extremes.unit_exponents(
+            -sizes, sizes, center=treatment.center, scale=treatment.scale
+        )
+        squares = np.square(np.ldexp(self.root, -exponents)).sum(axis=0)
+        origin, offset = np.ldexp([self.origin, self.offset], -exponents)
+        statistics = describe(
+            Moments(self.weight, origin, offset, squares, squares, None), treatment
+        )
+        zeros = np.zeros(len(squares))
+        unshifted = Columns(zeros, zeros, statistics.columns.scale, statistics.columns.spread)
+        view = View(ArraySource(np.ldexp(rows, -exponents)), unshifted)
+        columns = statistics.columns.ldexp(exponents, statistics.varying & treatment.scale)
+        return view, replace(statistics, columns=columns, unit=np.ldexp(1.0, shared))
+
+
+def factor_rows(source: Source, weights: Array | None) -> Factored:
+    """Raises `NonFiniteError` if a value is not finite."""
+    length, width = source.shape
+    is_tall, cut = length > 2 * width, costs.cross_cut(source, FLOAT64, 2**27, None)
+    moments = measure_rows(source, weights, FLOAT64, cut, with_scatter=is_tall)
+    if not np.isfinite(moments.magnitude).all():
+        extremes.require_finite(source, Cut(source.rows_holding(2**20)))
+    root = _cholesky_root(moments)
+    if root is None:
+        mean = moments.origin + moments.offset
+        spread = np.sqrt(
+            np.nan_to_num(np.maximum(moments.squares, 0) / (moments.weight or 1), posinf=0)
+        )
+        columns = Columns(mean, (moments.origin - mean) + moments.offset, np.ones(width), spread)
+        view = View(source, columns, None if weights is None else np.sqrt(weights))
+        root = (
+            view.triangular_factor() if length > width else view.explicit(slice(0, length)).copy()
+        )
+    return Factored(moments.weight, moments.origin, moments.offset, root)
+
+
+def _cholesky_root(moments: Moments) -> Array | None:
+    """The quick root, for a batch whose cross product has lost nothing."""
+    varying = varying_columns(moments)
+    is_constant = (moments.magnitude == 0) & (moments.offset == 0)
+    is_safe = (1e-100 < moments.magnitude) & (moments.magnitude < 1e100)
+    if moments.scatter is None or not (varying.any() and (is_safe & varying | is_constant).all()):
+        return None
+    norms = np.sqrt(moments.squares[varying])
+    correlations = moments.scatter[np.ix_(varying, varying)] / norms / norms[:, None]
+    margin = _WELL_CONDITIONED * moments.magnitude[varying] / moments.squares[varying]
+    try:
+        np.linalg.cholesky(correlations - np.diag(margin))
+    except np.linalg.LinAlgError:
+        return None
+    root = np.zeros((len(norms), len(varying)))
+    root[:, varying] = np.linalg.cholesky(correlations).T * norms
+    return root
+
+
+def _compact(*parts: Array) -> Array:
+    """One root for several. A QR gains nothing until there are more rows than columns."""
+    is_tall = sum(map(len, parts)) > parts[0].shape[1]
+    return stacked_factor(*parts) if is_tall else np.concatenate(parts)

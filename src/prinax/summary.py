@@ -1,0 +1,293 @@
+"""A mergeable summary of rows, from which their exact PCA can be found."""
+
+from dataclasses import replace
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+
+from prinax.arrays import FLOAT64, Array, DType
+from prinax.blocks.base import Block
+from prinax.core import Settings, checked_count, fit_view
+from prinax.dataset import Dataset
+from prinax.errors import InputError, MemoryLimitError
+from prinax.gaps import without_gappy_rows
+from prinax.inputs import as_dataset, has_names
+from prinax.model import Model
+from prinax.options import Wanted, memory_limit
+from prinax.plan import make_plan
+from prinax.sources.base import Cut, Source
+from prinax.sources.memory import ArraySource
+from prinax.sources.recognize import checked_weights
+from prinax.standardize.extremes import NonFiniteError, require_finite
+from prinax.standardize.factor import Factored, factor_rows
+from prinax.storage.npz import read_npz, write_npz
+from prinax.tables.reading import Reading
+from prinax.text import counted, format_bytes, listing
+
+VERSION = 1
+
+_BATCH_ENTRIES = 2**22
+_WORKING_COPIES = 6  # of the root, while two are merged
+
+
+class Summary:
+    """What PCA needs to know of any number of rows, in at most p x p numbers.
+
+    Summaries of separate shards merge into that of all their rows, in any order. The choices of
+    `fit`, such as centring and scaling, are made only when it is solved.
+
+    Parameters
+    ----------
+    data, sample_weight
+        The first rows, if any.
+    memory
+        The working memory to stay within. Rows too wide to summarise exactly in it are refused.
+
+    Examples
+    --------
+    >>> first, second = Summary([[0, 0], [1, 2]]), Summary([[2, 4.5]])
+    >>> first.merge(second).solve(1).explained_variance_ratio.round(3)
+    array([0.999])
+    """
+
+    def __init__(
+        self, data: Any = None, sample_weight: Any = None, *, memory: int | str | None = None
+    ) -> None:
+        self.n_samples = self.n_features = 0
+        self.feature_names: tuple[str, ...] | None = None
+        self.notes: tuple[str, ...] = ()
+        self._memory, self._dtype = memory, FLOAT64
+        self._factored: Factored | None = None
+        # Small batches wait here, since one large batch is far quicker than many small ones.
+        self._waiting: list[tuple[Array, Array | None]] = []
+        self._waiting_rows = 0
+        if data is not None:
+            self.update(data, sample_weight)
+
+    @classmethod
+    def of_checked_rows(cls, rows: Array, weights: Array | None) -> Self:
+        """The summary of a small array that a fit has just accepted, at the cost of a copy."""
+        summary = cls()
+        summary.n_samples, summary.n_features = rows.shape
+        summary._dtype, summary._waiting_rows = rows.dtype, len(rows)
+        summary._waiting = [(rows.copy(), None if weights is None else weights.copy())]
+        return summary
+
+    def update(self, data: Any, sample_weight: Any = None) -> Self:
+        """Add rows, in any form that `fit` takes. After an error, none of them has been added."""
+        matched = (
+            Reading(expected=self.feature_names, memory=self._memory) if has_names(data) else None
+        )
+        dataset = as_dataset(data, matched)
+        source, weights = (
+            dataset.source,
+            dataset.weights if sample_weight is None else sample_weight,
+        )
+        length, width = source.exact_length(), source.shape[1]
+        self._check_width(width, "The new rows have")
+        self._check_memory(self.n_samples + length, width)
+        if weights is not None:
+            weights = checked_weights(weights, length, "sample_weight", "row", dataset.place)
+        try:
+            self._add(source, weights)
+        except NonFiniteError as error:
+            raise dataset.explain(error, "Remove such rows, or fill them in.") from None
+        self._count(length, width, source.dtype, dataset.names)
+        return self
+
+    def merge(self, *others: "Summary") -> "Summary":
+        """A new summary of all the rows. Named columns are matched by name."""
+        merged = Summary(memory=self._memory)
+        for other in (self, *others):
+            if (factored := other._settled()) is None:
+                continue
+            merged._check_width(other.n_features, "One summary has")
+            merged._check_memory(merged.n_samples + other.n_samples, other.n_features)
+            order = merged._order_of(other.feature_names)
+            merged._include(
+                Factored(
+                    factored.weight,
+                    factored.origin[order],
+                    factored.offset[order],
+                    factored.root[:, order],
+                )
+            )
+            merged._count(other.n_samples, other.n_features, other._dtype, other.feature_names)
+        return merged
+
+    __add__ = merge
+
+    def solve(self, n_components: int | float | str | None = None, **options: Any) -> Model:
+        """`prinax.fit(self, n_components, **options)`."""
+        import prinax
+
+        return prinax.fit(self, n_components, **options)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the summary atomically, as an .npz archive with no pickle."""
+        factored = self._required()
+        header = {"n_samples": self.n_samples, "weight": factored.weight, "dtype": self._dtype.str}
+        arrays = {"origin": factored.origin, "offset": factored.offset, "root": factored.root}
+        write_npz(path, "summary", VERSION, header | {"feature_names": self.feature_names}, arrays)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], *, memory: int | str | None = None) -> Self:
+        """Read a saved summary, to merge, to solve, or to go on adding rows to."""
+
+        def interpret(header: dict[str, Any], arrays: dict[str, Array]) -> Self:
+            width, names, weight = (
+                arrays["root"].shape[1],
+                header["feature_names"],
+                float(header["weight"]),
+            )
+            if not (
+                arrays["origin"].shape
+                == arrays["offset"].shape
+                == (len(names or range(width)),)
+                == (width,)
+                and all(
+                    array.dtype == FLOAT64 and np.isfinite(array).all() for array in arrays.values()
+                )
+                and 0 <= weight < np.inf
+            ):
+                raise ValueError("its header and arrays disagree")
+            summary = cls(memory=memory)
+            summary._include(Factored(weight, **arrays))
+            summary._count(
+                int(header["n_samples"]),
+                width,
+                np.dtype(header["dtype"]),
+                names and tuple(map(str, names)),
+            )
+            return summary
+
+        return read_npz(path, "summary", VERSION, ("origin", "offset", "root"), interpret)
+
+    def outline(self) -> Dataset:
+        """The shape and names of the rows, which are themselves gone."""
+        self._required()
+        return Dataset(
+            _Gone((self.n_samples, self.n_features), self._dtype),
+            self.feature_names,
+            notes=self.notes,
+        )
+
+    def fit(self, wanted: Wanted, settings: Settings) -> Model:
+        outline = self.outline()
+        checked_count(outline, wanted, settings.treatment)
+        view, statistics = self._required().standardized(settings.treatment)
+        memory = memory_limit(settings.memory or self._memory, view.source.entries)
+        count = (
+            None if wanted.is_partial_share else min(wanted.count or view.size, *view.source.shape)
+        )
+        plan = make_plan(view.source, count, settings.solver, memory)
+        return fit_view(outline, view, statistics, plan, wanted, settings, memory)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._settled()  # so that no pickle holds the rows that were waiting
+        return vars(self)
+
+    def __repr__(self) -> str:
+        return f"Summary of {counted(self.n_samples, 'row')} x {counted(self.n_features, 'column')}"
+
+    def _add(self, source: Source, weights: Array | None) -> None:
+        length, width = source.shape
+        batch_rows = min(max(_BATCH_ENTRIES // width, 4 * width), self._affordable_rows(width))
+        if length >= batch_rows // 4:
+            self._include(factor_rows(source, weights))
+        elif length:
+            rows = np.array(source.read(slice(0, length)).dense())
+            require_finite(ArraySource(rows), Cut(length))
+            if self._waiting and self._waiting[0][0].dtype != rows.dtype:
+                self._settled()
+            self._waiting.append((rows, None if weights is None else weights.copy()))
+            self._waiting_rows += length
+            if self._waiting_rows >= batch_rows or len(self._waiting) >= 2**14:
+                self._settled()
+
+    def _affordable_rows(self, width: int) -> int:
+        return (
+            2**26 // width + 1
+            if self._memory is None
+            else max(memory_limit(self._memory, 0) // (64 * width), 1)
+        )
+
+    def _settled(self) -> Factored | None:
+        if self._waiting:
+            rows, weights = np.concatenate([rows for rows, _ in self._waiting]), None
+            if any(part is not None for _, part in self._waiting):
+                weights = np.concatenate(
+                    [np.ones(len(r)) if w is None else w for r, w in self._waiting]
+                )
+            self._include(factor_rows(ArraySource(rows), weights))
+            self._waiting, self._waiting_rows = [], 0
+        return self._factored
+
+    def _required(self) -> Factored:
+        if (factored := self._settled()) is None:
+            raise InputError("There are no rows yet. A generator can be read only once.")
+        return factored
+
+    def _include(self, factored: Factored) -> None:
+        self._factored = factored if self._factored is None else self._factored.merge(factored)
+
+    def _count(self, length: int, width: int, dtype: DType, names: tuple[str, ...] | None) -> None:
+        self._dtype = np.result_type(self._dtype, dtype) if self.n_samples else dtype
+        self.n_samples, self.n_features = self.n_samples + length, width
+        self.feature_names = self.feature_names or names
+
+    def _check_width(self, width: int, subject: str) -> None:
+        if self.n_features not in (0, width):
+            raise InputError(
+                f"{subject} {counted(width, 'column')}, where the rows so far have "
+                f"{self.n_features:,}. All need the same columns."
+            )
+
+    def _order_of(self, names: tuple[str, ...] | None) -> list[int] | slice:
+        if names is None or self.feature_names in (None, names):
+            return slice(None)
+        assert self.feature_names is not None
+        if different := sorted(set(names) ^ set(self.feature_names)):
+            raise InputError(f"The summaries' columns disagree: only one has {listing(different)}.")
+        places = {name: place for place, name in enumerate(names)}
+        return [places[name] for name in self.feature_names]
+
+    def _check_memory(self, length: int, width: int) -> None:
+        needed = _WORKING_COPIES * 8 * min(length, width) * width
+        if needed > (limit := memory_limit(self._memory, needed // 2**16)):
+            raise MemoryLimitError(
+                f"A stream of {width:,} columns is too wide to summarise exactly: that takes about "
+                f"{format_bytes(needed)}, and {format_bytes(limit)} is available. Allow more memory, "
+                "or pass it through prinax.read, which keeps it on disk for several passes."
+            )
+
+
+class _Gone(Source):
+    def __init__(self, shape: tuple[int, int], dtype: DType) -> None:
+        self.shape, self.dtype = shape, dtype
+
+    def read(self, span: slice) -> Block:
+        raise InputError("A stream's rows cannot be read again. Pass it through prinax.read first.")
+
+
+def summarize(blocks: Any, reading: Reading, sample_weight: Any, missing: str) -> Summary:
+    """One pass over a stream. `sample_weight` has an entry for each row of all the blocks."""
+    from prinax.tables.reader import matching_blocks
+
+    summary, seen = Summary(memory=reading.memory), 0
+    weights = None if sample_weight is None else np.asarray(sample_weight)
+    for part in matching_blocks(blocks, reading):
+        length = part.source.exact_length()
+        if weights is not None:
+            part = replace(part, weights=weights[seen : seen + length])
+        summary.notes = summary.notes if seen else part.notes
+        seen += length
+        summary.update(without_gappy_rows(part, may_empty=True) if missing == "drop" else part)
+    if weights is not None and len(weights) != seen:
+        raise InputError(f"sample_weight has {len(weights):,} entries for {counted(seen, 'row')}.")
+    if seen > summary.n_samples:
+        summary.notes += (
+            f"Dropped {seen - summary.n_samples:,} of {seen:,} rows, for missing values.",
+        )
+    return summary
