@@ -2,6 +2,8 @@
 
 import time
 import tracemalloc
+from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -69,3 +71,26 @@ def worst_error(shares, exact):
     """The largest relative error, over the components that have any variance."""
     count = min(len(shares), np.count_nonzero(exact > 1e-12 * exact[0]))
     return float(np.abs(shares[:count] / exact[:count] - 1).max())
+
+
+def hardware():
+    from threadpoolctl import threadpool_info
+
+    blas = next(library for library in threadpool_info() if library["user_api"] == "blas")
+    names = [
+        line for line in Path("/proc/cpuinfo").read_text().splitlines() if "model name" in line
+    ]
+    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn"))
+    return (
+        f"{len(names)} cores of {names[0].partition(': ')[2]}; {blas['internal_api']} "
+        f"{blas['version']} ({blas.get('architecture')} kernels); {versions}"
+    )
+
+
+def print_table(header, rows):
+    for cells in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 0.01 else f"{seconds * 1e6:.0f} µs"

@@ -257,7 +257,7 @@ def test_an_earlier_output_stays_whole(tmp_path, failure):
     )
     process = subprocess.Popen(
         [sys.executable, "-c", f"{limit} from prinax.cli.main import main; main()".strip()]
-        + "transform m.npz rows.npy -o out.csv".split(),
+        + ["transform", "m.npz", "rows.npy", "-o", "out.csv"],
         cwd=tmp_path,
         stderr=subprocess.PIPE,
         text=True,

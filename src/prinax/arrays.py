@@ -77,8 +77,12 @@ def add_outer(matrix: Array, left: Array, right: Array) -> None:
 def stacked_factor(*parts: Array) -> Array:
     """The triangular factor of these matrices, stacked."""
     stacked = np.empty((sum(map(len, parts)), parts[0].shape[1]), order="F")
-    factor: Array = np.linalg.qr(np.concatenate(parts, out=stacked), mode="r")
-    return factor
+    return np.asarray(np.linalg.qr(np.concatenate(parts, out=stacked), mode="r"))
+
+
+def added(first: Array, second: Array) -> Array:
+    """A merge for passes whose result is a sum."""
+    return np.asarray(first + second)
 
 
 def spans(start: int, stop: int, length: int) -> list[slice]:

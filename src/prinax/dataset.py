@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, SupportsIndex
 
 import numpy as np
 
@@ -108,7 +108,7 @@ class Dataset:
             f"There is no label {label!r}; the labels are: {known}. Add it with label=."
         )
 
-    def column_name(self, column: int) -> str:
+    def column_name(self, column: SupportsIndex) -> str:
         return repr(self.names[column]) if self.names else str(column)
 
     def explain(self, error: NonFiniteError, nan_remedy: str) -> InputError:

@@ -28,7 +28,7 @@ _SOLVERS = {
 _RESUMABLE_ENTRIES = 2**16  # up to here, keeping what partial_fit needs costs nothing
 
 
-class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Principal component analysis, as a drop-in for `sklearn.decomposition.PCA`.
 
     Parameters
@@ -198,13 +198,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         model = self._solved(rows, n_components, sample_weight)
         self._forget_results()
         self.model_ = model
-        vars(self).pop("_summary", None)
+        self.__dict__.pop("_summary", None)
         if rows.shape[0] * rows.shape[1] <= _RESUMABLE_ENTRIES and isinstance(rows, np.ndarray):
             self._summary = Summary.of_checked_rows(rows, sample_weight)
 
     def _forget_results(self) -> None:
         for name in ("model_", "components_", "mean_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _solved(self, rows: Any, n_components: Any, sample_weight: Any) -> Model:
         check_choice("svd_solver", self.svd_solver, tuple(_SOLVERS))

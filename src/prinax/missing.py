@@ -141,8 +141,9 @@ def _shrinkage(model: Model) -> Array:
 
 def _fixed_point(step: Callable[[Array], Array], size: int) -> tuple[Array, int]:
     """Iterate from zero with Anderson's acceleration, which starts afresh whenever it overshoots."""
-    point, images, changes = np.zeros(size), [], []
-    last = np.inf
+    point, last = np.zeros(size), np.inf
+    images: list[Array] = []
+    changes: list[Array] = []
     for iteration in range(1, MAX_ITERATIONS + 1):
         image = step(point)
         change = image - point

@@ -131,7 +131,7 @@ class Model:
 
     @property
     def cumulative_variance_ratio(self) -> Array:
-        return np.minimum(np.cumsum(self.explained_variance_ratio), 1)
+        return np.cumsum(self.explained_variance_ratio).clip(max=1)
 
     @property
     def total_variance(self) -> float:

@@ -132,10 +132,10 @@ class Summary:
         write_npz(path, "summary", VERSION, header | {"feature_names": self.feature_names}, arrays)
 
     @classmethod
-    def load(cls, path: str | PathLike[str], *, memory: int | str | None = None) -> Self:
+    def load(cls, path: str | PathLike[str], *, memory: int | str | None = None) -> "Summary":
         """Read a saved summary, to merge, to solve, or to go on adding rows to."""
 
-        def interpret(header: dict[str, Any], arrays: dict[str, Array]) -> Self:
+        def interpret(header: dict[str, Any], arrays: dict[str, Array]) -> "Summary":
             width, names, weight = (
                 arrays["root"].shape[1],
                 header["feature_names"],

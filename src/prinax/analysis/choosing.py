@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prinax.analysis.evidence import minka
-from prinax.arrays import Array, spans
+from prinax.arrays import Array, added, spans
 from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.model import Model
@@ -89,7 +89,7 @@ def _kaiser(model: Model, _dataset: Dataset) -> int:
 def _gavish_donoho(model: Model, _dataset: Dataset) -> int:
     """The optimal hard threshold for noise of unknown size (Gavish and Donoho 2014)."""
     sigmas = np.sqrt(_shares(model))
-    aspect = len(sigmas) / max(_effective_rows(model), np.count_nonzero(model.columns.spread))
+    aspect = len(sigmas) / max(_effective_rows(model), int(np.count_nonzero(model.columns.spread)))
     factor = 0.56 * aspect**3 - 0.95 * aspect**2 + 1.82 * aspect + 1.43
     return int(np.count_nonzero(sigmas > factor * np.median(sigmas)))
 
@@ -171,7 +171,7 @@ def _fold_crosses(model: Model, dataset: Dataset) -> Array:
                 crosses[fold] += part.T @ part
         return crosses
 
-    return source.reduce(work, np.add, Cut(min(source.rows_holding(2**21), 2**21 // count + 1)))
+    return source.reduce(work, added, Cut(min(source.rows_holding(2**21), 2**21 // count + 1)))
 
 
 _RULES: dict[str, tuple[Callable[[Model, Dataset], int], str]] = {

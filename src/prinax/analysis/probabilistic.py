@@ -16,13 +16,13 @@ from prinax.model import Model
 
 def covariance(model: Model) -> Array:
     matrix = _with_spectrum(model, model.explained_variance, model.noise_variance)
-    return matrix * np.outer(model.scale, model.scale)
+    return np.asarray(matrix * np.outer(model.scale, model.scale))
 
 
 def precision(model: Model) -> Array:
     variances, noise = _positive_variances(model)
     matrix = _with_spectrum(model, 1 / variances, 1 / noise if _has_noise(model) else 0)
-    return matrix / np.outer(model.scale, model.scale)
+    return np.asarray(matrix / np.outer(model.scale, model.scale))
 
 
 def log_likelihood(model: Model, data: Any) -> Array:

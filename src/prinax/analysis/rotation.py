@@ -50,7 +50,8 @@ def _relative_loadings(model: Model) -> Array:
 def _varimax_matrix(loadings: Array, normalize: bool) -> Array:
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
     loadings = loadings / np.where(lengths > 1e-12, lengths, np.inf) if normalize else loadings
-    matrix, last = np.eye(loadings.shape[1]), 0.0
+    matrix: Array = np.eye(loadings.shape[1])
+    last = 0.0
     for _ in range(_MAX_ITERATIONS):
         rotated = loadings @ matrix
         squares = np.square(rotated)

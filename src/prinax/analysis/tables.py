@@ -149,8 +149,15 @@ class Analysis:
         ):
             return bool(self._fitted)
         model = self.model
-        expected = int(model.resolved.sum()) * (model.total_weight - model.ddof)
-        return bool(np.isclose(self._weights @ self._distances[:, 2], expected, rtol=1e-4))
+        # The fitted rows, and no others, add up to exactly the model's own sums.
+        t2 = int(model.resolved.sum()) * (model.total_weight - model.ddof)
+        expected = [model.total_norm * model.total_norm, t2]
+        tolerance = max(
+            1e-4 if model.components.dtype == np.float32 else 1e-6, 10 * model.info.accuracy
+        )
+        return bool(
+            np.allclose(self._weights @ self._distances[:, ::2], expected, rtol=tolerance, atol=0)
+        )
 
     @cached_property
     def limits(self) -> Limits:

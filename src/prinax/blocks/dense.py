@@ -90,12 +90,13 @@ class DenseBlock:
         dtype = self.values.dtype
         row = np.ones(len(self.values), dtype) if weights is None else weights.astype(dtype)
         if dtype == FLOAT64:
-            return row @ self.values
+            return np.asarray(row @ self.values)
         # A long float32 sum drifts, so only short runs are added before float64 takes over.
         whole = len(row) - len(row) % _SHORT_RUN
         runs = self.values[:whole].reshape(-1, _SHORT_RUN, self.values.shape[1])
         sums: Array = (row[:whole].reshape(-1, 1, _SHORT_RUN) @ runs).sum((0, 1), FLOAT64)
-        return sums + row[whole:] @ self.values[whole:]
+        sums += row[whole:] @ self.values[whole:]
+        return sums
 
     def column_squares(self) -> Array:
         squares: Array = np.einsum("ij,ij->j", self.values, self.values)

@@ -54,6 +54,7 @@ class Chart:
                 "height": height,
                 "layer": layers,
                 "config": _CONFIG,
+                "resolve": {"legend": {"stroke": "independent"}},
                 **more,
             }
         )

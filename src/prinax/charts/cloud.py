@@ -128,8 +128,11 @@ class Cloud:
         layers.append(layer(table, mark, **plane.at(*fields), **style, tooltip=hover))
         if ellipses and coloring is not None and self.colorings[coloring].groups:
             layers += self._ellipses(plane, pair, coloring)
+            named *= len(self.colorings[coloring].groups or ()) <= len(
+                PALETTE
+            )  # groups take the room
         oddest = self.shown[np.argsort(-self.oddness[self.shown], kind="stable")[:named]]
-        return [*layers, plane.labels(points[oddest], [self.ids[row] for row in oddest], named)]
+        return [*layers, *plane.labels(points[oddest], [self.ids[row] for row in oddest], named)]
 
     @cached_property
     def _table(self) -> list[dict[str, Any]]:
@@ -178,7 +181,7 @@ class Cloud:
         layers = [layer(outlines, mark, **plane.at(), order={"field": "step"}, stroke=stroke)]
         if is_crowded and moments:  # a long legend is hard to match, so name the groups in place
             centres = np.array([mean[pair] for _name, mean, _covariance in moments])
-            layers.append(
+            layers.extend(
                 plane.labels(
                     centres, [name for name, *_ in moments], _MOST_GROUPS, fontWeight="bold"
                 )

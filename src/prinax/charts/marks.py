@@ -76,7 +76,7 @@ class Plane:
                 "type": "quantitative",
                 "title": title,
                 "scale": {"domain": domain.tolist(), "nice": False, "zero": False},
-                "axis": {"tickCount": 7, "format": "~g"},
+                "axis": {"tickCount": 7, "format": ".6~g"},
             }
             for channel, field, domain, title in zip(
                 "xy", (x, y), self.domains, self.titles, strict=True
@@ -89,7 +89,7 @@ class Plane:
         mark = {"type": "rule", "color": "#bbbbbb", "clip": True}
         return layer(lines, mark, **self.at(), x2={"field": "x2"}, y2={"field": "y2"})
 
-    def labels(self, points: Array, texts: Sequence[Any], most: int, **style: Any) -> Spec:
+    def labels(self, points: Array, texts: Sequence[Any], most: int, **style: Any) -> list[Spec]:
         """Text beside points, the first ones first. One with no free place is left to hovering."""
         size, span = np.array([self.width, self.height]), np.ptp(self.domains, axis=1)
         boxes, centres, shown = np.zeros((0, 4)), [], []
@@ -108,8 +108,12 @@ class Plane:
                 (-right, 0),
                 (-right, up),
             ):
-                centre = np.clip(point + (half + 3) * side, half, size - half)
-                if not (np.abs(boxes[:, :2] - centre) < boxes[:, 2:] + half).all(axis=1).any():
+                centre = point + (half + 3) * side
+                is_inside = (half - 6 <= centre).all() and (centre <= size - half + 6).all()
+                if (
+                    is_inside
+                    and not (np.abs(boxes[:, :2] - centre) < boxes[:, 2:] + half).all(axis=1).any()
+                ):
                     boxes = np.vstack([boxes, [*centre, *half]])
                     centres.append(centre / size * span + self.domains[:, 0])
                     shown.append(text)
@@ -118,7 +122,11 @@ class Plane:
                 break
         x, y = np.reshape(centres, (-1, 2)).T
         mark = {"type": "text", "fontSize": 11, "color": "#222222", **style}
-        return layer(records(x=x, y=y, text=shown), mark, **self.at(), text={"field": "text"})
+        halo, values = (
+            {**mark, "stroke": "white", "strokeWidth": 3, "opacity": 0.85},
+            records(x=x, y=y, text=shown),
+        )
+        return [layer(values, part, **self.at(), text={"field": "text"}) for part in (halo, mark)]
 
     def density(self, points: Array, cells: int = 64) -> Spec:
         """How many rows fall in each small square, in shades of grey."""
@@ -137,7 +145,7 @@ class Plane:
         shade = {
             "field": "rows",
             "type": "quantitative",
-            "scale": {"type": "log", "range": [0.06, 0.85]},
+            "scale": {"type": "log", "range": [0.05, 0.55]},
             "legend": None,
         }
         mark = {"type": "rect", "color": "#444444"}
@@ -182,7 +190,7 @@ class Plane:
                 y2={"datum": 0},
             ),
             layer(longest, head, **self.at(), angle=turn, tooltip=hover),
-            self.labels(tips_at[order[:40]], named[:40], 25, color="#8a3c00"),
+            *self.labels(tips_at[order[:40]], named[:40], 25, color="#8a3c00"),
         ]
 
 

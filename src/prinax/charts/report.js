@@ -13,7 +13,7 @@ async function draw(id, key) {
     ...part,
     data: { values: structuredClone(charts.tables[part.data]) },
   }));
-  const options = { actions: false, renderer: "svg", logLevel: vega.Error };
+  const options = { actions: false, renderer: "svg" };
   drawn.set(id, { key, result: await vegaEmbed(figure, { ...spec, layer }, options) });
   figure.dataset.chart = key;
 }

@@ -59,17 +59,17 @@ def _kept(model: Model) -> str:
 
 
 def _drivers(analysis: Analysis) -> list[str]:
-    lines, shares = [], analysis.model.explained_variance_ratio
-    for (name, top), share in zip(
-        list(analysis.top_variables(4).items())[:_DESCRIBED_COMPONENTS], shares, strict=False
-    ):
-        strong = [(variable, entry) for variable, entry in top if abs(entry) >= abs(top[0][1]) / 2]
-        sides = (
-            ("rises with", [variable for variable, entry in strong if entry > 0]),
-            ("falls with", [variable for variable, entry in strong if entry < 0]),
+    model, lines = analysis.model, []
+    for at, axis in enumerate(model.components[:_DESCRIBED_COMPONENTS]):
+        sides = []
+        for verb, entries in (("rises with", axis), ("falls with", -axis)):
+            top = [
+                c for c in np.argsort(-entries, kind="stable")[:4] if entries[c] >= axis.max() / 2
+            ]
+            sides += [f"{verb} {listing([model.variable_names[c] for c in top])}"] if top else []
+        lines.append(
+            f"PC{at + 1} ({model.explained_variance_ratio[at]:.1%}) {'; it '.join(sides)}."
         )
-        described = ", and ".join(f"{verb} {listing(names)}" for verb, names in sides if names)
-        lines.append(f"{name} ({share:.1%}) {described}.")
     return lines
 
 
@@ -107,7 +107,7 @@ def _odd_rows(analysis: Analysis) -> list[str]:
         causes = [
             f"{analysis.model.variable_names[c]} ({shares[c]:.0%})"
             for c in np.argsort(-shares)[:2]
-            if shares[c] > 0.005
+            if shares[c] >= 0.05
         ]
         how = ("lies far out along the components (T²", "does not follow the components (Q")[kind]
         name = (
@@ -115,6 +115,10 @@ def _odd_rows(analysis: Analysis) -> list[str]:
             if analysis.rows.ids is not None
             else analysis.rows.place(row).capitalize()
         )
-        through = f", mostly through {' and '.join(causes)}" if causes else ""
+        through = (
+            f", most of all through {' and '.join(causes)}"
+            if causes
+            else ", through many columns a little"
+        )
         lines.append(f"{name} {how} is {oddness[row]:.1f} times the limit){through}.")
     return lines

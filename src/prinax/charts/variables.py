@@ -54,7 +54,7 @@ def loadings(model: Model | Analysis, component: int = 1, kind: str | None = Non
         "field": "loading",
         "type": "quantitative",
         "title": "Loading",
-        "axis": {"format": "~g"},
+        "axis": {"format": ".6~g"},
     }
     if kind == "line" or (kind is None and positions is not None):
         positions = np.arange(1, len(values) + 1) if positions is None else positions

@@ -47,7 +47,10 @@ def compress(
     check_outputs([output], [*data, reading.get("samples")])
     table = read(data, **{**reading, "keep_totals": True})
     note(*table.notes)
-    options = {"memory": reading.get("memory"), "progress": shows_progress(progress)}
+    options: dict[str, Any] = {
+        "memory": reading.get("memory"),
+        "progress": shows_progress(progress),
+    }
     archive = compress(
         table, output, keep, rmse=rmse, size=size, n_components=k, scale=scale, **options
     )

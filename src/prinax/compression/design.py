@@ -28,7 +28,7 @@ class Designer:
         variances, width = self.sigmas**2 / self.model.n_samples, self.model.n_features
         levels = np.geomspace(mean_square, 1e3 * width, 200)
         errors = np.minimum(variances, levels[:, None]).sum(axis=1) / width
-        return math.sqrt(8 * levels[min(np.searchsorted(errors, mean_square), 199)])
+        return math.sqrt(8 * levels[min(int(np.searchsorted(errors, mean_square)), 199)])
 
     def sample_bias(self, count: int) -> float:
         """How much more the sample has beyond `count` components than the data has, per cell."""

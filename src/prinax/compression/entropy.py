@@ -25,7 +25,7 @@ _UNIFORM = stream.model.Uniform()
 
 def encode_matrix(numbers: Array) -> bytes:
     is_set = numbers != 0
-    streams = max(np.count_nonzero(is_set) // _NONZEROS_PER_STREAM, 1)
+    streams = max(int(np.count_nonzero(is_set)) // _NONZEROS_PER_STREAM, 1)
     class_count = max(min(int(streams**0.5 / 1.5), _MOST_CLASSES, len(numbers) // 32), 1)
     class_count = class_count if _rows_differ(is_set) else 1
     classes = _classes(is_set, class_count)

@@ -77,7 +77,7 @@ class Scheme:
         np.clip(deviations, *limits.astype(self.working), out=deviations)
         if self.dtype.kind != "f":
             np.rint(deviations, out=deviations)
-        return deviations.astype(self.dtype, copy=False)
+        return np.asarray(deviations, self.dtype)
 
     def encode(self, block: Block) -> tuple[bytes, Array]:
         """A chunk's bytes, and the rows that they will give back."""

@@ -80,7 +80,7 @@ def compress(
     """
     _check_target(keep, rmse, size, n_components)
     check_outputs([path], data if is_paths(data) else [])
-    dataset = _as_rows(data, Reading(memory=memory, **({"keep_totals": True} | reading)))
+    dataset = _as_rows(data, Reading(memory=memory, **(reading | {"keep_totals": True})))
     tracker = Progress(progress)
     try:
         settings = Settings(Treatment(scale=scale), memory=memory, progress=tracker)

@@ -20,7 +20,7 @@ def read_distances(distances: Any, reading: dict[str, Any]) -> tuple[Array, Data
     """A square matrix, and the dataset that has its rows' names and labels."""
     if not has_names(distances) and np.ndim(distances) == 1:
         distances = as_numbers(distances)[:, None]
-    dataset = as_dataset(distances, Reading(**({"keep_totals": True} | reading)))
+    dataset = as_dataset(distances, Reading(**(reading | {"keep_totals": True})))
     if dataset.shape[1] == 1 and dataset.ids is None:
         dataset = as_dataset(_from_condensed(dataset.to_numpy()[:, 0]))
     if dataset.shape[0] != dataset.shape[1]:

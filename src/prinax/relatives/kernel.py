@@ -17,7 +17,7 @@ from prinax.relatives.centring import DoubleCentred, Embedding, embed, require_m
 _KERNELS = ("linear", "poly", "polynomial", "rbf", "laplacian", "sigmoid", "cosine", "precomputed")
 
 
-class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Kernel PCA, as a drop-in for `sklearn.decomposition.KernelPCA`.
 
     Parameters

@@ -177,7 +177,7 @@ class Scaling:
         new = (
             np.atleast_2d(new) if isinstance(new, np.ndarray | list) and not has_names(new) else new
         )
-        rows = as_dataset(new, Reading(expected=fitted.names, **({"keep_totals": True} | reading)))
+        rows = as_dataset(new, Reading(expected=fitted.names, **(reading | {"keep_totals": True})))
         if rows.shape[1] != fitted.shape[1]:
             raise InputError(
                 f"The new points have {counted(rows.shape[1], 'column')}, and need {fitted.shape[1]:,}."

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, aligned_zeros, line_width
+from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, added, aligned_zeros, line_width
 from prinax.errors import ConvergenceError
 from prinax.sources.base import Blocks, Cut
 from prinax.sources.memory import ArraySource
@@ -76,10 +76,10 @@ class Basis:
         raise ConvergenceError("The Krylov basis lost orthogonality. Use solver='svd'.")
 
     def _noise(self, width: int) -> Array:
-        return self.random.random((self.size, width), self.dtype) - self.dtype.type(0.5)  # type: ignore[call-overload,no-any-return]
+        return (self.random.random((self.size, width)) - 0.5).astype(self.dtype, copy=False)
 
     def _panel(self, block: Array) -> Array:
-        panel = aligned_zeros(*block.shape, self.dtype)
+        panel = aligned_zeros(self.size, block.shape[1], self.dtype)
         panel[:] = block
         return panel
 
@@ -91,16 +91,17 @@ class Basis:
             return np.zeros((0, width))
 
         def measure(blocks: Blocks) -> Array:
-            return sum(  # type: ignore[return-value]
-                part.T.times(block[span], compiled).dense().astype(FLOAT64) for span, part in blocks
-            )
+            total = np.zeros((vectors.shape[1], width))
+            for span, part in blocks:
+                total += part.T.times(block[span], compiled).dense()
+            return total
 
         def subtract(blocks: Blocks) -> None:
             for span, part in blocks:
                 part.add_product(negated, block[span], compiled)
 
         source, cut = ArraySource(vectors), self._cut(vectors)
-        overlap = source.reduce(measure, np.add, cut)
+        overlap = source.reduce(measure, added, cut)
         negated = (-overlap).astype(self.dtype)
         source.reduce(subtract, lambda _first, _second: None, cut)
         return overlap

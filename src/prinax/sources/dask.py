@@ -92,6 +92,7 @@ class DaskSource(Source):
                 dask.delayed(_merged)(merge, *level[group])
                 for group in spans(0, len(level), _FAN_IN)
             ]
+        results: list[T]
         results, lengths = level[0].compute()
         self._set_lengths(lengths)
         if cut.progress:
@@ -100,7 +101,7 @@ class DaskSource(Source):
             results[0]
             if results
             else work(iter([(slice(0, 0), _as_block(np.zeros((0, self.shape[1]))))]))
-        )  # type: ignore[no-any-return]
+        )
 
     def stack(
         self,

@@ -52,7 +52,7 @@ class FileSource(Source):
 
 
 def _reopened(path: str, offset: int, shape: tuple[int, int], dtype: DType) -> FileSource:
-    return FileSource(open(path, "rb"), offset, shape, dtype)  # noqa: SIM115
+    return FileSource(open(path, "rb"), offset, shape, dtype)
 
 
 class _FileColumns(Source):

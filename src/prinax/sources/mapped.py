@@ -35,7 +35,7 @@ class MappedSource(Source):
     def read(self, span: slice) -> Block:
         return _changed(self.change, self.flipped, span, self.inner.read(span))
 
-    def transposed(self) -> "MappedSource | None":
+    def transposed(self) -> Source | None:
         inner = None if self.by_rows_only else self.inner.transposed()
         return inner and MappedSource(inner, self.change, self.dtype, not self.flipped)
 

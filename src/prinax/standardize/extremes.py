@@ -55,9 +55,8 @@ def column_range(source: Source, cut: Cut) -> tuple[Array, Array]:
 def require_finite(source: Source, cut: Cut) -> None:
     source.exact_length()  # positions need every chunk's length
     width = source.shape[1]
-    Found = tuple[list[tuple[int, int, float]], Array]
 
-    def work(blocks: Blocks) -> Found:
+    def work(blocks: Blocks) -> tuple[list[tuple[int, int, float]], Array]:
         firsts: list[tuple[int, int, float]] = []
         counts = np.zeros(width, np.int64)
         for span, block in blocks:
@@ -69,7 +68,8 @@ def require_finite(source: Source, cut: Cut) -> None:
 
     firsts, counts = source.reduce(work, lambda a, b: (a[0] + b[0], a[1] + b[1]), cut)
     if firsts:
-        raise NonFiniteError(*firsts[0], counts)
+        row, column, value = firsts[0]
+        raise NonFiniteError(row, column, value, counts)
 
 
 def unit_exponents(

@@ -85,7 +85,7 @@ def _cholesky_root(moments: Moments) -> Array | None:
     """The quick root, for a batch whose cross product has lost nothing."""
     varying = varying_columns(moments)
     is_constant = (moments.magnitude == 0) & (moments.offset == 0)
-    is_safe = (1e-100 < moments.magnitude) & (moments.magnitude < 1e100)
+    is_safe = (moments.magnitude > 1e-100) & (moments.magnitude < 1e100)
     if moments.scatter is None or not (varying.any() and (is_safe & varying | is_constant).all()):
         return None
     norms = np.sqrt(moments.squares[varying])

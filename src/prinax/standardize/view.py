@@ -12,6 +12,7 @@ from prinax.arrays import (
     Array,
     DType,
     add_outer,
+    added,
     aligned_zeros,
     quiet,
     spans,
@@ -78,9 +79,9 @@ class View:
 
     def transposed(self) -> "View | None":
         source = self.source.transposed()
-        return source and replace(
-            self, source=source, by_columns=not self.by_columns, measured_cross=[]
-        )
+        if source is None:
+            return None
+        return replace(self, source=source, by_columns=not self.by_columns, measured_cross=[])
 
     def times(self, panel: Array, order: Literal["C", "F"] = "C") -> Array:
         """A · panel."""
@@ -163,7 +164,7 @@ class View:
                 total += recipe.times(span, recipe.values(span, block), ready, bias).cross()
             return total
 
-        return self.source.reduce(work, np.add, self._cut(width))[:width, :width]
+        return self.source.reduce(work, added, self._cut(width))[:width, :width]
 
     def triangular_factor(self) -> Array:
         """R with RᵀR = AᵀA, by a QR of each block stacked under the factor so far."""

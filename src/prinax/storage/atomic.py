@@ -16,8 +16,8 @@ def expand_paths(patterns: Any) -> list[str]:
     """The files that a path, a glob or a list of them names."""
     listed = [patterns] if isinstance(patterns, str | PathLike) else patterns
     paths = []
-    for pattern in map(os.fspath, filter(None, listed)):
-        pattern = os.path.expanduser(pattern)
+    for given in filter(None, listed):
+        pattern: str = os.path.expanduser(given)
         is_literal = pattern == "-" or os.path.exists(pattern)
         found = [pattern] if is_literal else sorted(glob.glob(pattern))
         if not found:

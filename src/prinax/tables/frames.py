@@ -234,7 +234,7 @@ class _PolarsTable:
         self.names: list[str] = []
         self.vectors: list[tuple[int, Array]] = []
         for series in frame.get_columns():
-            if isinstance(series.dtype, pl.Array | pl.List) and series.dtype.inner.is_numeric():  # type: ignore[union-attr]
+            if isinstance(series.dtype, pl.Array | pl.List) and series.dtype.inner.is_numeric():
                 matrix = _vectors(series)
                 self.vectors.append((len(self.series), matrix))
                 self.series += list(matrix.T)

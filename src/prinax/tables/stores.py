@@ -70,7 +70,7 @@ def _member(root: Any, key: str | None) -> Any:
 
 
 def _nodes(group: Any, prefix: str) -> list[tuple[str, Any]]:
-    nodes = []
+    nodes: list[tuple[str, Any]] = []
     for name in group.keys():  # noqa: SIM118
         node = group[name]
         is_leaf = hasattr(node, "shape") or "indptr" in node

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array
+from prinax.arrays import FLOAT64, Array, added
 from prinax.dataset import Dataset
 from prinax.sources.base import Blocks, Cut
 from prinax.text import listing
@@ -56,10 +57,10 @@ def _last_row_is_sum(dataset: Dataset) -> bool:
             return False
 
     def add_up(blocks: Blocks) -> Array:
-        return np.sum([np.nansum(block.dense(), 0, FLOAT64) for _span, block in blocks], axis=0)  # type: ignore[no-any-return]
+        return reduce(added, (np.nansum(block.dense(), 0, FLOAT64) for _span, block in blocks))
 
     with np.errstate(invalid="ignore"):
-        sums = source.reduce(add_up, np.add, Cut(source.rows_holding(2**18))) - last
+        sums = source.reduce(add_up, added, Cut(source.rows_holding(2**18))) - last
         filled = np.isfinite(last) & (sums != 0)
         matches = np.isclose(last, sums, rtol=2e-3, atol=0)[filled]
     return len(matches) >= 2 and bool(matches.mean() >= 0.75)

@@ -1,0 +1,148 @@
+"""Size against error beside float codes, 8-bit codes and zfp.
+
+python benchmarks/compression.py SCRATCH_FOLDER IMAGE_FOLDER
+
+Needs zfpy, Pillow, PyTorch and transformers, which fetches all-MiniLM-L6-v2.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import zfpy
+from measure import best_time, print_table
+from PIL import Image, ImageDraw
+from workloads import fashion_mnist, glosses
+
+import prinax
+from prinax.charts import Chart
+from prinax.charts.marks import PALETTE
+
+SCRATCH, IMAGES = map(Path, sys.argv[1:3])
+ARCHIVE = SCRATCH / "data.pcz"
+METHODS = ["prinax", "float32 codes", "8-bit codes", "zfp"]
+
+
+def embeddings():
+    """Every twelfth WordNet gloss, as unit vectors."""
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    if not (path := SCRATCH / "glosses.npy").exists():
+        name, texts, parts = (
+            "sentence-transformers/all-MiniLM-L6-v2",
+            sorted(glosses()[::12], key=len),
+            [],
+        )
+        tokenizer, network = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
+        for first in range(0, len(texts), 128):
+            batch = tokenizer(texts[first : first + 128], padding=True, return_tensors="pt")
+            with torch.no_grad():
+                sums = (
+                    network(**batch).last_hidden_state * batch["attention_mask"][..., None]
+                ).sum(1)
+            parts.append(torch.nn.functional.normalize(sums).numpy())
+        np.save(path, np.concatenate(parts))
+    return np.load(path)
+
+
+def smooth_field():
+    """A Gaussian random field in three dimensions, with a row for each slice."""
+    shape = (64, 128, 128)
+    waves = sum(np.square(axis) for axis in np.meshgrid(*map(np.fft.fftfreq, shape), indexing="ij"))
+    noise = np.fft.fftn(np.random.default_rng(0).standard_normal(shape))
+    return np.fft.ifftn(noise * np.exp(-waves / 0.06**2)).real.astype(np.float32)
+
+
+def measured(data, keeps):
+    """(method, bytes, the rows that come back), with axes and means counted in the bytes."""
+    rows = data.reshape(len(data), -1)
+    whole = prinax.fit(rows)
+    for keep in keeps:
+        yield "prinax", prinax.compress(data, ARCHIVE, keep).size, prinax.decompress(ARCHIVE)
+        model = whole.truncate(keep)
+        codes, fixed = model.transform(rows), 4 * (model.components.size + model.n_features)
+        yield "float32 codes", 4 * codes.size + fixed, model.inverse_transform(codes)
+        low, step = codes.min(axis=0), np.ptp(codes, axis=0) / 255
+        yield (
+            "8-bit codes",
+            codes.size + fixed,
+            model.inverse_transform(np.rint((codes - low) / step) * step + low),
+        )
+    for power in range(-4, 5):
+        packed = zfpy.compress_numpy(
+            data.astype(np.float32), tolerance=float(data.std()) * 2.0**power
+        )
+        yield "zfp", len(packed), zfpy.decompress_numpy(packed)
+
+
+def panel(title, data, keeps):
+    rows = data.reshape(len(data), -1).astype(np.float32)
+    total, points = rows.var(axis=0, dtype=float).sum() * len(rows), []
+    for method, size, rebuilt in measured(data, keeps):
+        lost = float(np.square(rows - rebuilt.reshape(rows.shape)).sum(dtype=float) / total)
+        if (1 - keeps[-1]) / 4 < lost < 0.5:
+            points.append({"method": method, "bytes": size / len(rows), "lost": lost})
+    print(f"\n{title}")
+    print_table(
+        ("method", "bytes a row", "lost"),
+        [(p["method"], f"{p['bytes']:.1f}", f"{p['lost']:.4%}") for p in points],
+    )
+    log = {"type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 12}}
+    encoding = {
+        "x": {"field": "bytes", "title": "Bytes a row, all included", **log},
+        "y": {
+            "field": "lost",
+            "title": "Variance lost",
+            **log,
+            "axis": {"format": "~p", "tickCount": 5},
+        },
+        "color": {"field": "method", "title": None, "scale": {"domain": METHODS, "range": PALETTE}},
+    }
+    return {
+        "title": title,
+        "width": 240,
+        "height": 260,
+        "data": {"values": points},
+        "mark": {"type": "line", "point": True},
+        "encoding": encoding,
+    }
+
+
+def picture(images):
+    sheet = Image.new("L", (170 + 10 * 84, 5 * 84), 255)
+    for line, keep in enumerate([None, 0.99, 0.95, 0.9, 0.8]):
+        archive = keep and prinax.compress(images, ARCHIVE, keep)
+        shown = archive.read((0, 10)) if archive else images[:10]
+        sheet.paste(
+            Image.fromarray(255 - np.hstack(shown).repeat(3, 0).repeat(3, 1)), (170, 84 * line)
+        )
+        caption = (
+            f"keep={keep}\n{archive.size / len(images):.0f} bytes"
+            if archive
+            else "original\n784 bytes"
+        )
+        ImageDraw.Draw(sheet).text((12, 84 * line + 22), caption, fill=0, font_size=18)
+    sheet.save(IMAGES / "rebuilt.png", optimize=True)
+
+
+def main():
+    images = fashion_mnist().reshape(-1, 28, 28)
+    packing, archive = best_time(lambda: prinax.compress(images, ARCHIVE, 0.95))
+    print(
+        f"{archive}\nCompressed in {packing:.2f} s, decompressed in {best_time(lambda: prinax.decompress(ARCHIVE))[0]:.2f} s."
+    )
+    keeps = [0.8, 0.9, 0.95, 0.99, 0.998]
+    panels = [
+        panel("Fashion-MNIST", images, keeps),
+        panel("Sentence embeddings", embeddings(), keeps),
+        panel("A smooth field", smooth_field(), [0.9, 0.99, 0.999, 0.9999, 0.99999]),
+    ]
+    Chart({"hconcat": panels, "config": Chart.of("", [], 0, 0).spec["config"]}).save(
+        IMAGES / "compression.svg"
+    )
+    picture(images)
+
+
+if __name__ == "__main__":
+    main()

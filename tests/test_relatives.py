@@ -1,0 +1,168 @@
+"""Classical MDS, kernel PCA and column selection."""
+
+import itertools
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from exact import falling, signs_towards
+from numpy.testing import assert_allclose
+from scipy import sparse
+from scipy.spatial.distance import cdist, pdist, squareform
+from sklearn import decomposition
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import prinax
+from prinax.relatives import mds
+
+
+def assert_same_axes(found, expected, **tolerance):
+    assert_allclose(found * signs_towards(found, expected), expected, **tolerance)
+
+
+def test_eurodist_matches_cmdscale(shared, reference):
+    expected = reference("eurodist")[2]["cmdscale"]["result"]
+    found = prinax.mds(shared / "reference" / "eurodist.csv")
+    assert_same_axes(found.coordinates, expected["points"], atol=1e-7)
+    assert_allclose(found.all_eigenvalues, expected["eig"], atol=1e-6)
+    assert_allclose(found.goodness_of_fit, expected["gof"])
+    assert (len(found.negative_eigenvalues), found.ids[0]) == (9, "Athens")
+
+
+@pytest.mark.parametrize("n", [40, 700])
+@pytest.mark.parametrize("form", ["square", "condensed", "metric"])
+def test_mds_on_euclidean_distances_is_pca(n, form):
+    data, new = np.split(falling(n + 5, 4), [n])
+    given = {"square": squareform(pdist(data)), "condensed": pdist(data), "metric": data}[form]
+    found, model = (
+        prinax.mds(given, 6, metric="euclidean" if form == "metric" else None),
+        prinax.fit(data),
+    )
+    placed = found.transform(new if form == "metric" else cdist(new, data))
+    both = np.vstack([found.coordinates, placed])
+    assert_same_axes(both[:, :4], model.transform(np.vstack([data, new])), atol=1e-8)
+    assert not both[:, 4:].any()
+    assert_allclose(found.explained_variance_ratio[:4], model.explained_variance_ratio)
+    assert (found.least_eigenvalue, found.goodness_of_fit) == (0, pytest.approx((1, 1)))
+
+
+def test_mds_takes_the_algebraically_largest_eigenvalues(monkeypatch):
+    monkeypatch.setattr(mds, "WHOLE_SPECTRUM_POINTS", 0)
+    distances = squareform(pdist(falling(600, 3), "cityblock"))
+    centring = np.eye(600) - 1 / 600
+    spectrum = np.linalg.eigvalsh(-centring @ distances**2 @ centring / 2)[::-1]
+    found = prinax.mds(distances, 8, memory="1MB")
+    assert -spectrum[-1] > spectrum[7]
+    assert_allclose(found.eigenvalues, spectrum[:8], rtol=1e-9)
+    assert found.least_eigenvalue == pytest.approx(spectrum[-1], abs=1e-3 * spectrum[0])
+    assert "not Euclidean" in repr(found)
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis", "braycurtis"])
+def test_a_metric_is_the_same_for_fitted_and_new_rows(metric):
+    data = np.abs(falling(50, 4))
+    found = prinax.mds(data, metric=metric)
+    assert_allclose(found.eigenvalues, prinax.mds(pdist(data, metric)).eigenvalues)
+    assert_allclose(found.transform(data[:3]), found.coordinates[:3], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("distances", "message"),
+    [
+        ([[0, 1, 2], [1, 0, 3], [2, 4, 0]], "not symmetric: row 1, column 2"),
+        ([[0, 1, 2], [1, 1, 3], [2, 3, 0]], "diagonal is not zero: row 1"),
+        ([[0, -1, 2], [-1, 0, 3], [2, 3, 0]], "row 0, column 1 is negative"),
+        ([[0, np.nan, 2], [np.nan, 0, 3], [2, 3, 0]], "missing"),
+        (np.ones((4, 3)), "square.*metric="),
+        (np.ones(4), "Condensed"),
+        (np.zeros((5, 5)), "Every row is the same"),
+        ([[0, 1], [1, 0]], "n_components=2 is impossible"),
+    ],
+)
+def test_mds_refuses_by_name(distances, message):
+    with pytest.raises(prinax.InputError, match=message):
+        prinax.mds(distances)
+
+
+def test_the_mds_command_keeps_labels(command):
+    Path("d.csv").write_text(",a,b,c,d\na,0,,,\nb,3,0,,\nc,4,5,0,\nd,5,4,3,0\n")
+    assert_allclose(
+        command("mds", "d.csv", "--json", "-o", "out.csv", "--chart", "c.svg").json["eigenvalues"],
+        [16, 9],
+    )
+    placed = pd.read_csv("out.csv", index_col=0)
+    assert list(placed.index) == list("abcd")
+    assert_allclose(pdist(placed), [3, 4, 5, 5, 4, 3])
+    assert "MDS1 (64.0%)" in Path("c.svg").read_text()
+
+
+@parametrize_with_checks(
+    [prinax.KernelPCA(), prinax.KernelPCA(2, kernel="rbf", fit_inverse_transform=True)]
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly", "sigmoid", "cosine", "precomputed"])
+@pytest.mark.parametrize(("n", "storage"), [(80, sparse.csr_array), (700, np.asarray)])
+def test_kernel_pca_matches_the_exact_solver(kernel, n, storage):
+    data, new = np.split(falling(n + 9, 6) / 2, [n])
+    if kernel == "precomputed":
+        data, new = rbf_kernel(data), rbf_kernel(new, data)
+    inverts = kernel in ("rbf", "poly")
+    ours = prinax.KernelPCA(4, kernel=kernel, fit_inverse_transform=inverts)
+    theirs = decomposition.KernelPCA(
+        4, kernel=kernel, fit_inverse_transform=inverts, eigen_solver="dense"
+    )
+    assert_allclose(ours.fit_transform(storage(data)), theirs.fit_transform(data), atol=1e-8)
+    assert_allclose(ours.eigenvalues_, theirs.eigenvalues_, rtol=1e-9)
+    assert_allclose(scores := ours.transform(storage(new)), theirs.transform(new), atol=1e-8)
+    if inverts:
+        assert_allclose(ours.inverse_transform(scores), theirs.inverse_transform(scores), atol=1e-7)
+
+
+def test_a_linear_kernel_is_pca_even_far_from_the_origin():
+    data = falling(500, 5) + 1e7
+    assert_same_axes(
+        prinax.KernelPCA().fit_transform(data), prinax.fit(data).transform(data), atol=1e-7
+    )
+
+
+def test_a_kernel_over_the_budget_is_computed_again():
+    data = falling(5000, 5)
+    expected = prinax.KernelPCA(3, kernel="rbf").fit_transform(data)
+    tracemalloc.start()
+    found = prinax.KernelPCA(3, kernel="rbf", memory="10MB").fit_transform(data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_allclose(found, expected, atol=1e-8)
+    assert peak < 5000**2 * 8 / 3
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_selection_finds_planted_columns(seed, noise):
+    random = np.random.default_rng(seed)
+    sources = random.standard_normal((500, 4))
+    data = sources @ random.dirichlet(np.ones(4), 30).T + noise * random.standard_normal((500, 30))
+    data[:, [3, 11, 17, 29]] = sources
+    assert sorted(prinax.select_columns(prinax.fit(data, 4)).indices) == [3, 11, 17, 29]
+
+
+def test_selection_reports_what_a_regression_explains(wine):
+    rows = wine.iloc[:, 2:].to_numpy()
+    rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+
+    def explained(columns):
+        return 1 - np.linalg.lstsq(rows[:, list(columns)], rows)[1].sum() / rows.size
+
+    whole = prinax.fit(wine, scale=True)
+    found = prinax.select_columns(whole, 3)
+    assert found.explained == pytest.approx(explained(found.indices))
+    assert found.explained > 0.99 * max(map(explained, itertools.combinations(range(13), 3)))
+    assert found.names == tuple(whole.feature_names[column] for column in found.indices)
+    measured = prinax.select_columns(whole.truncate(2), 5, wine)
+    assert measured.explained == pytest.approx(explained(measured.indices))
