@@ -24,7 +24,11 @@ import prinax
 FOLDER = Path(sys.argv[1])
 ROWS = []
 # Linux hands a parent's peak to its children, so each process reports its own.
-PEAK = "import atexit,sys;atexit.register(lambda:print([l.split()[1] for l in open('/proc/self/status') if 'HWM' in l][0],file=sys.stderr))"
+PEAK = """
+import atexit, re, sys
+peak = lambda: re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+atexit.register(lambda: print(peak(), file=sys.stderr))
+"""
 
 
 def record(job, ours, peer, theirs, remark=""):
@@ -124,7 +128,8 @@ def csv():
             decaying(*shape, np.float64).round(6 if shape[1] < 100 else 4), orient="row"
         ).write_csv(path)
         theirs = process(
-            f"import pandas; from sklearn.decomposition import PCA; PCA(5).fit(pandas.read_csv('{path}'))"
+            "import pandas; from sklearn.decomposition import PCA; "
+            f"PCA(5).fit(pandas.read_csv('{path}'))"
         )[0]
         job = f"{path.stat().st_size / 1e6:.0f} MB CSV of {shape[1]:,} columns, whole process"
         record(job, command("fit", path, "-k", 5)[0], "pandas and scikit-learn", theirs)

@@ -130,7 +130,8 @@ def main():
     images = fashion_mnist().reshape(-1, 28, 28)
     packing, archive = best_time(lambda: prinax.compress(images, ARCHIVE, 0.95))
     print(
-        f"{archive}\nCompressed in {packing:.2f} s, decompressed in {best_time(lambda: prinax.decompress(ARCHIVE))[0]:.2f} s."
+        f"{archive}\nCompressed in {packing:.2f} s, decompressed in "
+        f"{best_time(lambda: prinax.decompress(ARCHIVE))[0]:.2f} s."
     )
     keeps = [0.8, 0.9, 0.95, 0.99, 0.998]
     panels = [

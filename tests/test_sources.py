@@ -255,9 +255,14 @@ def test_an_earlier_output_stays_whole(tmp_path, failure):
     limit = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (10**6,) * 2);" * (
         failure == "disk full"
     )
+    arguments = ["transform", "m.npz", "rows.npy", "-o", "out.csv"]
     process = subprocess.Popen(
-        [sys.executable, "-c", f"{limit} from prinax.cli.main import main; main()".strip()]
-        + ["transform", "m.npz", "rows.npy", "-o", "out.csv"],
+        [
+            sys.executable,
+            "-c",
+            f"{limit} from prinax.cli.main import main; main()".strip(),
+            *arguments,
+        ],
         cwd=tmp_path,
         stderr=subprocess.PIPE,
         text=True,

@@ -1,6 +1,7 @@
 """Streams, partial_fit and summaries give the answer of one fit."""
 
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -27,7 +28,7 @@ def test_any_batches_of_hard_data(seed, shape, batches, buffered):
     edges = [0, *np.sort(np.random.default_rng(seed).integers(0, shape[0], batches)), shape[0]]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(summary, "_BATCH_ENTRIES", buffered)
-        model = prinax.fit((rows[a:b] for a, b in zip(edges, edges[1:], strict=False)), **treatment)
+        model = prinax.fit((rows[a:b] for a, b in pairwise(edges)), **treatment)
     assert model.n_components == min(shape)
     assert_contract(model, data, **treatment)
 

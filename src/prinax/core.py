@@ -1,7 +1,5 @@
 """Fitting complete data: plan, measure, solve, assemble."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from prinax import costs
@@ -12,24 +10,15 @@ from prinax.errors import InputError
 from prinax.model import Model
 from prinax.options import Wanted, memory_limit
 from prinax.plan import Plan, make_plan
-from prinax.progress import Progress
+from prinax.settings import Settings
 from prinax.shortcut import fit_small
 from prinax.solve import padded, solve
 from prinax.solvers.spectrum import Target
+from prinax.sources.base import Source
 from prinax.standardize.measure import Statistics, Treatment, standardize
 from prinax.standardize.view import View
 from prinax.text import counted
 from prinax.threads import own_threads
-
-
-@dataclass(frozen=True, eq=False)
-class Settings:
-    treatment: Treatment
-    whiten: bool = False
-    solver: str = "auto"
-    tol: float | None = None
-    memory: int | str | None = None
-    progress: Progress | None = None
 
 
 def fit_complete(dataset: Dataset, wanted: Wanted, settings: Settings) -> Model:
@@ -42,12 +31,16 @@ def fit_complete(dataset: Dataset, wanted: Wanted, settings: Settings) -> Model:
             return small if wanted.share is None else small.truncate(wanted.share)
     memory = memory_limit(settings.memory, source.shape[0] * source.shape[1])
     plan = make_plan(source, count, settings.solver, memory)
-    allowance, progress = min(costs.allowance(source), memory), settings.progress or Progress()
+    allowance, progress = min(costs.allowance(source), memory), settings.progress
     bare = View(source, dtype=plan.route.dtype, progress=progress, allowance=allowance)
-    # Waking BLAS's threads for a small eigenproblem costs more than the eigenproblem.
-    with own_threads(needed=min(source.shape) <= 400 and source.entries >= 2**21):
+    with own_threads(needed=suits_own_threads(source)):
         view, statistics = standardize(bare, weights, treatment, plan.route.solver == "covariance")
         return fit_view(dataset, view, statistics, plan, wanted, settings, memory)
+
+
+def suits_own_threads(source: Source) -> bool:
+    """Long passes around a small eigenproblem, which would not repay waking BLAS's threads."""
+    return min(source.shape) <= 400 and source.entries >= 2**21
 
 
 def fit_view(
@@ -88,6 +81,8 @@ def checked_count(dataset: Dataset, wanted: Wanted, treatment: Treatment) -> int
             f"The data has {counted(rows, 'row')}{which}, and variance needs at least {needed}. "
             "Rows are observations: add more, or transpose the data if they are in its columns."
         )
+    if treatment.column_weights is not None and len(treatment.column_weights) != p:
+        raise InputError(f"column_weight needs one number for each of the {p:,} columns.")
     most = min(n if weights is None else max(n, int(min(weights.sum(), p))), p)
     if (wanted.count or 0) > most:
         raise InputError(

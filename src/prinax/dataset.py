@@ -9,6 +9,7 @@ import numpy as np
 from prinax.arrays import Array
 from prinax.errors import InputError
 from prinax.sources.base import Source
+from prinax.sources.recognize import checked_weights
 from prinax.sources.selected import select
 from prinax.standardize.extremes import NonFiniteError
 from prinax.text import listing
@@ -83,6 +84,17 @@ class Dataset:
         names = self.names and tuple(self.names[column] for column in columns)
         return replace(
             self, source=select(self.source, None, np.array(columns)), names=names, row_shape=None
+        )
+
+    def weighted(self, sample_weight: Any) -> "Dataset":
+        """With these weights or else its own, checked."""
+        weights = self.weights if sample_weight is None else sample_weight
+        if weights is None:
+            return self
+        name = "The column of weights" if sample_weight is None else "sample_weight"
+        return replace(
+            self,
+            weights=checked_weights(weights, self.source.exact_length(), name, "row", self.place),
         )
 
     def noting(self, *notes: str) -> "Dataset":

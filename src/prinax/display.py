@@ -39,7 +39,8 @@ class VarianceTable:
         header = "".join(f"<th>{cell}</th>" for cell in _HEADER)
         body = "".join(
             f"<tr><th>{cells[0]}</th>{''.join(f'<td>{cell}</td>' for cell in cells[1:])}"
-            f'<td><div style="height:0.8em;width:{8 * bar:.2f}em;background:#0072b2"></div></td></tr>'
+            f'<td><div style="height:0.8em;width:{8 * bar:.2f}em;background:#0072b2">'
+            "</div></td></tr>"
             for cells, bar in self._rows()
         )
         footer = "<br>".join(map(escape, self._footer()))

@@ -1,27 +1,23 @@
 """`fit` and `impute`: from any data to a model."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from prinax.analysis.choosing import apply_rule
-from prinax.arrays import Array
-from prinax.core import Settings, fit_complete
+from prinax.core import fit_complete
 from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.gaps import MISSING_CHOICES
 from prinax.inputs import as_dataset
 from prinax.missing import fit_with_gaps
 from prinax.model import Model
-from prinax.options import Wanted, check_choice, check_settings, parse_wanted
-from prinax.progress import Progress
-from prinax.sources.recognize import checked_weights, is_stream
+from prinax.options import Wanted, check_choice, parse_wanted
+from prinax.settings import SETTING_NAMES, Settings, checked_settings
+from prinax.sources.recognize import is_stream
 from prinax.standardize.extremes import NonFiniteError
-from prinax.standardize.measure import Treatment
 from prinax.summary import Summary, summarize
 from prinax.tables.reading import Reading
-from prinax.text import counted
 
 _GAP_REMEDY = (
     "Use missing='drop' to leave out the rows with gaps, or missing='impute' to fill them in. "
@@ -115,51 +111,31 @@ def fit_and_keep(
     data: Any,
     n_components: int | float | str | None = None,
     *,
-    center: bool = True,
-    scale: bool = False,
-    whiten: bool = False,
-    ddof: float = 1,
     sample_weight: Any = None,
-    column_weight: Any = None,
     missing: str = "error",
-    solver: str = "auto",
-    tol: float | None = None,
-    memory: int | str | None = None,
-    progress: bool = False,
-    **reading: Any,
+    **options: Any,
 ) -> tuple[Model, Dataset]:
     """`fit`, which also gives the complete data that the model was fitted on."""
-    check_settings(solver, ddof, tol, center=center, scale=scale, whiten=whiten)
+    chosen = {name: options.pop(name) for name in SETTING_NAMES if name in options}
+    wanted, settings = parse_wanted(n_components), checked_settings(**chosen)
     check_choice("missing", missing, MISSING_CHOICES)
-    wanted = parse_wanted(n_components)
     if isinstance(sample_weight, str):
-        reading["weights"], sample_weight = sample_weight, None
-    is_plain = not reading and type(data) is np.ndarray
-    options = None if is_plain else Reading(memory=memory, **reading)
+        options["weights"], sample_weight = sample_weight, None
+    is_plain = not options and type(data) is np.ndarray
+    reading = None if is_plain else Reading(memory=settings.memory, **options)
     needs_rows = missing in ("impute", "drop-columns") or wanted.rule == "cv"
-    if options is not None and is_stream(data) and not needs_rows:
-        data, sample_weight = summarize(data, options, sample_weight, missing), None
-    summary = data if isinstance(data, Summary) else None
-    if summary is not None and (needs_rows or sample_weight is not None):
-        raise InputError(
-            "A summary no longer has its rows, which weights, imputation and the cv rule "
-            "need. Give weights to Summary.update, or fit the rows themselves."
-        )
-    dataset = summary.outline() if summary else _weighted(as_dataset(data, options), sample_weight)
-    column_weights = _column_weights(column_weight, dataset.shape[1])
-    treatment = Treatment(bool(center), bool(scale), float(ddof), column_weights)
-    tracker = Progress(progress)
-    settings = Settings(treatment, bool(whiten), solver, tol, memory, tracker)
+    if reading is not None and is_stream(data) and not needs_rows:
+        data, sample_weight = summarize(data, reading, sample_weight, missing), None
+    if isinstance(data, Summary):
+        if sample_weight is not None:
+            raise InputError("A summary no longer has its rows. Give weights to Summary.update.")
+        return data.solve(n_components, **chosen), data.outline()
+    dataset = as_dataset(data, reading).weighted(sample_weight)
     try:
-        if summary is None:
-            model, dataset = _fit_dataset(dataset, wanted, settings, missing)
-        else:
-            model = summary.fit(wanted, settings)
-        if wanted.rule is not None:
-            model = apply_rule(wanted.rule, model, dataset)
+        model, dataset = _fit_dataset(dataset, wanted, settings, missing)
+        return model if wanted.rule is None else apply_rule(wanted.rule, model, dataset), dataset
     finally:
-        tracker.close()
-    return model, dataset
+        settings.progress.close()
 
 
 def _fit_dataset(
@@ -171,24 +147,3 @@ def _fit_dataset(
         if missing == "error":
             raise dataset.explain(error, _GAP_REMEDY) from None
     return fit_with_gaps(dataset, wanted, settings, missing)
-
-
-def _weighted(dataset: Dataset, sample_weight: Any) -> Dataset:
-    weights = dataset.weights if sample_weight is None else sample_weight
-    if weights is None:
-        return dataset
-    name = "The column of weights" if sample_weight is None else "sample_weight"
-    checked = checked_weights(weights, dataset.source.exact_length(), name, "row", dataset.place)
-    return replace(dataset, weights=checked)
-
-
-def _column_weights(column_weight: Any, width: int) -> Array | None:
-    if column_weight is None:
-        return None
-    weights = checked_weights(column_weight, width, "column_weight", "column", "column {}".format)
-    if not weights.all():
-        raise InputError(
-            f"column_weight is 0 for {counted(int((weights == 0).sum()), 'column')}. "
-            "Leave such columns out with exclude instead."
-        )
-    return weights

@@ -6,15 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from prinax.arrays import FLOAT64, Array, spans
-from prinax.core import Settings, fit_complete
+from prinax.core import fit_complete, suits_own_threads
 from prinax.dataset import Dataset
 from prinax.errors import ConvergenceError, InputError
 from prinax.gaps import Gaps, find_gaps, without_gappy_rows
 from prinax.model import Model
 from prinax.options import Wanted
+from prinax.settings import Settings
 from prinax.sources.mapped import MappedSource
 from prinax.standardize.view import View
 from prinax.text import counted, listing
+from prinax.threads import own_threads
 
 MAX_ITERATIONS = 2000
 _TOLERANCE = 1e-8  # of each column's spread
@@ -72,12 +74,12 @@ def _fit_imputed(
         axes = np.ascontiguousarray(model.components[:rank].T * model.scale[:, None])
         rebuilt = model.mean[gaps.columns] - means
         for span in spans(0, len(means), 2**14):
-            rebuilt[span] += np.einsum(
-                "ij,ij->i", scores[gaps.rows[span]], axes[gaps.columns[span]]
-            )
+            pairs = scores.take(gaps.rows[span], axis=0), axes.take(gaps.columns[span], axis=0)
+            rebuilt[span] += np.einsum("ij,ij->i", *pairs)
         return np.asarray(rebuilt / units)
 
-    steps, iterations = _fixed_point(refill, len(means))
+    with own_threads(needed=suits_own_threads(dataset.source)):
+        steps, iterations = _fixed_point(refill, len(means))
     note = (
         f"Imputed {counted(len(means), 'missing cell')} from {counted(rank, 'component')}, "
         f"in {counted(iterations, 'iteration')}."
@@ -140,7 +142,7 @@ def _shrinkage(model: Model) -> Array:
 
 
 def _fixed_point(step: Callable[[Array], Array], size: int) -> tuple[Array, int]:
-    """Iterate from zero with Anderson's acceleration, which starts afresh whenever it overshoots."""
+    """Iterate from zero with Anderson's acceleration, which starts afresh when it overshoots."""
     point, last = np.zeros(size), np.inf
     images: list[Array] = []
     changes: list[Array] = []

@@ -1,14 +1,10 @@
 """The arguments of a fit, checked once."""
 
-import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
-
 from prinax.errors import InputError
-from prinax.plan import SOLVERS
 from prinax.text import parse_bytes
 
 RULES = ("kaiser", "parallel", "gavish-donoho", "mle", "cv")
@@ -49,17 +45,6 @@ def parse_wanted(n_components: Any) -> Wanted:
 def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name}={value!r} is not known. Choose from {', '.join(choices)}.")
-
-
-def check_settings(solver: Any, ddof: Any, tol: Any, **switches: Any) -> None:
-    check_choice("solver", solver, SOLVERS)
-    if not (isinstance(ddof, int | Real) and 0 <= float(ddof) < math.inf):
-        raise InputError(f"ddof={ddof!r} must be a number that is not negative, usually 1 or 0.")
-    if tol is not None and not (isinstance(tol, Real) and 0 <= float(tol) < 1):
-        raise InputError(f"tol={tol!r} must be a relative error from 0 to below 1, such as 1e-3.")
-    for name, value in switches.items():
-        if not isinstance(value, int | np.bool_):
-            raise InputError(f"{name}={value!r} must be True or False.")
 
 
 def memory_limit(memory: int | str | None, entries: int) -> int:

@@ -6,19 +6,20 @@ from typing import Any, Self
 
 import numpy as np
 
+from prinax.analysis.choosing import apply_rule
 from prinax.arrays import FLOAT64, Array, DType
 from prinax.blocks.base import Block
-from prinax.core import Settings, checked_count, fit_view
+from prinax.core import checked_count, fit_view
 from prinax.dataset import Dataset
 from prinax.errors import InputError, MemoryLimitError
 from prinax.gaps import without_gappy_rows
 from prinax.inputs import as_dataset, has_names
 from prinax.model import Model
-from prinax.options import Wanted, memory_limit
+from prinax.options import memory_limit, parse_wanted
 from prinax.plan import make_plan
+from prinax.settings import checked_settings
 from prinax.sources.base import Cut, Source
 from prinax.sources.memory import ArraySource
-from prinax.sources.recognize import checked_weights
 from prinax.standardize.extremes import NonFiniteError, require_finite
 from prinax.standardize.factor import Factored, factor_rows
 from prinax.storage.npz import read_npz, write_npz
@@ -79,16 +80,11 @@ class Summary:
         matched = (
             Reading(expected=self.feature_names, memory=self._memory) if has_names(data) else None
         )
-        dataset = as_dataset(data, matched)
-        source, weights = (
-            dataset.source,
-            dataset.weights if sample_weight is None else sample_weight,
-        )
+        dataset = as_dataset(data, matched).weighted(sample_weight)
+        source, weights = dataset.source, dataset.weights
         length, width = source.exact_length(), source.shape[1]
         self._check_width(width, "The new rows have")
         self._check_memory(self.n_samples + length, width)
-        if weights is not None:
-            weights = checked_weights(weights, length, "sample_weight", "row", dataset.place)
         try:
             self._add(source, weights)
         except NonFiniteError as error:
@@ -119,10 +115,21 @@ class Summary:
     __add__ = merge
 
     def solve(self, n_components: int | float | str | None = None, **options: Any) -> Model:
-        """`prinax.fit(self, n_components, **options)`."""
-        import prinax
-
-        return prinax.fit(self, n_components, **options)
+        """The model of all the rows. The options are those of `fit` that do not need the rows."""
+        wanted, settings, outline = (
+            parse_wanted(n_components),
+            checked_settings(**options),
+            self.outline(),
+        )
+        checked_count(outline, wanted, settings.treatment)
+        view, statistics = self._required().standardized(settings.treatment)
+        memory = memory_limit(settings.memory or self._memory, view.source.entries)
+        count = (
+            None if wanted.is_partial_share else min(wanted.count or view.size, *view.source.shape)
+        )
+        plan = make_plan(view.source, count, settings.solver, memory)
+        model = fit_view(outline, view, statistics, plan, wanted, settings, memory)
+        return model if wanted.rule is None else apply_rule(wanted.rule, model, outline)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the summary atomically, as an .npz archive with no pickle."""
@@ -172,17 +179,6 @@ class Summary:
             self.feature_names,
             notes=self.notes,
         )
-
-    def fit(self, wanted: Wanted, settings: Settings) -> Model:
-        outline = self.outline()
-        checked_count(outline, wanted, settings.treatment)
-        view, statistics = self._required().standardized(settings.treatment)
-        memory = memory_limit(settings.memory or self._memory, view.source.entries)
-        count = (
-            None if wanted.is_partial_share else min(wanted.count or view.size, *view.source.shape)
-        )
-        plan = make_plan(view.source, count, settings.solver, memory)
-        return fit_view(outline, view, statistics, plan, wanted, settings, memory)
 
     def __getstate__(self) -> dict[str, Any]:
         self._settled()  # so that no pickle holds the rows that were waiting
@@ -258,7 +254,8 @@ class Summary:
         if needed > (limit := memory_limit(self._memory, needed // 2**16)):
             raise MemoryLimitError(
                 f"A stream of {width:,} columns is too wide to summarise exactly: that takes about "
-                f"{format_bytes(needed)}, and {format_bytes(limit)} is available. Allow more memory, "
+                f"{format_bytes(needed)}, and {format_bytes(limit)} is available. "
+                "Allow more memory, "
                 "or pass it through prinax.read, which keeps it on disk for several passes."
             )
 
@@ -268,7 +265,9 @@ class _Gone(Source):
         self.shape, self.dtype = shape, dtype
 
     def read(self, span: slice) -> Block:
-        raise InputError("A stream's rows cannot be read again. Pass it through prinax.read first.")
+        raise InputError(
+            "A summary no longer has its rows, which this needs. Fit the rows themselves."
+        )
 
 
 def summarize(blocks: Any, reading: Reading, sample_weight: Any, missing: str) -> Summary:

@@ -29,7 +29,7 @@ def apply_rule(rule: str, whole: Model, dataset: Dataset) -> Model:
 
 @dataclass(frozen=True, repr=False)
 class Choices:
-    """What each rule says, side by side. `choices["kaiser"]` is a count, or None if it cannot say."""
+    """What each rule says, side by side. `choices["kaiser"]` is a count, or None."""
 
     counts: dict[str, int | None]
     kept: dict[str, float | None]
@@ -101,7 +101,7 @@ def _minka(model: Model, _dataset: Dataset) -> int:
 
 
 def parallel_analysis(model: Model, _dataset: Dataset | None = None) -> int:
-    """Horn (1965): keep what beats the 95th percentile of independent columns of the same spread."""
+    """Horn (1965): keep what beats the 95th percentile of unrelated columns of the same spread."""
     deviations = (model.columns.spread / model.scale)[model.columns.spread > 0]
     deviations = deviations / deviations.max()
     degrees, width = max(_effective_rows(model) - model.centered, 1), len(deviations)

@@ -40,7 +40,7 @@ def _has_noise(model: Model) -> bool:
 
 
 def _positive_variances(model: Model) -> tuple[Array, float]:
-    """A direction with no variance gets a tiny one, so that a singular model still has a density."""
+    """A direction with no variance gets a tiny one, so that a singular model has a density."""
     floor = EPSILON[FLOAT64] * model.total_variance
     noise = model.noise_variance if model.relative_error > 1e-26 else floor
     return np.where(model.resolved, model.explained_variance, floor), noise

@@ -59,7 +59,7 @@ def _varimax_matrix(loadings: Array, normalize: bool) -> Array:
         left, sizes, right = np.linalg.svd(gradient)
         matrix = left @ right
         if sizes.sum() <= last * (1 + 1e-14):
-            return matrix
+            return np.asarray(matrix)
         last = sizes.sum()
     raise ConvergenceError("Varimax did not converge. Rotate fewer components: model.truncate(k).")
 

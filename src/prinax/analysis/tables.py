@@ -13,13 +13,12 @@ from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.labelled import Table
 from prinax.model import Model
-from prinax.sources.recognize import checked_weights
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.view import View
 
 
 class Categories(NamedTuple):
-    """Each category's mean scores, those in standard errors, and the label's share of each variance."""
+    """The groups' mean scores, those in standard errors, and their share of each variance."""
 
     centres: Table
     v_tests: Table
@@ -66,19 +65,12 @@ class Analysis:
         self.model, self.level, self._fitted = replace(model, whiten=False), level, fitted
         if isinstance(sample_weight, str):
             reading["weights"], sample_weight = sample_weight, None
-        self._rows = rows = None if data is None else model.prepare(data, missing, **reading)
-        if rows is not None:
-            length, weights = (
-                rows.source.exact_length(),
-                rows.weights if sample_weight is None else sample_weight,
+        self._rows = None
+        if data is not None:
+            self._rows = replace(
+                model.prepare(data, missing, **reading).weighted(sample_weight), frame=None
             )
-            if weights is not None:
-                weights = checked_weights(weights, length, "sample_weight", "row", rows.place)
-            self._rows = replace(rows, weights=weights, frame=None)
-
-    @property
-    def has_rows(self) -> bool:
-        return self._rows is not None
+            self._rows.source.exact_length()
 
     @property
     def rows(self) -> Dataset:

@@ -14,7 +14,10 @@ Spec = dict[str, Any]
 
 FORMATS = (".png", ".svg", ".pdf", ".html")
 # The page may run its own scripts, and may fetch nothing.
-_POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data:"
+_POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
+    "img-src data:"
+)
 _CONFIG = {
     "aria": False,
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
@@ -105,7 +108,8 @@ def page(title: str, body: str, script: str, style: str = "") -> str:
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}"><link rel="icon" href="data:,">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}"><link rel="icon" '
+        'href="data:,">'
         f"<title>{escape(title)}</title><style>{style}</style></head>\n<body>{body}\n"
         f"<script>{library}</script>\n<script>{script}</script></body></html>\n"
     )

@@ -15,9 +15,10 @@ from prinax.charts.chart import Chart, chart_format, page, script_json
 from prinax.charts.cloud import Coloring
 from prinax.charts.rows import RowCharts
 from prinax.charts.story import tell
-from prinax.core import Settings, fit_complete
+from prinax.core import fit_complete
 from prinax.model import Model
 from prinax.options import Wanted
+from prinax.settings import Settings
 from prinax.sources.recognize import is_paths
 from prinax.standardize.measure import Treatment
 from prinax.storage.atomic import atomic_write, check_outputs
@@ -55,7 +56,10 @@ def report(
     charts = _all_charts(given, analysis, whole, charted, colorings)
     body = _summary(title, tell(analysis, colorings, why_k)) + _figures(charted, colorings, choices)
     assets = files(__package__)
-    script = f"const charts = {script_json(_with_shared_tables(charts))};\n{(assets / 'report.js').read_text()}"
+    script = (
+        f"const charts = {script_json(_with_shared_tables(charts))};"
+        f"\n{(assets / 'report.js').read_text()}"
+    )
     with atomic_write(path) as file:
         file.write(
             page(
@@ -92,7 +96,8 @@ def _explained_count(model: Model, choices: Choices | None) -> tuple[int, str]:
     shown = min(max(count, 2), model.n_components - 1)
     return (
         shown,
-        f"The model has all {model.n_components:,}. This page uses {shown}; {basis} asks for {count}.",
+        f"The model has all {model.n_components:,}. This page uses {shown}; "
+        f"{basis} asks for {count}.",
     )
 
 
@@ -146,7 +151,8 @@ def _text(text: str) -> str:
 
 def _summary(title: str, sections: list[tuple[str, list[str]]]) -> str:
     items = "".join(
-        f"<dt>{heading}</dt><dd><ul>{''.join(f'<li>{_text(line)}</li>' for line in lines)}</ul></dd>"
+        f"<dt>{heading}</dt><dd><ul>"
+        f"{''.join(f'<li>{_text(line)}</li>' for line in lines)}</ul></dd>"
         for heading, lines in sections
     )
     return f"<h1>{_text(title)}</h1><dl>{items}</dl>"
@@ -179,8 +185,12 @@ def _figures(count: int, colorings: list[Coloring], choices: Choices | None) -> 
         rows = "".join(
             f"<tr><td>{'</td><td>'.join(map(_text, row))}</td></tr>" for row in choices.rows()
         )
-        rules = f"<table><tr><th>Rule</th><th>k</th><th>Kept</th><th>What it keeps</th></tr>{rows}</table>"
+        rules = (
+            "<table><tr><th>Rule</th><th>k</th><th>Kept</th><th>What it keeps</th></tr>"
+            f"{rows}</table>"
+        )
     return (
-        f"<section><h2>Rows and variables</h2><nav>{controls}<span>Hover over a point for its name.</span></nav>"
+        f"<section><h2>Rows and variables</h2><nav>{controls}<span>Hover over a point for its "
+        "name.</span></nav>"
         f"{grid(*figures)}</section><h2>How many components</h2>{grid('scree', 'error')}{rules}"
     )

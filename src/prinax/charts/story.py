@@ -14,7 +14,10 @@ _DESCRIBED_COMPONENTS, _DESCRIBED_ROWS = 5, 5
 
 def tell(analysis: Analysis, colorings: list[Coloring], why_k: str) -> list[Section]:
     model = analysis.model
-    used = f"{counted(model.n_samples, 'row')} and {counted(model.n_features, 'column')}: {listing(model.variable_names)}."
+    used = (
+        f"{counted(model.n_samples, 'row')} and {counted(model.n_features, 'column')}: "
+        f"{listing(model.variable_names)}."
+    )
     new = (
         []
         if analysis.fitted
@@ -39,7 +42,8 @@ def _treatment(model: Model) -> list[str]:
         lines.append("The columns were not scaled, so those with a larger spread count for more.")
     if dominant := model.dominant_column():
         lines.append(
-            f"{dominant[0]} alone holds {dominant[1]:.1%} of the variance. If the units differ, scale the columns."
+            f"{dominant[0]} alone holds {dominant[1]:.1%} of the variance. "
+            "If the units differ, scale the columns."
         )
     if model.total_weight != model.n_samples:
         lines.append("The rows were weighted.")
@@ -86,7 +90,8 @@ def _separations(analysis: Analysis, colorings: list[Coloring]) -> list[str]:
         elif len(coloring.groups) < len(coloring.values) / 2:
             shares = leading.categories(coloring.values).eta2.values[0]
             lines.append(
-                f"The groups of {coloring.name} account for {shares.max():.0%} of the variance of PC{shares.argmax() + 1}."
+                f"The groups of {coloring.name} account for {shares.max():.0%} of the variance of "
+                f"PC{shares.argmax() + 1}."
             )
     return lines
 
@@ -99,7 +104,8 @@ def _odd_rows(analysis: Analysis) -> list[str]:
     odd = np.flatnonzero(oddness > 1)
     expected = len(oddness) * (1 - analysis.level**tests)
     lines = [
-        f"{len(odd):,} of {len(oddness):,} rows pass a {analysis.level:.0%} limit; chance alone would give about {expected:,.0f}."
+        f"{len(odd):,} of {len(oddness):,} rows pass a {analysis.level:.0%} limit; "
+        f"chance alone would give about {expected:,.0f}."
     ]
     for row in odd[np.argsort(-oddness[odd], kind="stable")[:_DESCRIBED_ROWS]].tolist():
         kind = int(np.argmax(table.values[row] / analysis.limits))

@@ -139,14 +139,16 @@ class Archive:
         shape = " x ".join(f"{length:,}" for length in self.shape)
         units = " standard deviations" * self.scaled
         lines = [
-            f"{shape} {self.dtype.name} in {format_bytes(self.size)}: {self.size / self.shape[0]:,.1f} "
+            f"{shape} {self.dtype.name} in {format_bytes(self.size)}: "
+            f"{self.size / self.shape[0]:,.1f} "
             f"bytes a row, against {format_bytes(self.raw_size)} raw (ratio {self.ratio:.3g})."
         ]
         if self.mode == "lossless":
             lines.append("Stored losslessly, with no components.")
         else:
             lines += [
-                f"{counted(self.n_components, f'{self.mode} component')}, keeping {self.kept:.4%} of the variance.",
+                f"{counted(self.n_components, f'{self.mode} component')}, keeping {self.kept:.4%} "
+                "of the variance.",
                 f"Root-mean-square error {self.rmse:.4g}{units}; the worst column, "
                 f"{printable(repr(self.worst_column))}, has {self.worst_rmse:.4g}.",
             ]

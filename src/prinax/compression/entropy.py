@@ -69,7 +69,7 @@ def decode_matrix(data: bytes, shape: tuple[int, int], dtype: Any) -> Array:
 
 
 def _rows_differ(is_set: Array) -> bool:
-    """Whether some rows are busier than chance would make them, so that classes repay their bits."""
+    """Whether some rows are busier than by chance, so that classes repay their bits."""
     sample = is_set[:: max(len(is_set) // 256, 1)]
     return bool(sample.sum(axis=1).var() > 2 * sample.var(axis=0).sum())
 

@@ -18,13 +18,14 @@ from prinax.compression.design import Designer, lossless_scheme, plain_scheme
 from prinax.compression.labels import pack_labels
 from prinax.compression.scheme import Scheme
 from prinax.compression.search import just_within
-from prinax.core import Settings, fit_complete
+from prinax.core import fit_complete
 from prinax.dataset import Dataset
 from prinax.errors import InputError, NoVarianceError
 from prinax.inputs import as_dataset
 from prinax.model import Model
 from prinax.options import Wanted, parse_wanted
 from prinax.progress import Progress
+from prinax.settings import Settings
 from prinax.sources.base import Cut
 from prinax.sources.memory import ArraySource
 from prinax.sources.recognize import is_paths
@@ -80,7 +81,7 @@ def compress(
     """
     _check_target(keep, rmse, size, n_components)
     check_outputs([path], data if is_paths(data) else [])
-    dataset = _as_rows(data, Reading(memory=memory, **(reading | {"keep_totals": True})))
+    dataset = _as_rows(data, Reading(memory=memory, **reading).with_totals())
     tracker = Progress(progress)
     try:
         settings = Settings(Treatment(scale=scale), memory=memory, progress=tracker)

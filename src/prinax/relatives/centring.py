@@ -27,7 +27,7 @@ _NULL = 1e-12
 
 
 class DoubleCentred:
-    """The operator H K H. Only K's lower triangle is made, and as much is kept as `memory` allows."""
+    """H K H. Only K's lower triangle is made, and as much of it is kept as `memory` allows."""
 
     dtype, compiled, runs_own_threads, cancelled = FLOAT64, False, True, 0.0
 

@@ -20,13 +20,14 @@ def read_distances(distances: Any, reading: dict[str, Any]) -> tuple[Array, Data
     """A square matrix, and the dataset that has its rows' names and labels."""
     if not has_names(distances) and np.ndim(distances) == 1:
         distances = as_numbers(distances)[:, None]
-    dataset = as_dataset(distances, Reading(**(reading | {"keep_totals": True})))
+    dataset = as_dataset(distances, Reading(**reading).with_totals())
     if dataset.shape[1] == 1 and dataset.ids is None:
         dataset = as_dataset(_from_condensed(dataset.to_numpy()[:, 0]))
     if dataset.shape[0] != dataset.shape[1]:
         raise InputError(
             f"A distance matrix is square, and this one is {dataset.shape[0]:,} x "
-            f"{dataset.shape[1]:,}. If these are measurements, name a metric, such as metric='euclidean'."
+            f"{dataset.shape[1]:,}. "
+            "If these are measurements, name a metric, such as metric='euclidean'."
         )
     ids = None if dataset.ids is None else [str(name) for name in dataset.ids]
     if ids and dataset.names and set(ids) == set(dataset.names) and len(set(ids)) == len(ids):
@@ -67,7 +68,8 @@ def check_values(matrix: Array, dataset: Dataset) -> None:
         row, column = np.argwhere(~((matrix >= 0) & (matrix < math.inf)))[0]
         problem = "negative" if matrix[row, column] < 0 else "missing or infinite"
         raise InputError(
-            f"The distance at {_place(dataset, row, column)} is {problem} ({matrix[row, column]}). Mend it."
+            f"The distance at {_place(dataset, row, column)} is {problem} "
+            f"({matrix[row, column]}). Mend it."
         )
 
 
@@ -78,7 +80,8 @@ def _check(matrix: Array, dataset: Dataset) -> None:
     if matrix.diagonal().max() > slack:
         row = int(matrix.diagonal().argmax())
         raise InputError(
-            f"The diagonal is not zero: {_place(dataset, row, row)} is {matrix[row, row]}. If these "
+            f"The diagonal is not zero: {_place(dataset, row, row)} is {matrix[row, row]}. "
+            "If these "
             "are similarities, turn them into distances first."
         )
     for rows in spans(0, len(matrix), _TILE):
@@ -89,8 +92,10 @@ def _check(matrix: Array, dataset: Dataset) -> None:
                     np.unravel_index(gaps.argmax(), gaps.shape), (rows.start, columns.start)
                 )
                 raise InputError(
-                    f"The matrix is not symmetric: {_place(dataset, row, column)} is {matrix[row, column]}, "
-                    f"and its mirror is {matrix[column, row]}. Mend it, or average it with its transpose."
+                    "The matrix is not symmetric: "
+                    f"{_place(dataset, row, column)} is {matrix[row, column]}, "
+                    f"and its mirror is {matrix[column, row]}. "
+                    "Mend it, or average it with its transpose."
                 )
 
 

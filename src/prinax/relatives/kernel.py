@@ -87,7 +87,7 @@ remove_zero_eig, copy_X
         if self.kernel == "precomputed":
             _check_kernel_matrix(X)
         self.X_fit_, self.gamma_ = X, 1 / X.shape[1] if self.gamma is None else self.gamma
-        # These two kernels give the same answer about any origin, and lose no digits about the mean.
+        # These kernels give one answer about any origin, and lose no digits about the mean.
         is_movable = self.kernel in ("linear", "rbf") and not sparse.issparse(X)
         self._origin = X.mean(axis=0, dtype=FLOAT64) if is_movable else None
         rows = self._moved(X)

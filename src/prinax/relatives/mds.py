@@ -115,7 +115,8 @@ class Scaling:
         size = dataset.shape[0]
         if not (isinstance(count, int | np.integer) and 1 <= count < size):
             raise InputError(
-                f"n_components={count!r} is impossible for {counted(size, 'point')}. Choose from 1 to {size - 1}."
+                f"n_components={count!r} is impossible for {counted(size, 'point')}. "
+                f"Choose from 1 to {size - 1}."
             )
         self.dataset, self._measure = dataset, measure
         self.ids, self.labels = dataset.ids, dataset.labels
@@ -150,7 +151,7 @@ class Scaling:
 
     @property
     def goodness_of_fit(self) -> tuple[float, float]:
-        """The kept eigenvalues over the sum of all their sizes, and over that of the positive ones."""
+        """The kept eigenvalues' share of all the sizes, and of the positive ones."""
         kept, spectrum = np.maximum(self._embedding.values, 0).sum(), self._spectrum
         return float(kept / np.abs(spectrum).sum()), float(kept / spectrum[spectrum > 0].sum())
 
@@ -161,7 +162,7 @@ class Scaling:
 
     @cached_property
     def least_eigenvalue(self) -> float:
-        """The most negative eigenvalue, to a thousandth of the largest, without the whole spectrum."""
+        """The most negative eigenvalue, to within a thousandth of the largest."""
         if len(self.coordinates) <= WHOLE_SPECTRUM_POINTS:
             return float(self.negative_eigenvalues.min(initial=0))
         top = self._embedding.values[0]
@@ -172,15 +173,16 @@ class Scaling:
         return float(self._squared_units(least)) if least < -1e-10 * top else 0.0
 
     def transform(self, new: Any, **reading: Any) -> Array:
-        """Place new points, from their distances to the fitted ones or, with a metric, their rows."""
+        """Place new points by their distances to the fitted ones or, with a metric, their rows."""
         fitted = self.dataset
         new = (
             np.atleast_2d(new) if isinstance(new, np.ndarray | list) and not has_names(new) else new
         )
-        rows = as_dataset(new, Reading(expected=fitted.names, **(reading | {"keep_totals": True})))
+        rows = as_dataset(new, Reading(expected=fitted.names, **reading).with_totals())
         if rows.shape[1] != fitted.shape[1]:
             raise InputError(
-                f"The new points have {counted(rows.shape[1], 'column')}, and need {fitted.shape[1]:,}."
+                f"The new points have {counted(rows.shape[1], 'column')}, and need "
+                f"{fitted.shape[1]:,}."
             )
         values, measure = _finite_rows(rows), self._measure
         if measure is None:
@@ -194,7 +196,7 @@ class Scaling:
         return self._embedding.place(entries, len(values)) * self._unit
 
     def chart(self, components: tuple[int, int] = (1, 2), color: Any = None) -> Any:
-        """The chart of `prinax.charts.scores`. `color` is a label's name, or a value for each point."""
+        """The chart of `prinax.charts.scores`. `color` is a label's name, or its values."""
         from prinax.charts.cloud import Cloud, Coloring
         from prinax.charts.marks import checked_components
         from prinax.charts.rows import scatter
@@ -222,7 +224,8 @@ class Scaling:
         if size <= WHOLE_SPECTRUM_POINTS:
             sizes, positive = self.goodness_of_fit
             lines.append(
-                f"Goodness of fit: {sizes:.4f} of all eigenvalues' sizes, {positive:.4f} of the positive ones."
+                "Goodness of fit: "
+                f"{sizes:.4f} of all eigenvalues' sizes, {positive:.4f} of the positive ones."
             )
         if self.least_eigenvalue:
             count = (

@@ -139,7 +139,8 @@ class _Search:
                 basis.rotate(locked, ritz.rotation[:, :kept])
                 projected, recent, restarts = np.diag(ritz.values[:kept]), locked, restarts + 1
         raise ConvergenceError(
-            f"The Krylov solver did not converge in {_MAX_RESTARTS} restarts, because the variances "
+            f"The Krylov solver did not converge in {_MAX_RESTARTS} restarts, because "
+            "the variances "
             "near the last component are almost equal. Use solver='auto', or a larger tol."
         )
 

@@ -162,7 +162,7 @@ def _on_chunk(work: _Shared, chunk: Any, start: int, rows: int) -> tuple[list[An
 
 def _merged(merge: Any, *parts: tuple[list[Any], list[int]]) -> tuple[list[Any], list[int]]:
     results = [result for found, _lengths in parts for result in found]
-    # A merge may reuse its first argument, and a scheduler may run this again after losing a worker.
+    # A merge may reuse its first argument, and this may run again after a worker is lost.
     merged = [reduce(merge, results[1:], copy.deepcopy(results[0]))] if results else []
     return merged, [length for _found, lengths in parts for length in lengths]
 

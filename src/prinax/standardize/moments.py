@@ -131,7 +131,8 @@ def sum_blocks(
             products = exact[1].astype(FLOAT64, copy=False)
         else:
             products += exact[1]
-    assert products is not None and shift is not None
+    assert products is not None
+    assert shift is not None
     offset = np.asarray(sums / (weight or 1.0))
     magnitude = products.diagonal().copy() if with_scatter else products
     if with_scatter:

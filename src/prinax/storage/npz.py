@@ -34,7 +34,7 @@ def read_npz(
     names: Sequence[str],
     interpret: Callable[[dict[str, Any], dict[str, Array]], T],
 ) -> T:
-    """`interpret(header, arrays)`, where any error that it raises means that the file is damaged."""
+    """`interpret(header, arrays)`, where any error means that the file is damaged."""
     foreign = FileFormatError(
         f"{path} is not a prinax {kind}. Give a file that prinax saved as one."
     )

@@ -153,7 +153,8 @@ class Body:
         if self.numbers.kind(cell) is Kind.NUMBER:
             problem, remedy = "has another decimal mark than the rest", "Mend it, or use --decimal"
         raise InputError(
-            f"Line {row.line}, column {name!r}: {cell.strip()[:60]!r} {problem}. {remedy}, or leave "
+            f"Line {row.line}, column {name!r}: {cell.strip()[:60]!r} {problem}. "
+            f"{remedy}, or leave "
             "the column out with --exclude or --label."
         )
 

@@ -55,7 +55,7 @@ class RowStore:
 
 
 class Collector:
-    """A block's numbers are the measurements, then any weights; its texts the ID, then the labels."""
+    """A block's numbers are the measurements, then any weights; its texts the ID, then labels."""
 
     def __init__(
         self, header: Header, roles: Roles, reading: Reading, dtype: DType, unit: str = "line"

@@ -108,16 +108,11 @@ def _roles(header: Header, table: "_PandasTable | _PolarsTable", reading: Readin
         *header.find(reading.label, "label", reading.elsewhere),
         *header.find(reading.id, "id"),
     }
-    for column in {roles.id, *roles.labels} - asked:
-        if (
-            column is not None
-            and table.is_plain_text(column)
-            and not is_id_name(table.names[column])
-        ):
-            if (
-                row := _first_odd_row(table.sample(column))
-            ) is not None and reading.expected is None:
-                raise _not_numeric(table, column, row)
+    guessed = [c for c in (roles.id, *roles.labels) if c is not None and c not in asked]
+    for column in guessed if reading.expected is None else ():
+        may_be_spoilt = table.is_plain_text(column) and not is_id_name(table.names[column])
+        if may_be_spoilt and (row := _first_odd_row(table.sample(column))) is not None:
+            raise _not_numeric(table, column, row)
     return roles
 
 
@@ -136,7 +131,8 @@ def _first_odd_row(values: list[Any]) -> int | None:
 def _not_numeric(table: "_PandasTable | _PolarsTable", column: int, row: int) -> InputError:
     return InputError(
         f"Column {table.names[column]!r} is not numeric: row {row} holds "
-        f"{table.sample(column)[row]!r}. Convert it to numbers, or leave it out with exclude or label."
+        f"{table.sample(column)[row]!r}. "
+        "Convert it to numbers, or leave it out with exclude or label."
     )
 
 
@@ -166,7 +162,7 @@ class _PandasTable:
             raise InputError(
                 f"Column {self.names[column]!r} holds complex numbers. Pass real ones."
             )
-        if dtype != object:
+        if dtype.name != "object":
             return Kind.NUMBER if dtype.kind in "fiub" else Kind.TEXT
         from pandas.api.types import infer_dtype
 
@@ -193,7 +189,7 @@ class _PandasTable:
         is_plain = (
             len(dtypes) == 1
             and isinstance(dtype := next(iter(dtypes)), np.dtype)
-            and dtype != object
+            and dtype.kind != "O"
         )
         # A frame made from one array gives it back with no copy; its two ends then share a base.
         ends = (self.numbers(columns[0]), self.numbers(columns[-1])) if is_plain else None

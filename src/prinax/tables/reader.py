@@ -207,7 +207,8 @@ def stacked_datasets(datasets: Iterator[Dataset], paths: list[str], stack: Any) 
             raise InputError(
                 f"{path} has {part.shape[1]} columns of numbers and {paths[0]} has {first.shape[1]}"
                 + (f"; only one of them has {listing(different)}" if different else "")
-                + ". Files that are read together need the same columns: choose some with --columns."
+                + ". Files that are read together need the same columns: "
+                "choose some with --columns."
             )
         parts.append(_with_roles(part, Reading(expected=first.names)))
     edges = np.cumsum([0, *(part.shape[0] for part in parts)])

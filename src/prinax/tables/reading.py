@@ -1,7 +1,7 @@
 """The options that settle how a table is read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -44,6 +44,10 @@ class Reading:
     @property
     def is_default(self) -> bool:
         return self.samples is None and self == Reading(memory=self.memory)
+
+    def with_totals(self) -> "Reading":
+        """For data that must come through whole, where no last row may be taken for a total."""
+        return replace(self, keep_totals=True)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

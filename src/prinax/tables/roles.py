@@ -90,7 +90,7 @@ class Header:
         return self._loose.get(_folded(name)) if exact is None else exact
 
     def find(self, spec: ColumnSpec, option: str, elsewhere: "Header | None" = None) -> list[int]:
-        """The columns that names, positions and ranges refer to, less those only `elsewhere` has."""
+        """The columns for names, positions and ranges. One that `elsewhere` has may be absent."""
         if spec is None:
             return []
         found: list[int] = []
@@ -143,7 +143,7 @@ def assign_roles(
     reading: Reading,
     has_ids: bool = False,
 ) -> Roles:
-    """`sample(column)` gives a column's first values. With `has_ids`, the rows have names already."""
+    """`sample(column)` gives a column's first values. With `has_ids`, rows are named already."""
     if reading.as_text:
         return Roles(labels=list(range(header.width)))
     roles = Roles(
