@@ -66,6 +66,7 @@ def test_a_slow_iteration_hands_over():
 @pytest.mark.parametrize("storage", ["C", "F", "csr", "csc", "csr64"])
 def test_compiled_kernels(monkeypatch, dtype, shape, storage):
     monkeypatch.setattr(plan, "_COMPILED_SECONDS", 0)
+    monkeypatch.setattr("prinax.sources.sparse._COPIED_ENTRIES", 0)
     monkeypatch.setattr("prinax.standardize.codec._COMPILED_WORK", 0)
     values = np.maximum(planted(*shape, 0.8 ** np.arange(60)) * 1000, 0).astype(dtype)
     if storage in "CF":

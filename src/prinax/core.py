@@ -9,7 +9,7 @@ from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.model import Model
 from prinax.options import Wanted, memory_limit
-from prinax.plan import Plan, make_plan
+from prinax.plan import Plan, make_plan, most_bytes
 from prinax.settings import Settings
 from prinax.shortcut import fit_small
 from prinax.solve import padded, solve
@@ -29,7 +29,8 @@ def fit_complete(dataset: Dataset, wanted: Wanted, settings: Settings) -> Model:
         small = fit_small(dataset, count or min(source.shape), treatment, settings.whiten)
         if small is not None:
             return small if wanted.share is None else small.truncate(wanted.share)
-    memory = memory_limit(settings.memory, source.shape[0] * source.shape[1])
+    source = source.for_many_passes()
+    memory = memory_limit(settings.memory, most_bytes(source, settings.solver))
     plan = make_plan(source, count, settings.solver, memory)
     allowance, progress = min(costs.allowance(source), memory), settings.progress
     bare = View(source, dtype=plan.route.dtype, progress=progress, allowance=allowance)

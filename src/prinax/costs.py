@@ -9,13 +9,16 @@ import math
 from prinax.arrays import FLOAT32, DType, line_width
 from prinax.progress import Progress
 from prinax.sources.base import Cut, Source
+from prinax.threads import thread_count
 
 #: From this density on, a sparse block's cross product is quicker through BLAS.
 DENSE_CROSS_DENSITY = 0.045
 
 _SMALL_ALLOWANCE = 200 * 10**6
 _FLOPS = 80e9  # float64; float32 runs at twice this
-_CALL_SECONDS = 3e-4
+_CALL_SECONDS = 5e-4
+_THREADED_ENTRIES = 2**18
+_THREADED_SECONDS = 1e-3  # starting threads takes about half of this
 
 
 def allowance(source: Source) -> int:
@@ -27,7 +30,7 @@ def allowance(source: Source) -> int:
 def product_rows(source: Source, dtype: DType, width: int, copies: bool) -> int:
     """Rows in a block that stays in cache between its two products."""
     if source.sparse:
-        rows = source.rows_holding(2**19 if copies else 2**21)
+        rows = shared_rows(source, 2**19 if copies else 2**21)
     else:
         rows = max(source.rows_holding((2**21 if copies else 2**22) // dtype.itemsize), 12)
         if source.strided and not copies:  # each column's run must be long enough to prefetch
@@ -37,13 +40,21 @@ def product_rows(source: Source, dtype: DType, width: int, copies: bool) -> int:
     return max(min(rows, 2**21 // (max(width, 1) * dtype.itemsize)), 12)
 
 
+def shared_rows(source: Source, entries: int) -> int:
+    """Rows of a sparse block: up to `entries` values, and few enough to give each thread one."""
+    if source.entries <= _THREADED_ENTRIES:
+        return max(source.shape[0], 1)
+    return min(source.rows_holding(entries), -(-source.shape[0] // thread_count()))
+
+
 def cross_cut(source: Source, dtype: DType, allowance: int, progress: Progress | None) -> Cut:
     """Blocks long enough that adding up their products costs little, as far as memory allows."""
     size = source.shape[1]
     matrices = size * size * (8 + dtype.itemsize)
     workers = max(allowance // (2 * matrices), 1)
+    workers = workers if cross_seconds(source, dtype) > _THREADED_SECONDS else 1
     if source.sparse:
-        return Cut(source.rows_holding(max(2**19, min(size * size, 2**21))), workers, progress)
+        return Cut(shared_rows(source, max(2**19, min(size * size, 2**21))), workers, progress)
     if source.dtype.itemsize == 1:  # few enough rows to multiply bytes exactly in float32
         return Cut(1024 if size > 128 else 1536, workers, progress)
     affordable = max(allowance // (6 * size * dtype.itemsize), 256)
@@ -74,13 +85,25 @@ def eigh_seconds(size: int) -> float:
 def block_width(source: Source, dtype: DType, count: int) -> int:
     """Vectors in a Krylov block. A slow source gets wide blocks, which take fewer passes."""
     line = line_width(dtype)
+    if source.sparse and not source.fetch_seconds:
+        # With few stored values, orthogonalising a wide block costs more than the passes it saves.
+        def seconds(width: int) -> float:
+            steps = krylov_steps(count, width)
+            step = step_seconds(
+                source.shape[1], dtype, width, min(steps * width // 2, 3 * count + 100)
+            )
+            return steps * (pass_seconds(source, dtype, line, True) + step) + 4 * eigh_seconds(
+                min(steps * width, 3 * count + 20 * width)
+            )
+
+        return min({4, 8, line}, key=seconds)
     fetch_bound = source.fetch_seconds > 2 * pass_seconds(source, dtype, line, False) / 3
     return line * min(-(-(count + 8) // line), 128 // line) if fetch_bound else line
 
 
 def pass_seconds(source: Source, dtype: DType, width: int, compiled: bool) -> float:
     """One product AᵀA · panel."""
-    lines = width / line_width(dtype)
+    lines = max(width / line_width(dtype), 1.0 if compiled else 0.5)
     if source.sparse:
         each = lines * (1.2e-9 if compiled else 5e-9) + 5e-10 * (source.dtype != dtype)
     else:
@@ -96,4 +119,4 @@ def step_seconds(size: int, dtype: DType, width: int, basis: int) -> float:
 
 def krylov_steps(count: int, width: int) -> int:
     """Steps for `count` eigenvalues that fall off as 1/i, which is typical of real data."""
-    return math.ceil(2.6 * count / width + 7)
+    return math.ceil(2.6 * count / width + 7 * max(8 / width, 1) ** 0.5)

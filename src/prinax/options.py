@@ -1,11 +1,14 @@
 """The arguments of a fit, checked once."""
 
+import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
 from prinax.errors import InputError
 from prinax.text import parse_bytes
+
+_SURELY_FREE = 200 * 10**6
 
 RULES = ("kaiser", "parallel", "gavish-donoho", "mle", "cv")
 _ALIASES = {"minka": "mle", "cross-validation": "cv", "parallel-analysis": "parallel"}
@@ -47,12 +50,15 @@ def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
         raise InputError(f"{name}={value!r} is not known. Choose from {', '.join(choices)}.")
 
 
-def memory_limit(memory: int | str | None, entries: int) -> int:
-    """The bytes that a fit may use: those asked for, or else those that the machine has free."""
+def memory_limit(memory: int | str | None, wanted: float = math.inf) -> int:
+    """The bytes that a job may use: those asked for, or else those that the machine has free.
+
+    A job that wants few is not made to wait while the machine is asked.
+    """
     if memory is not None:
         return parse_bytes(memory, "memory")
-    if entries <= 2**11:  # even the square of this is small
-        return 2**30
+    if wanted <= _SURELY_FREE:
+        return _SURELY_FREE
     import psutil
 
     return int(psutil.virtual_memory().available)

@@ -15,6 +15,7 @@ SOLVERS = ("auto", "covariance", "gram", "svd", "krylov", "power")
 
 _FLOAT32_ENTRIES = 2**16  # below this, float64 costs nothing that anyone would notice
 _COMPILED_SECONDS = 0.3  # a shorter job would not repay loading the compiled kernels
+_COMPILED_ENTRIES = 200_000  # SciPy's products are four times slower than the kernels
 _TYPICAL_SHARE_COUNT = 24
 _NEVER_ITERATE_SIZE = 64
 _SLACK = {FLOAT32: 64.0, FLOAT64: 1000.0}
@@ -60,11 +61,19 @@ def make_plan(source: Source, count: int | None, solver: str, memory: int) -> Pl
     if not is_roomy and iterative.bytes < direct.bytes:
         fallback = direct if count is None and direct.bytes <= memory else None
         plan = Plan(iterative, f"{formed} would take {format_bytes(direct.bytes)}", fallback)
-    elif iterative.seconds < 0.85 * direct.seconds:
+    elif iterative.seconds < 0.75 * direct.seconds:
         plan = Plan(iterative, f"iterating should be quicker than {formed}", direct)
     else:
         plan = Plan(direct, f"{formed} should be quicker than iterating")
     return _affordable(source, count, memory, plan)
+
+
+def most_bytes(source: Source, solver: str) -> int:
+    """More than any route for this solver could need."""
+    n, p = source.shape
+    return 100 * (
+        max(n, p) ** 2 if solver in ("covariance", "gram") else min(n, p) ** 2 + n * p // 4
+    )
 
 
 def route_for(solver: str, source: Source, count: int | None) -> Route:
@@ -112,6 +121,7 @@ def _iterative(side: Source, by_columns: bool, count: int | None, dtype: DType) 
     width = costs.block_width(side, dtype, expected)
     portable = costs.pass_seconds(side, dtype, width, False) - side.fetch_seconds
     compiled = costs.krylov_steps(expected, width) * portable >= _COMPILED_SECONDS
+    compiled |= side.sparse and side.entries >= _COMPILED_ENTRIES
     compiled &= side.is_local and (side.sparse or width == line_width(dtype))
     one_pass = costs.pass_seconds(side, dtype, width, compiled) * (1.2 if side.against_grain else 1)
     one_pass *= 1.3 if side.sparse else 1  # counts have flatter spectra, which take more steps

@@ -9,18 +9,18 @@ from prinax.info import FitInfo
 from prinax.model import Model
 from prinax.solvers.lapack import eigenpairs
 from prinax.standardize.measure import Treatment
-from prinax.standardize.small import small_cross, small_floats
+from prinax.standardize.small import small_cross, small_values
 
-_MOST_ENTRIES, _MOST_COLUMNS = 2**15, 100
-# Rounding stays under 1e-14 of the trace, so a variance above this share has eight right digits.
-_LEAST_SHARE = 1e-6
+_MOST_ENTRIES, _MOST_COLUMNS = 2**19, 128
+# Rounding stays under 1e-13 of the trace, so a variance above this share has eight right digits.
+_LEAST_SHARE = 1e-5
 
 
 @quiet
 def fit_small(dataset: Dataset, count: int, treatment: Treatment, whiten: bool) -> Model | None:
     (n, p), stored = dataset.source.shape, dataset.source.dtype
     is_plain = treatment.center and treatment.column_weights is None and p <= min(n, _MOST_COLUMNS)
-    rows = small_floats(dataset.source, _MOST_ENTRIES) if is_plain else None
+    rows = small_values(dataset.source, _MOST_ENTRIES) if is_plain else None
     measured = None if rows is None else small_cross(rows, treatment.scale, treatment.ddof)
     if measured is None:
         return None
@@ -38,7 +38,7 @@ def fit_small(dataset: Dataset, count: int, treatment: Treatment, whiten: bool) 
         return None
     components = vectors.T[:count].astype(result_dtype(stored), order="C")
     orient(components)
-    error = 1e-14 * total
+    error = 1e-13 * total
     info = FitInfo(
         "covariance",
         "the data is small",

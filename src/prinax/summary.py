@@ -16,7 +16,7 @@ from prinax.gaps import without_gappy_rows
 from prinax.inputs import as_dataset, has_names
 from prinax.model import Model
 from prinax.options import memory_limit, parse_wanted
-from prinax.plan import make_plan
+from prinax.plan import make_plan, most_bytes
 from prinax.settings import checked_settings
 from prinax.sources.base import Cut, Source
 from prinax.sources.memory import ArraySource
@@ -123,7 +123,9 @@ class Summary:
         )
         checked_count(outline, wanted, settings.treatment)
         view, statistics = self._required().standardized(settings.treatment)
-        memory = memory_limit(settings.memory or self._memory, view.source.entries)
+        memory = memory_limit(
+            settings.memory or self._memory, most_bytes(view.source, settings.solver)
+        )
         count = (
             None if wanted.is_partial_share else min(wanted.count or view.size, *view.source.shape)
         )
@@ -206,7 +208,7 @@ class Summary:
         return (
             2**26 // width + 1
             if self._memory is None
-            else max(memory_limit(self._memory, 0) // (64 * width), 1)
+            else max(memory_limit(self._memory) // (64 * width), 1)
         )
 
     def _settled(self) -> Factored | None:
@@ -251,7 +253,7 @@ class Summary:
 
     def _check_memory(self, length: int, width: int) -> None:
         needed = _WORKING_COPIES * 8 * min(length, width) * width
-        if needed > (limit := memory_limit(self._memory, needed // 2**16)):
+        if needed > (limit := memory_limit(self._memory, needed)):
             raise MemoryLimitError(
                 f"A stream of {width:,} columns is too wide to summarise exactly: that takes about "
                 f"{format_bytes(needed)}, and {format_bytes(limit)} is available. "

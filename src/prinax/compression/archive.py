@@ -264,7 +264,7 @@ class _Labels:
 
 
 def _require_memory(needed: int, what: str) -> None:
-    if needed > (available := memory_limit(None, needed // 2**15)):
+    if needed > (available := memory_limit(None, needed)):
         raise MemoryLimitError(
             f"{what} take {format_bytes(needed)}, and {format_bytes(available)} is available. "
             "Read a range of rows, or use `prinax decompress`, which streams."

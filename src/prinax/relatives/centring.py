@@ -33,7 +33,7 @@ class DoubleCentred:
 
     def __init__(self, entries: Entries, size: int, memory: int | str | None) -> None:
         self.entries, self.size, self._memory = entries, size, memory
-        budget = memory_limit(memory, size * size)
+        budget = memory_limit(memory, 32 * size * size)
         budget = min(budget // 2, _DEFAULT_MEMORY) if memory is None else budget
         self.allowance = budget // 4
         self._blocks = spans(0, size, max(_BLOCK_ENTRIES // size, 48))
@@ -83,7 +83,7 @@ class DoubleCentred:
 
 
 def require_memory(needed: int, memory: int | str | None, what: str) -> None:
-    if needed > (limit := memory_limit(memory, needed // 2**14)):
+    if needed > (limit := memory_limit(memory, needed)):
         raise MemoryLimitError(
             f"{what} takes about {format_bytes(needed)}, and {format_bytes(limit)} is available. "
             "Ask for a few components, or allow more memory."

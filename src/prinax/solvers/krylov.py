@@ -26,7 +26,7 @@ _NOISE_STEPS = 8
 
 def krylov(operator: Operator, target: Target, budget: float = math.inf) -> Spectrum:
     """Raises `TooCostlyError` once the rest is expected to take over `budget` seconds."""
-    with own_threads(needed=operator.seconds > 2e-3 and operator.runs_own_threads):
+    with own_threads(needed=operator.seconds > 3e-4 and operator.runs_own_threads):
         search = _Search(operator, target, budget, operator.width)
         spectrum = search.run()
         if _may_hide_copies(spectrum.values, operator.width, target):

@@ -64,6 +64,10 @@ class Source(ABC):
         """The transpose, or None if the storage cannot be read by columns."""
         return None
 
+    def for_many_passes(self) -> "Source":
+        """The same matrix, rearranged if it is small and that makes passes quicker."""
+        return self
+
     def selection(self, rows: slice | Array | None, columns: Array | None) -> "Source | None":
         """A part of the matrix, if this source has a better way to it than reading and taking."""
         return None
@@ -81,7 +85,8 @@ class Source(ABC):
         if length <= cut.rows:
             whole = slice(0, length)
             return work(iter([(whole, self.read(whole))]))
-        parts = self._split(min(cut.workers, thread_count(), -(-length // cut.rows)))
+        threads = 1 if cut.workers == 1 else min(cut.workers, thread_count())
+        parts = self._split(min(threads, -(-length // cut.rows)))
         if len(parts) == 1:
             return work(self._blocks(parts[0], cut, threading.Event()))
         return reduce(

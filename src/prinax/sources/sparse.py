@@ -11,6 +11,7 @@ from prinax.errors import InputError
 from prinax.sources.base import Source
 
 _SLABS_AGAINST_GRAIN = 12
+_COPIED_ENTRIES = 2**21
 
 
 class SparseSource(Source):
@@ -33,6 +34,12 @@ class SparseSource(Source):
 
     def transposed(self) -> "SparseSource":
         return SparseSource(self.whole.T)
+
+    def for_many_passes(self) -> "SparseSource":
+        is_tall = self.shape[0] >= self.shape[1]
+        if self.entries > _COPIED_ENTRIES or is_tall != self.against_grain:
+            return self
+        return SparseSource(sparse_block(self.whole.matrix.asformat("csr" if is_tall else "csc")))
 
     def selection(self, rows: slice | Array | None, columns: Array | None) -> "SparseSource":
         if isinstance(rows, slice):

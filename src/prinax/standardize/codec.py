@@ -11,11 +11,11 @@ from prinax.blocks.base import Block, Filled
 from prinax.sources.base import Cut, RowFunction, Source
 from prinax.standardize.columns import Columns
 from prinax.standardize.extremes import NonFiniteError
-from prinax.standardize.small import small_floats, small_scores
+from prinax.standardize.small import small_scores, small_values
 from prinax.standardize.view import View
 
 _SMALL_ENTRIES = 2**12
-_COMPILED_WORK = 2**26  # multiply-adds from which the sparse kernel repays its loading
+_COMPILED_WORK = 2**24  # multiply-adds from which the sparse kernel repays its loading
 
 
 class Codec:
@@ -30,7 +30,7 @@ class Codec:
 
     def encode(self, source: Source) -> Any:
         count, dtype = self.axes.shape[1], result_dtype(source.dtype)
-        if (values := small_floats(source, self._small_entries)) is not None:
+        if (values := small_values(source, self._small_entries)) is not None:
             with np.errstate(all="ignore"):
                 scores = small_scores(values, self.columns, self.panel)
                 if math.isfinite(np.vdot(scores, scores)):
@@ -95,7 +95,8 @@ class Codec:
 
 
 def _cut(source: Source, dtype: DType, count: int) -> Cut:
-    return Cut(costs.product_rows(source, dtype, count, copies=True))
+    rows = costs.product_rows(source, dtype, count, copies=True)
+    return Cut(rows) if source.sparse or source.entries >= 2**21 else Cut(rows, workers=1)
 
 
 def _require_finite(span: slice, block: Block) -> None:

@@ -117,8 +117,9 @@ def _measure(bare: View, weights: Array | None, with_cross: bool) -> Moments:
 
 
 def _moments_cut(source: Source, progress: Progress | None) -> Cut:
-    entries = max(2**20, 4 * source.shape[1]) if source.sparse else 2**18
-    return Cut(max(source.rows_holding(entries), 4), progress=progress)
+    if source.sparse:
+        return Cut(costs.shared_rows(source, max(2**20, 4 * source.shape[1])), progress=progress)
+    return Cut(max(source.rows_holding(2**18), 4), progress=progress)
 
 
 def _exponents_needed(

@@ -178,12 +178,12 @@ def _typical_row(
     deviations = sample - first
     drift = np.add.reduce(deviations) / len(rows)
     typical = first + drift
-    if sparse or is_large:
+    if sparse or (is_large and stored == dtype):
         variance = np.einsum("ij,ij->j", deviations, deviations) / len(rows) - drift**2
-        distance = np.where(typical == 0, 0, np.nan_to_num(typical**2 / variance, nan=np.inf))
+        distance = (typical / np.sqrt(np.maximum(variance, 1e-300))) ** 2
         if sparse:
-            typical *= distance > FAR_DEVIATIONS**2
-        elif stored == dtype and len(rows) > 32 and distance.max() <= _SHIFT_SLACK[dtype]:
+            typical *= ~(distance <= FAR_DEVIATIONS**2) | (variance > 1e300)
+        elif len(rows) > 32 and variance.max() < 1e300 and distance.max() <= _SHIFT_SLACK[dtype]:
             sampling_noise = 1.5 * width / len(rows)
             if distance.sum() <= _UNSHIFTED_SLACK[dtype] + sampling_noise:
                 return shift

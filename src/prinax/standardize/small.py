@@ -2,38 +2,42 @@
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array
+from prinax.arrays import FLOAT64, Array, minus_row
 from prinax.sources.base import Source
 from prinax.sources.memory import ArraySource
 from prinax.standardize.columns import Columns
 
 
-def small_floats(source: Source, most_entries: int) -> Array | None:
+def small_values(source: Source, most_entries: int) -> Array | None:
     """The values of a small array, if float64 holds them exactly."""
     if type(source) is not ArraySource or source.values.size > most_entries:
         return None
     values = source.values
     is_exact = values.itemsize < 8 or values.dtype == FLOAT64
-    if is_exact or (values.dtype.kind != "f" and np.abs(values).max(initial=0) < 2**53):
-        return values.astype(FLOAT64, copy=False)
-    return None
+    is_exact = is_exact or (values.dtype.kind != "f" and np.abs(values).max(initial=0) < 2**53)
+    return values if is_exact else None
 
 
 def small_cross(values: Array, scale: bool, ddof: float) -> tuple[Array, Columns] | None:
-    """ZᵀZ of centred rows, or None if a column is constant, extreme or not finite."""
+    """ZᵀZ, or None if a column is constant, extreme or not finite, or the first rows are odd."""
     length, width = values.shape
-    centred = values - values[0]
-    offset = np.add.reduce(centred) / length
-    centred -= offset
-    cross = centred.T @ centred
+    origin = np.add.reduce(values[:4], dtype=FLOAT64) / min(length, 4)
+    shifted = minus_row(values.astype(FLOAT64), origin, in_place=True)
+    sums = np.ones(length) @ shifted
+    offset, cross = sums / length, shifted.T @ shifted
+    magnitudes = cross.diagonal().tolist()
+    cross -= sums[:, None] * offset
     squares = cross.diagonal()
-    if not all(1e-100 < square < 1e100 for square in squares.tolist()):
+    if not all(
+        1e-100 < size < 8 * square < 1e100
+        for size, square in zip(magnitudes, squares.tolist(), strict=True)
+    ):
         return None
-    mean, spread = values[0] + offset, np.sqrt(squares / length)
+    mean, spread = origin + offset, np.sqrt(squares / length)
     divisors = spread * (length / (length - ddof)) ** 0.5 if scale else np.ones(width)
     if scale:
         cross = cross / divisors / divisors[:, None]
-    return cross, Columns(mean, (values[0] - mean) + offset, divisors, spread)
+    return cross, Columns(mean, (origin - mean) + offset, divisors, spread)
 
 
 def small_scores(values: Array, columns: Columns, panel: Array) -> Array:

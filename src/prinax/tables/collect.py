@@ -38,11 +38,8 @@ class RowStore:
     def add(self, values: Array) -> None:
         self.length, self.width = self.length + len(values), values.shape[1]
         self._blocks.append(values.astype(self.dtype, copy=False))
-        entries = self.length * self.width
-        if (
-            self._file is None
-            and entries * self.dtype.itemsize > memory_limit(self.memory, entries) / 3
-        ):
+        size = self.length * self.width * self.dtype.itemsize
+        if self._file is None and 3 * size > memory_limit(self.memory, 3 * size):
             self._file = tempfile.TemporaryFile(prefix="prinax-")  # noqa: SIM115
         while self._file is not None and self._blocks:
             self._file.write(np.ascontiguousarray(self._blocks.pop(0)).data)

@@ -194,7 +194,7 @@ def _row_from(start: int, row: int) -> str:
 
 
 def _stacked_files(paths: list[str], reading: Reading) -> Dataset:
-    share = replace(reading, memory=max(memory_limit(reading.memory, 2**30) // len(paths), 1))
+    share = replace(reading, memory=max(memory_limit(reading.memory) // len(paths), 1))
     return stacked_datasets((_read_file(path, share) for path in paths), paths, stacked)
 
 

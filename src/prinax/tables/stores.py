@@ -80,7 +80,7 @@ def _nodes(group: Any, prefix: str) -> list[tuple[str, Any]]:
 
 def _source(node: Any, reading: Reading) -> Source:
     """Small data is loaded, and so is sparse data that fits: it takes many passes."""
-    limit = memory_limit(reading.memory, 2**30) // 3
+    limit = memory_limit(reading.memory) // 3
     if hasattr(node, "shape"):
         source = as_source(node)
         is_small = source.entries * source.dtype.itemsize <= min(limit, _LOADED_DENSE_BYTES)
