@@ -184,3 +184,12 @@ def test_a_table_prints_converts_and_saves(wine, tmp_path):
     assert table.to_polars()["variable"][2] == "<i>"
     table.save(tmp_path / "axes.csv")
     assert_allclose(prinax.read(tmp_path / "axes.csv").to_numpy(), table)
+
+
+def test_rotating_degenerate_models():
+    with pytest.raises(prinax.InputError, match=r"truncate\(2\)"):
+        prinax.promax(prinax.fit(planted(30, 4, [2, 1])))
+    random = np.random.default_rng(0)
+    three = (random.normal(size=(40, 6)) @ random.normal(size=(6, 6)))[:3]
+    matrix = prinax.varimax(prinax.fit(three, 2, scale=True)).matrix
+    assert_allclose(matrix.T @ matrix, np.eye(2), atol=1e-12)

@@ -20,8 +20,6 @@ import prinax
 from prinax.compression import entropy, writer
 from prinax.compression.scheme import Scheme
 
-FIXTURES = Path(__file__).parent / "fixtures"
-
 
 @pytest.fixture(scope="module")
 def path(tmp_path_factory):
@@ -239,3 +237,23 @@ for path in glob.glob("*.pcz"):
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.stdout.count("claims a size") == 4, done.stderr
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(108, 100, -1),
+        pd.date_range("2020", periods=8),
+        pd.MultiIndex.from_product([list("ab"), range(4)]),
+    ],
+)
+def test_any_index_comes_back(path, index):
+    frame = pd.DataFrame(falling(8, 2).astype(">f8"), index, ["x", "y"])
+    assert list(prinax.compress(frame, path, 1).read().index) == list(index)
+
+
+def test_long_integers_beside_floats_are_not_called_lossless(path):
+    frame = pd.DataFrame({"x": [0.5, 1.5, 4], "big": np.arange(3) * 7 + 2**60})
+    with pytest.raises(prinax.InputError, match="big cannot be stored exactly"):
+        prinax.compress(frame, path, 1)
+    assert prinax.compress(frame, path, 1, label="big").read().equals(frame)

@@ -71,3 +71,13 @@ def test_large_frames_of_mixed_types(shape):
     frame = pd.DataFrame(values).add_prefix("x").astype({"x3": "i4"})
     for table in (frame, pl.from_pandas(frame), pd.DataFrame(values)):
         assert_contract(prinax.fit(table, 3), values)
+
+
+def test_weights_with_an_index_are_matched_by_it():
+    frame, rows = pd.DataFrame(falling(20, 3), columns=list("abc")), pd.Series(np.arange(20.0))
+    expected = prinax.fit(frame.to_numpy(), sample_weight=np.arange(20), column_weight=[9, 1, 1])
+    for columns in ({"a": 9}, pd.Series([1, 1, 9], list("cba"))):
+        found = prinax.fit(frame, sample_weight=rows[::-1], column_weight=columns)
+        assert_allclose(found.components, expected.components)
+    with pytest.raises(prinax.InputError, match="pass them again"):
+        prinax.analyze(found, frame)

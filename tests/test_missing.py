@@ -82,3 +82,22 @@ def test_what_cannot_be_imputed_is_named(monkeypatch):
     monkeypatch.setattr(missing, "MAX_ITERATIONS", 2)
     with pytest.raises(prinax.ConvergenceError, match="fewer components"):
         prinax.impute(GAPPY, 3)
+
+
+def test_dropped_columns_take_their_weights_along_and_are_skipped_later():
+    data = np.column_stack([GAPPY[:, 2], WHOLE[:, :2]])
+    model = prinax.fit(data, missing="drop-columns", column_weight=[5, 2, 3])
+    assert_allclose(
+        model.transform(data),
+        prinax.fit(WHOLE[:, :2], column_weight=[2, 3]).transform(WHOLE[:, :2]),
+    )
+
+
+def test_weights_are_repeated_rows_in_imputation():
+    counts = np.arange(400) % 4
+    repeated = prinax.impute(np.repeat(GAPPY, counts, axis=0), 2)
+    assert_allclose(
+        np.repeat(prinax.impute(GAPPY, 2, sample_weight=counts), counts, axis=0),
+        repeated,
+        rtol=1e-7,
+    )

@@ -87,6 +87,20 @@ def test_mds_refuses_by_name(distances, message):
         prinax.mds(distances)
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "A,,,\nB,3,,\nC,4,5,",
+        "A,,3,4\nB,,,5\nC,,,",
+        "A,0\nB,3,0\nC,4,5,0",
+        "A,-,3,4\nB,3,-,5\nC,4,5,-",
+    ],
+)
+def test_triangles_as_people_write_them(rows, tmp_path):
+    (tmp_path / "d.csv").write_text(f",A,B,C\n{rows}\n")
+    assert_allclose(pdist(prinax.mds(tmp_path / "d.csv").coordinates), [3, 4, 5])
+
+
 def test_the_mds_command_keeps_labels(command):
     Path("d.csv").write_text(",a,b,c,d\na,0,,,\nb,3,0,,\nc,4,5,0,\nd,5,4,3,0\n")
     assert_allclose(

@@ -63,6 +63,11 @@ FORMS = {
     + "".join(f"{row},{7919 * i % 1000}\n" for i, row in enumerate(ROWS.splitlines())),
     "named total": CLEAN + "Total,1,2,3\nMean,1,2,3\nMax,1,2,3\n",
     "unnamed total": CLEAN + ",{:.2f},{:.2f},{:.2f}\n".format(*VALUES.sum(axis=0)),
+    "lab statistics": CLEAN + "Mean,1,2,3\nSD,1,2,3\nCV%,1,2,3\n",
+    "describe": CLEAN
+    + "".join(f"{word},1,2,3\n" for word in ("count", "mean", "std", "min", "25%", "max")),
+    "unnamed mean": CLEAN + ",{:.1f},{:.1f},{:.1f}\n".format(*VALUES.mean(axis=0)),
+    "stacked header": f",a,a,b\n{HEADER.removeprefix('name')}\nname,,,\n{ROWS}",
     "footnote": CLEAN + "\nSource: the lab\n",
     "row that starts with #": CLEAN.replace("é7,", "#7,"),
     "line break in a label": CLEAN.replace("é7,", '"a,\nb",'),
@@ -103,6 +108,12 @@ def test_ordinary_forms(read, form):
             [[np.nan] * 2, [np.nan, 1], [np.nan] * 2, [2, np.nan]],
         ),
         ("# a b\n1.5 2e3\n−1 $4\n", {}, [[1.5, 2000], [-1, 4]]),
+        ("1,5 2,25\n2,5 1,75\n", {}, [[1.5, 2.25], [2.5, 1.75]]),
+        ("a,b\n1.5,(3.1)\n2.5,(1.2)\n", {}, [[1.5, -3.1], [2.5, -1.2]]),
+        ("a,ok\n1.5,TRUE\n2.5,FALSE\n", {"columns": "a,ok"}, [[1.5, 1], [2.5, 0]]),
+        (",x,x\n,1,2\ns0,1.5,2.2\ns1,2.7,1.1\n", {}, [[1.5, 2.2], [2.7, 1.1]]),
+        ("a,rating\n1.5,Average\n2.5,Good\n3.5,Average\n", {}, [[1.5], [2.5], [3.5]]),
+        ("Wavelength,a,b\n400,.1,.2\n402,.3,.4\n", {"transpose": True}, [[0.1, 0.3], [0.2, 0.4]]),
         ("x\n1.5\n2.5\n", {}, [[1.5], [2.5]]),
         (
             "400,402,404\n.1,.3,.2\n.4,.2,.6\n.2,.1,.3\n",
@@ -134,6 +145,7 @@ def test_small_tables(read, content, options, expected):
         (CLEAN.replace("é30,", "# checked\né30,"), {}, "Line 32 has 1 cell"),
         (CLEAN + "é40,1,<0.01,3\n", {}, "Line 42, column 'Größe': '<0.01' is not a number.*--na"),
         (EUROPEAN + "é40;1;2.5;3\n", {}, "Line 42.*another decimal mark"),
+        (f"{HEADER}\nblank,n.d.,<0.1,n.d.\n{ROWS}", {}, "Line 2, column 'pH': 'n.d.'"),
         (CLEAN, {"label": "mas"}, "--label names 'mas'.*Did you mean 'mass'"),
         ("", {}, "empty"),
         ("a,b\n", {}, "no rows of data"),
@@ -162,6 +174,19 @@ def test_a_missing_cell_is_placed_by_its_line(read):
     dataset = read("Title\n" + CLEAN.replace("\né7", "\n\n\né7") + "last,1,NA,3\n")
     with pytest.raises(prinax.InputError, match=r"line 45 \('last'\), column 'Größe'"):
         prinax.fit(dataset)
+
+
+def test_repeated_names_survive_transposing(read):
+    assert read("gene,A,B\nx,10,12\nx,5,9\ny,44,31\n", transpose=True).names == ("x", "x.1", "y")
+
+
+def test_a_stored_index_and_missing_codes_in_typed_tables(tmp_path):
+    frame = pd.DataFrame({"a": [1.5, -999, 3], "b": [2, 1, 5]}, index=[0, 40, 90])
+    frame.to_parquet(tmp_path / "a.parquet")
+    for data in (frame, tmp_path / "a.parquet"):
+        dataset = prinax.read(data, na="-999")
+        np.testing.assert_array_equal(dataset.to_numpy(), [[1.5, 2], [np.nan, 1], [3, 5]])
+        assert list(dataset.ids) == [0, 40, 90]
 
 
 def test_workbooks(wine, tmp_path):

@@ -56,7 +56,7 @@ def fit_view(
     """The model of `dataset`, from any view that has the same cross product."""
     treatment = settings.treatment
     count = checked_count(dataset, wanted, treatment)  # a lazy source knows its length by now
-    rank = min(_counted_rows(dataset) - treatment.center, *view.source.shape)
+    rank = min(counted_rows(dataset) - treatment.center, *view.source.shape)
     contract = contract_for(dataset.source.dtype, settings.tol)
     count = count and min(count, *view.source.shape)
     target = Target(count, wanted.share, float(statistics.squares.sum()), rank, contract)
@@ -67,13 +67,13 @@ def fit_view(
     return model.truncate(1.0) if wanted.share == 1 else model
 
 
-def _counted_rows(dataset: Dataset) -> int:
+def counted_rows(dataset: Dataset) -> int:
     return dataset.shape[0] if dataset.weights is None else int(np.count_nonzero(dataset.weights))
 
 
 def checked_count(dataset: Dataset, wanted: Wanted, treatment: Treatment) -> int | None:
     """How many components the solver is to find, or None if a share decides."""
-    (n, p), weights, rows = dataset.shape, dataset.weights, _counted_rows(dataset)
+    (n, p), weights, rows = dataset.shape, dataset.weights, counted_rows(dataset)
     needed = 2 if treatment.center or treatment.scale else 1
     needed = max(needed, int(treatment.ddof) + 1) if weights is None else needed
     if rows < needed:

@@ -119,4 +119,4 @@ def step_seconds(size: int, dtype: DType, width: int, basis: int) -> float:
 
 def krylov_steps(count: int, width: int) -> int:
     """Steps for `count` eigenvalues that fall off as 1/i, which is typical of real data."""
-    return math.ceil(2.6 * count / width + 7 * max(8 / width, 1) ** 0.5)
+    return math.ceil(2.6 * count / width + 7 * math.sqrt(max(8 / width, 1)))

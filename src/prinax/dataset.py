@@ -48,6 +48,8 @@ class Dataset:
     has_header: bool = True
     #: The names of all the table's columns, as they stood.
     column_order: tuple[str, ...] = ()
+    #: Columns of whole numbers that lost digits to float64, beside columns of floats.
+    rounded: tuple[str, ...] = ()
     #: The shape of one row before it was flattened, for a stack of images.
     row_shape: tuple[int, ...] | None = None
     #: The caller's kind of frame, if the data came in one.
@@ -91,6 +93,8 @@ class Dataset:
         weights = self.weights if sample_weight is None else sample_weight
         if weights is None:
             return self
+        if self.frame is not None:
+            weights = self.frame.aligned(weights)
         name = "The column of weights" if sample_weight is None else "sample_weight"
         return replace(
             self,
@@ -147,5 +151,8 @@ class FrameStyle(Protocol):
     def library(self) -> str: ...
 
     def take_rows(self, rows: slice | Array) -> "FrameStyle": ...
+
+    def aligned(self, values: Any) -> Any:
+        """Values for the rows, in the rows' order if they carry an index of their own."""
 
     def build(self, dataset: Dataset, result: Array, names: Sequence[str] | None) -> Any: ...

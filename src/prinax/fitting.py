@@ -18,6 +18,7 @@ from prinax.sources.recognize import is_stream
 from prinax.standardize.extremes import NonFiniteError
 from prinax.summary import Summary, summarize
 from prinax.tables.reading import Reading
+from prinax.text import listing
 
 _GAP_REMEDY = (
     "Use missing='drop' to leave out the rows with gaps, or missing='impute' to fill them in. "
@@ -64,7 +65,7 @@ def fit(
     sample_weight
         A weight for each row, or the name of a column of them. Weights count as repeated rows.
     column_weight
-        A positive weight for each column's variance, applied after any scaling.
+        A positive weight for each column's variance, applied after any scaling. It may be a dict.
     missing
         What to do about NaN: "error", "drop" (rows), "drop-columns" or "impute".
     solver
@@ -117,6 +118,7 @@ def fit_and_keep(
 ) -> tuple[Model, Dataset]:
     """`fit`, which also gives the complete data that the model was fitted on."""
     chosen = {name: options.pop(name) for name in SETTING_NAMES if name in options}
+    by_name = chosen.pop("column_weight") if hasattr(chosen.get("column_weight"), "keys") else None
     wanted, settings = parse_wanted(n_components), checked_settings(**chosen)
     check_choice("missing", missing, MISSING_CHOICES)
     if isinstance(sample_weight, str):
@@ -129,13 +131,29 @@ def fit_and_keep(
     if isinstance(data, Summary):
         if sample_weight is not None:
             raise InputError("A summary no longer has its rows. Give weights to Summary.update.")
+        if by_name is not None:
+            chosen["column_weight"] = _in_column_order(by_name, data.feature_names)
         return data.solve(n_components, **chosen), data.outline()
     dataset = as_dataset(data, reading).weighted(sample_weight)
+    if by_name is not None:
+        settings = checked_settings(
+            **chosen, column_weight=_in_column_order(by_name, dataset.names)
+        )
     try:
         model, dataset = _fit_dataset(dataset, wanted, settings, missing)
         return model if wanted.rule is None else apply_rule(wanted.rule, model, dataset), dataset
     finally:
         settings.progress.close()
+
+
+def _in_column_order(weights: Any, names: tuple[str, ...] | None) -> list[Any]:
+    """Weights from a dict or a pandas Series. A column that it lacks has a weight of 1."""
+    given = {str(name): weight for name, weight in weights.items()}
+    if names is None or list(given) == [str(at) for at in range(len(names))]:
+        return list(given.values())
+    if unknown := sorted(set(given) - set(names)):
+        raise InputError(f"column_weight names {listing(unknown)}, which the fit does not use.")
+    return [given.get(name, 1) for name in names]
 
 
 def _fit_dataset(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from prinax.arrays import FLOAT64, Array, spans
-from prinax.core import fit_complete, suits_own_threads
+from prinax.core import counted_rows, fit_complete, suits_own_threads
 from prinax.dataset import Dataset
 from prinax.errors import ConvergenceError, InputError
 from prinax.gaps import Gaps, find_gaps, without_gappy_rows
@@ -29,11 +29,18 @@ def fit_with_gaps(
     """The model, and the complete data that it was fitted on."""
     if missing == "impute":
         return _fit_imputed(dataset, wanted, settings)
-    complete = (without_gappy_rows if missing == "drop" else _without_gappy_columns)(dataset)
+    if missing == "drop":
+        complete = without_gappy_rows(dataset)
+    else:
+        complete, kept = _without_gappy_columns(dataset)
+        if (weights := settings.treatment.column_weights) is not None:
+            settings = replace(
+                settings, treatment=replace(settings.treatment, column_weights=weights[kept])
+            )
     return fit_complete(complete, wanted, settings), complete
 
 
-def _without_gappy_columns(dataset: Dataset) -> Dataset:
+def _without_gappy_columns(dataset: Dataset) -> tuple[Dataset, list[int]]:
     width = dataset.shape[1]
     gappy = np.unique(find_gaps(dataset).columns)
     if len(gappy) == width:
@@ -42,7 +49,12 @@ def _without_gappy_columns(dataset: Dataset) -> Dataset:
         )
     names = listing([dataset.column_name(column) for column in gappy])
     note = f"Dropped {len(gappy):,} of {width:,} columns, for missing values: {names}."
-    return dataset.take_columns(np.setdiff1d(np.arange(width), gappy).tolist()).noting(note)
+    if dataset.names is None:  # names that say where each column stood let `transform` find them
+        dataset = replace(
+            dataset, names=tuple(f"V{at + 1}" for at in range(width)), has_header=False
+        )
+    kept = np.setdiff1d(np.arange(width), gappy).tolist()
+    return dataset.take_columns(kept).noting(note), kept
 
 
 def _fit_imputed(
@@ -65,11 +77,11 @@ def _fit_imputed(
     rank = rank or _imputation_rank(dataset, wanted, lambda count: fit_filled(means, count)[0])
     first = fit_filled(means, Wanted(rank + 1))[0]
     units = np.maximum(first.columns.spread, np.abs(first.mean) * 1e-6 + 1e-300)[gaps.columns]
-    shrinkage = np.zeros(rank)
+    shrinkage, rows = np.zeros(rank), max(counted_rows(dataset), rank + 2)
 
     def refill(steps: Array) -> Array:
         model, filled = fit_filled(means + steps * units, Wanted(rank + 1))
-        shrinkage[:] = _shrinkage(model)
+        shrinkage[:] = _shrinkage(model, rows)
         scores = model.codec.encode(filled.source)[:, :rank] * shrinkage
         axes = np.ascontiguousarray(model.components[:rank].T * model.scale[:, None])
         rebuilt = model.mean[gaps.columns] - means
@@ -132,9 +144,10 @@ def _imputation_rank(dataset: Dataset, wanted: Wanted, fit: Callable[[Wanted], M
     return min(max(int(np.count_nonzero(shares > 1 / len(shares))), 1), most)
 
 
-def _shrinkage(model: Model) -> Array:
+def _shrinkage(model: Model, rows: int) -> Array:
     """(λ − σ²) / λ for all but the last component, where σ² estimates the noise."""
-    n, p, rank = model.n_samples, model.n_features, model.n_components - 1
+    n, p = max(model.total_weight, rows), model.n_features
+    rank = model.n_components - 1
     shares = model.explained_variance_ratio
     discarded = model.relative_error + shares[rank]
     noise = min(n * p / min(p, n - 1) * discarded / ((n - 1 - rank) * (p - rank)), shares[rank])

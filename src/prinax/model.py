@@ -231,6 +231,8 @@ class Model:
             Reading(expected=self.feature_names, **reading) if reading or has_names(data) else None
         )
         dataset = as_dataset(data, options)
+        if dataset.names is None and dataset.shape[1] > self.n_features:
+            dataset = dataset.take_columns(_stated_positions(self.feature_names, dataset.shape[1]))
         if dataset.shape[1] != self.n_features:
             raise InputError(
                 f"The data has {counted(dataset.shape[1], 'column')}, but the model was fitted on "
@@ -366,6 +368,17 @@ def _apply(
         return dataset.like_input(function(dataset.source), names)
     except NonFiniteError as error:
         raise dataset.explain(error, remedy) from None
+
+
+def _stated_positions(names: tuple[str, ...] | None, width: int) -> Sequence[int]:
+    """Made-up names such as V1, V3, V4 say which columns of a wider table were used."""
+    numbers = [int(name[1:]) for name in names or () if name[:1] == "V" and name[1:].isdecimal()]
+    is_stated = (
+        names is not None
+        and len(numbers) == len(names)
+        and 0 < min(numbers) <= max(numbers) <= width
+    )
+    return [number - 1 for number in numbers] if is_stated else range(width)
 
 
 def _is_one_row(data: Any) -> bool:

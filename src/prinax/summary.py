@@ -182,6 +182,9 @@ class Summary:
             notes=self.notes,
         )
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        raise InputError("a summary no longer has its rows")
+
     def __getstate__(self) -> dict[str, Any]:
         self._settled()  # so that no pickle holds the rows that were waiting
         return vars(self)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prinax.arrays import Array
-from prinax.errors import ConvergenceError
+from prinax.errors import ConvergenceError, InputError
 from prinax.labelled import Table
 from prinax.model import Model
 
@@ -44,6 +44,11 @@ def promax(model: Model, power: float = 4) -> Rotation:
 
 
 def _relative_loadings(model: Model) -> Array:
+    if not model.resolved.all():
+        rank = int(model.resolved.argmin())
+        raise InputError(
+            f"Only {rank} components have any variance to rotate. Use model.truncate({rank})."
+        )
     return np.asarray(model.components.T * (model.singular_values / model.singular_values[0]))
 
 
@@ -51,16 +56,17 @@ def _varimax_matrix(loadings: Array, normalize: bool) -> Array:
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
     loadings = loadings / np.where(lengths > 1e-12, lengths, np.inf) if normalize else loadings
     matrix: Array = np.eye(loadings.shape[1])
-    last = 0.0
     for _ in range(_MAX_ITERATIONS):
         rotated = loadings @ matrix
         squares = np.square(rotated)
         gradient = loadings.T @ (rotated * (squares - squares.mean(axis=0)))
-        left, sizes, right = np.linalg.svd(gradient)
-        matrix = left @ right
-        if sizes.sum() <= last * (1 + 1e-14):
+        # A pull towards the last rotation keeps the steps from swinging about the answer.
+        left, _sizes, right = np.linalg.svd(
+            gradient + matrix * (np.linalg.norm(gradient, 2) / 4 + 1e-12)
+        )
+        matrix, last = left @ right, matrix
+        if np.abs(matrix - last).max() <= 1e-10:
             return np.asarray(matrix)
-        last = sizes.sum()
     raise ConvergenceError("Varimax did not converge. Rotate fewer components: model.truncate(k).")
 
 

@@ -70,7 +70,13 @@ class Analysis:
             self._rows = replace(
                 model.prepare(data, missing, **reading).weighted(sample_weight), frame=None
             )
-            self._rows.source.exact_length()
+            is_as_long = self._rows.source.exact_length() == model.n_samples
+            lacks_weights = model.total_weight != model.n_samples and self._rows.weights is None
+            if is_as_long and lacks_weights and fitted is not False:
+                raise InputError(
+                    "The model was fitted with weights. For its own rows, pass them again as "
+                    "sample_weight; for new rows, pass fitted=False."
+                )
 
     @property
     def rows(self) -> Dataset:
@@ -80,7 +86,10 @@ class Analysis:
 
     @cached_property
     def correlations(self) -> Table:
-        """Of each variable with each component. A constant variable has 0."""
+        """Of each variable with each component. A constant variable has 0.
+
+        Without centring they are taken about zero, and so are cosines.
+        """
         model = self.model
         norms = (model.columns.spread / model.scale * model.total_weight**0.5)[:, None]
         values = model.components.T * model.singular_values / np.where(norms > 0, norms, np.inf)

@@ -33,7 +33,7 @@ from prinax.standardize.extremes import NonFiniteError, require_finite
 from prinax.standardize.measure import Treatment
 from prinax.storage.atomic import atomic_write, check_outputs
 from prinax.tables.reading import Reading
-from prinax.text import format_bytes, parse_bytes
+from prinax.text import format_bytes, listing, parse_bytes
 from prinax.threads import in_order
 
 _DEFAULT_KEEP = 0.98
@@ -305,6 +305,12 @@ def _meet_error(job: _Job, loss: float) -> None:
             lambda x: excess(job, x), found, 1.4, *((0.01, 8) if sample is job else (0.06, 3))
         )
     if found is None:
+        if job.dataset.rounded:
+            raise InputError(
+                f"{listing(job.dataset.rounded)} cannot be stored exactly beside floats: "
+                "it has whole "
+                "numbers beyond 2^53. Name it as a label, which is lossless."
+            )
         job.write(lossless_scheme(job.dataset.shape[1], job.dataset.source.dtype))
 
 

@@ -100,7 +100,7 @@ class Embedding:
 
     @property
     def is_positive(self) -> Array:
-        return np.asarray(self.values > _NULL * abs(self.values[0]))
+        return np.asarray(self.values > _NULL * np.abs(self.values[:1]).max(initial=0))
 
     @property
     def coordinates(self) -> Array:

@@ -20,14 +20,15 @@ def read_distances(distances: Any, reading: dict[str, Any]) -> tuple[Array, Data
     """A square matrix, and the dataset that has its rows' names and labels."""
     if not has_names(distances) and np.ndim(distances) == 1:
         distances = as_numbers(distances)[:, None]
-    dataset = as_dataset(distances, Reading(**reading).with_totals())
+    dataset = as_dataset(distances, Reading(triangle=True, **reading).with_totals())
     if dataset.shape[1] == 1 and dataset.ids is None:
         dataset = as_dataset(_from_condensed(dataset.to_numpy()[:, 0]))
     if dataset.shape[0] != dataset.shape[1]:
         raise InputError(
             f"A distance matrix is square, and this one is {dataset.shape[0]:,} x "
             f"{dataset.shape[1]:,}. "
-            "If these are measurements, name a metric, such as metric='euclidean'."
+            "If these are measurements, name a metric, such as metric='euclidean'. "
+            "If its first row was taken for names, use --no-header."
         )
     ids = None if dataset.ids is None else [str(name) for name in dataset.ids]
     if ids and dataset.names and set(ids) == set(dataset.names) and len(set(ids)) == len(ids):
@@ -52,15 +53,12 @@ def _from_condensed(values: Array) -> Array:
 
 
 def _completed_triangle(matrix: Array) -> Array:
-    """Tables of distances often leave one triangle empty."""
-    if len(matrix) < 2 or np.isnan(matrix[0, -1]) == np.isnan(matrix[-1, 0]):
+    """Tables of distances often leave the diagonal or one triangle empty."""
+    if len(matrix) < 2 or not np.isnan([matrix[0, 0], matrix[0, -1], matrix[-1, 0]]).any():
         return matrix
-    lower = matrix if np.isnan(matrix[0, -1]) else matrix.T
-    if not np.isnan(lower[np.triu_indices(len(lower), 1)]).all():
-        return matrix
-    return np.asarray(
-        np.tril(lower, -1) + np.tril(lower, -1).T + np.diag(np.nan_to_num(lower.diagonal()))
-    )
+    completed = np.where(np.isnan(matrix), matrix.T, matrix)
+    np.fill_diagonal(completed, np.nan_to_num(completed.diagonal()))
+    return completed
 
 
 def check_values(matrix: Array, dataset: Dataset) -> None:

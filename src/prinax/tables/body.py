@@ -1,5 +1,6 @@
 """Turning the rows of data into numbers and labels, a block at a time."""
 
+from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -37,7 +38,9 @@ class Body:
         )
         given = layout.header and [unquoted(name) for name in layout.header]
         self.header = Header(given, layout.width)
-        sample = [row for row in layout.sample if not _is_remark(row)] or layout.sample
+        sample = [
+            row for row in layout.sample if reading.triangle or not _is_remark(row)
+        ] or layout.sample
         self.roles = roles = assign_roles(
             self.header, layout.kinds, lambda column: [row.cells[column] for row in sample], reading
         )
@@ -48,17 +51,21 @@ class Body:
             for c, kind in enumerate(layout.kinds)
             if kind is not Kind.EMPTY or (given and given[c])
         ]
-        self.least_width = max(used, default=0) + 1
+        self.least_width = 1 if reading.triangle else max(used, default=0) + 1
         self.collector = Collector(self.header, roles, reading, FLOAT64)
         self.notes = [*layout.notes, *roles.notes]
         # Columns with nothing in the first rows: they may turn out to be numbers, text or empty.
-        was_chosen = reading.expected is not None
+        was_chosen = reading.expected is not None or (reading.triangle and given is not None)
         self.unseen = {
             c for c in roles.measurements if layout.kinds[c] is Kind.EMPTY and not was_chosen
         }
         self.late_text: set[int] = set()
         self.remarks: list[Row] = []
         self.last_words: list[str] = []
+        self.is_last_unnamed = False
+        # A word such as Average that several rows have is a category, not a row of totals.
+        words = Counter(row.cells[column].strip() for row in sample for column in self.texts)
+        self.categories = {word for word, count in words.items() if count > 1}
         numbers.settle((row.cells[c] for row in sample for c in self.numeric), separator)
         if percent := [c for c in roles.measurements if sample[0].cells[c].rstrip().endswith("%")]:
             self.notes.append(f"Read percentages as written, 5% as 5: {self._listed(percent)}.")
@@ -90,7 +97,11 @@ class Body:
         ]:
             self.notes.append(f"Left out, being empty: {self._listed(empty)}.")
         dataset = self.collector.finish(self.notes, dropped=self.unseen)
-        return dataset if self.reading.keep_totals else without_totals(dataset, self.last_words)
+        return (
+            dataset
+            if self.reading.keep_totals
+            else without_totals(dataset, self.last_words, self.is_last_unnamed)
+        )
 
     def _listed(self, columns: Iterable[int]) -> str:
         return listing([self.header.names[column] for column in sorted(columns)])
@@ -99,7 +110,11 @@ class Body:
         """The rows of data that this one brings: none if it is blank, or may belong to the foot."""
         if not (row.cells and row.cells[0].strip()) and row.is_blank():
             return []
-        if self.layout.width > 1 and not self.reading.as_text and self._may_be_foot(row):
+        if (
+            self.layout.width > 1
+            and not (self.reading.as_text or self.reading.triangle)
+            and self._may_be_foot(row)
+        ):
             self.remarks.append(row)
             return []
         rows, self.remarks = [*self.remarks, row], []
@@ -170,9 +185,12 @@ class Body:
             [""] * min(len(values), FOOT_ROWS)
         ]
         words = [
-            next((w for w in row if is_summary_word(w, weak=True)), "")
+            next((w for w in row if is_summary_word(w, weak=True) and w not in self.categories), "")
             for row in zip(*tails, strict=True)
         ]
+        self.is_last_unnamed = (
+            bool(self.texts) and not any(tail[-1] for tail in tails) and "" not in self.categories
+        )
         self.last_words = [*self.last_words, *words][-FOOT_ROWS:]
         self.collector.add(values, texts, lines)
 

@@ -46,6 +46,8 @@ class NotANumberError(Exception):
 
 def _bare(cell: str) -> str:
     cell = cell.strip().replace("−", "-")
+    if cell[:1] == "(" and cell[-1:] == ")":  # an accountant's minus
+        cell = "-" + cell[1:-1]
     sign = cell[:1] if cell[:1] in ("+", "-") else ""
     return sign + cell[len(sign) :].strip(_ORNAMENTS)
 
@@ -55,10 +57,20 @@ class NumberFormat:
 
     def __init__(self, decimal: str | None = None, na: str | Sequence[str] = ()) -> None:
         self.decimal = decimal
-        self.missing = (*MISSING_SPELLINGS, *([na] if isinstance(na, str) else map(str, na)))
-        self.has_numeric_missing = any(_PATTERNS["."].fullmatch(word) for word in self.missing)
+        self.missing = (
+            *MISSING_SPELLINGS,
+            *map(str, [na] if isinstance(na, str | int | float) else na),
+        )
+        self.has_numeric_missing = bool(self.missing_numbers())
         self.last_missing = ""
         self._missing = {word.lower() for word in self.missing}
+
+    def missing_numbers(self) -> list[float]:
+        return [
+            float(word)
+            for word in self.missing
+            if re.fullmatch(r"[+-]?[\d.]*\d(e[+-]?\d+)?", word, re.I)
+        ]
 
     def kind(self, cell: str) -> Kind:
         """A cell is a number if it is one with either decimal mark."""
@@ -112,6 +124,8 @@ class NumberFormat:
         if _PATTERNS[mark].fullmatch(cell) or _PATTERNS[mark].fullmatch(cell := _bare(cell)):
             value = float(cell.translate(_TO_PLAIN[mark]))
             return math.nan if self.has_numeric_missing and f"{value:g}" in self._missing else value
+        if cell.lower() in ("true", "false"):  # such a column is read only when it is asked for
+            return float(cell.lower() == "true")
         raise NotANumberError
 
 

@@ -90,18 +90,18 @@ class DelimitedText:
             yield piece
             first_line += piece.count(b"\n")
 
-    def _rank(self, separator: str, numbers: NumberFormat) -> tuple[bool, bool, float]:
+    def _rank(self, separator: str, numbers: NumberFormat) -> tuple[bool, bool, float, bool]:
         """A separator should give rows of one length, with a column of numbers among them."""
         if separator != " " and separator.encode() not in self._first[: 2**20]:
-            return False, False, 0
+            return False, False, 0, False
         try:
             rows = leading_rows(Piece(1, self._first, separator).rows())
         except InputError:
-            return False, False, 0
+            return False, False, 0, False
         split = [row.cells for row in rows if not row.is_blank()]
         lengths = Counter(len(cells) for cells in split if len(cells) > 1)
         if not lengths:
-            return False, False, 0
+            return False, False, 0, False
         width = max(lengths, key=lambda length: lengths[length] * length)
         regular = [cells[:100] for cells in split if len(cells) == width][-20:]
         has_numbers = any(
@@ -111,7 +111,13 @@ class DelimitedText:
         later = split[len(split) // 2 :]
         is_usual = sum(len(cells) > 1 for cells in later) > len(later) / 2
         fitting = lengths[width] + (len(split[0]) in (width - 1, width + 1))
-        return is_usual and has_numbers, is_usual, round(fitting / len(split), 1) * is_usual
+        all_numbers = all(numbers.kind(cell) is Kind.NUMBER for cell in regular[-1])
+        return (
+            is_usual and has_numbers,
+            is_usual,
+            round(fitting / len(split), 1) * is_usual,
+            all_numbers and is_usual,
+        )
 
 
 def leading_rows(rows: Iterator[Row]) -> list[Row]:

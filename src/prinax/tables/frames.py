@@ -1,6 +1,8 @@
 """pandas and polars frames, and Parquet files, whose columns come with types."""
 
+import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from prinax.tables.collect import Collector
 from prinax.tables.reading import Reading
 from prinax.tables.roles import Header, Roles, assign_roles, is_id_name
 from prinax.tables.styles import DaskStyle, PandasStyle, PolarsStyle
+from prinax.text import listing
 
 _SAMPLE_ROWS = 1000
 _BATCH_CELLS = 2**21
@@ -32,6 +35,14 @@ def read_frame(frame: Any, reading: Reading) -> Dataset:
     roles = _roles(header, table, reading)
     source = table.source(roles.measurements)
     weights = None if roles.weights is None else table.numbers(roles.weights)
+    rounded = [
+        header.names[c]
+        for c in roles.measurements
+        if source.dtype.kind == "f" and table.has_long_integers(c)
+    ]
+    roles.notes += [f"Rounded to 16 digits, to stand beside floats: {listing(rounded)}."] * bool(
+        rounded
+    )
     ids = table.index if roles.id is None else table.labels(roles.id)
     return Dataset(
         source,
@@ -42,6 +53,7 @@ def read_frame(frame: Any, reading: Reading) -> Dataset:
         weights=weights,
         notes=tuple(roles.notes),
         frame=table.style(roles),
+        rounded=tuple(rounded),
         has_header=table.has_header,
         column_order=tuple(header.names),
     )
@@ -78,7 +90,9 @@ def read_parquet(path: Path, reading: Reading) -> Dataset:
         scan = pl.scan_parquet(path, glob=False, low_memory=True)
         first = _PolarsTable(scan.head(_SAMPLE_ROWS).collect())
         header = Header(first.names, len(first.names))
-        roles = _roles(header, first, reading)
+        roles = _roles(
+            header, first, _with_stored_index(reading, header, pl.read_parquet_metadata(path))
+        )
         numeric = [*roles.measurements, *([] if roles.weights is None else [roles.weights])]
         texts = [*([] if roles.id is None else [roles.id]), *roles.labels]
         dtypes = {first.numbers(column).dtype for column in numeric}
@@ -94,6 +108,24 @@ def read_parquet(path: Path, reading: Reading) -> Dataset:
         reason = str(error).splitlines()[0]
         raise InputError(f"It cannot be read as Parquet ({reason}). It may be cut short.") from None
     return collector.finish(roles.notes)
+
+
+def _with_stored_index(reading: Reading, header: Header, metadata: dict[str, str]) -> Reading:
+    """pandas writes its index as columns, which name the rows and measure nothing."""
+    stored = json.loads(metadata.get("pandas", "{}")).get("index_columns", [])
+    used = {*header.find(reading.columns, "--columns"), *map(header.named, reading.expected or ())}
+    index = [header.named(name) for name in stored if isinstance(name, str)]
+    index = [column for column in index if column is not None and column not in used]
+    if not index:
+        return reading
+    first = index.pop(0) if reading.id is None else reading.id
+    if not index:
+        return replace(reading, id=first)
+    labels = [reading.label] if isinstance(reading.label, str | int) else reading.label or ()
+    rest = [
+        column for column in index if column is not None and [column] != header.find(first, "--id")
+    ]
+    return replace(reading, id=first, label=[*labels, *rest])
 
 
 def _roles(header: Header, table: "_PandasTable | _PolarsTable", reading: Reading) -> Roles:
@@ -152,7 +184,7 @@ class _PandasTable:
         self.frame, self.dtypes = frame, list(frame.dtypes)
         self.names = [str(name) for name in frame.columns.tolist()]
         self.has_header = not isinstance(frame.columns, pd.RangeIndex)
-        is_default = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
+        is_default = frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
         self.index = None if is_default else frame.index.to_numpy()
         self.index_name = str(frame.index.name or "id")
         self.kinds = [self._kind(column, dtype) for column, dtype in enumerate(self.dtypes)]
@@ -172,6 +204,9 @@ class _PandasTable:
 
     def is_plain_text(self, column: int) -> bool:
         return self.dtypes[column].name in ("object", "str", "string")
+
+    def has_long_integers(self, column: int) -> bool:
+        return self.dtypes[column].kind in "iu" and _is_beyond_float64(self.numbers(column))
 
     def sample(self, column: int) -> list[Any]:
         return list(self.frame.iloc[:_SAMPLE_ROWS, column].tolist())
@@ -208,6 +243,10 @@ class _PandasTable:
 
             index = pd.Index(self.frame.iloc[:, roles.id])
         return PandasStyle(index)
+
+
+def _is_beyond_float64(values: Array) -> bool:
+    return bool(max(values.max(initial=0), -float(values.min(initial=0))) > 2**53)
 
 
 def _pandas_numbers(series: Any) -> Array:
@@ -250,6 +289,11 @@ class _PolarsTable:
 
     def is_plain_text(self, column: int) -> bool:
         return str(self.series[column].dtype) == "String"
+
+    def has_long_integers(self, column: int) -> bool:
+        return "Int64" in str(self.series[column].dtype) and _is_beyond_float64(
+            self.numbers(column)
+        )
 
     def sample(self, column: int) -> list[Any]:
         head = self.series[column][:_SAMPLE_ROWS]

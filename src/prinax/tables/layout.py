@@ -14,6 +14,7 @@ from prinax.tables.roles import is_id_name
 from prinax.text import counted
 
 _EMPTY, _MISSING, _NUMBER, _TEXT = (kind.value for kind in Kind)
+_NON_DETECT = re.compile(r"[<>] ?[\d.,]+|<?(n\.d\.?|ND|nd|[Bb][Dd][Ll]|LO[DQ])")
 _UNIT = re.compile(r"[(\[].*[)\]]|.*[%°].*|\w{1,4}/\w{1,4}|units?|-", re.IGNORECASE)
 
 
@@ -52,9 +53,7 @@ def find_layout(head: list[Row], numbers: NumberFormat, header: bool | None) -> 
     if above := (first if names_at is None else names_at):
         notes.append(f"Skipped {counted(above, 'line')} above the table.")
     if names_at is not None and first > names_at + 1:
-        notes.append(
-            f"Skipped line {rows[names_at + 1].line}, below the header: it has no numbers."
-        )
+        notes.append(f"Skipped line {rows[names_at + 1].line}, as part of the header.")
     if names_at is None:
         notes.append("Found no header, so the columns are V1, V2 and so on.")
     names = None if names_at is None else _names(rows[names_at], kinds[first:], width, rows[first])
@@ -116,6 +115,9 @@ def _header_and_first_row(
     full = int(np.argmax(with_numbers > min(count, np.median(with_numbers[with_numbers > 0])) / 2))
     is_wordy = with_text + (kinds[:, numeric] == _MISSING).sum(axis=1) >= 0.6 * count
     fits = [not "".join(row.cells[kinds.shape[1] :]).strip() for row in rows]
+    is_wordy &= [at > full or not _has_non_detects(row) for at, row in enumerate(rows)] | (
+        np.cumsum(is_wordy) == 1
+    )
     wordy = [int(at) for at in np.flatnonzero(is_wordy & (with_text > 0) & fits)]
     # Export details such as "Run,12" can pass for data, until a header turns up below them.
     filled = (kinds != _EMPTY).sum(axis=1)
@@ -128,10 +130,13 @@ def _header_and_first_row(
         while (
             first < full
             and not with_numbers[first]
-            and (with_text[first] or _is_all_units(rows[first]))
+            and _may_follow_header(rows[first], rows[names_at], with_text[first])
         ):
             first += 1
-        return names_at, first
+        # Under repeated names, an unnamed row of numbers tells the columns apart.
+        names = [cell for cell in rows[names_at].cells if cell.strip()]
+        is_unnamed = kinds[first, 0] == _EMPTY and (kinds[first + 1 :, 0] == _TEXT).all()
+        return names_at, first + int(is_unnamed and len(set(names)) < len(names))
     if header is None:
         header = _is_header(rows[full:], kinds[full:], numeric, numbers)
     if header:
@@ -139,6 +144,17 @@ def _header_and_first_row(
     while full and with_numbers[full - 1] and not with_text[full - 1]:
         full -= 1
     return None, full
+
+
+def _has_non_detects(row: Row) -> bool:
+    return any(_NON_DETECT.fullmatch(cell.strip()) for cell in row.cells)
+
+
+def _may_follow_header(row: Row, header: Row, has_words: bool) -> bool:
+    """Whether a row with no numbers holds units, or the name of pandas' index."""
+    names_index = not header.cells[0].strip() and not "".join(row.cells[1:]).strip()
+    is_stacked = names_index and header.line > 1 and row.line == header.line + 1
+    return (has_words and not _has_non_detects(row)) or is_stacked or _is_all_units(row)
 
 
 def _is_all_units(row: Row) -> bool:

@@ -12,9 +12,13 @@ from typing import IO, Any, cast
 
 import numpy as np
 
+from prinax.arrays import result_dtype
+from prinax.blocks.base import Block
+from prinax.blocks.dense import DenseBlock
 from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.options import memory_limit
+from prinax.sources.mapped import MappedSource
 from prinax.sources.memory import ArraySource
 from prinax.sources.recognize import as_source, is_frame, is_paths, is_stream, library_of
 from prinax.sources.stacked import stacked
@@ -82,7 +86,7 @@ def _read(data: Any, reading: Reading) -> Dataset:
     if is_stream(data):
         return _gathered_blocks(data, reading)
     if is_frame(data):
-        return read_frame(data, reading)
+        return _with_missing_codes(read_frame(data, reading), reading)
     if not is_paths(data):
         return _with_roles(data if isinstance(data, Dataset) else Dataset(as_source(data)), reading)
     paths = expand_paths(data)
@@ -100,7 +104,7 @@ def _read_file(name: str, reading: Reading) -> Dataset:
         if suffix in _WORKBOOKS:
             return read_workbook(path, reading)
         if suffix in (".parquet", ".pq"):
-            return read_parquet(path, reading)
+            return _with_missing_codes(read_parquet(path, reading), reading)
         if suffix == ".npy":
             source, row_shape = array_files.read_npy(path)
             return _with_roles(Dataset(source, row_shape=row_shape), reading)
@@ -122,8 +126,26 @@ def _read_text(stream: io.BufferedReader, reading: Reading) -> Dataset:
     return read_delimited(cast("IO[bytes]", gzip.open(stream)) if is_zipped else stream, reading)
 
 
+def _with_missing_codes(dataset: Dataset, reading: Reading) -> Dataset:
+    """Numbers that stand for a missing value, such as -999, as NaN."""
+    codes = NumberFormat(na=reading.na).missing_numbers() if reading.na else []
+    if not codes:
+        return dataset
+    if dataset.source.sparse:
+        raise InputError("--na does not apply to sparse data. Replace the values with NaN.")
+    dtype = result_dtype(dataset.source.dtype)
+
+    def blanked(block: Block, _rows: slice, _columns: slice) -> Block:
+        values = block.dense().astype(dtype)
+        values[np.isin(values, np.array(codes, dtype))] = np.nan
+        return DenseBlock(values)
+
+    return replace(dataset, source=MappedSource(dataset.source, blanked, dtype))
+
+
 def _with_roles(dataset: Dataset, reading: Reading) -> Dataset:
     """Apply the column options to numbers that are already read. Nothing is guessed here."""
+    dataset = _with_missing_codes(dataset, reading)
     specs = reading.columns, reading.exclude, reading.id, reading.label, reading.weights
     is_matched = reading.expected is None or dataset.names in (None, reading.expected)
     if is_matched and not reading.scores and all(spec is None for spec in specs):

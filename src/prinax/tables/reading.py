@@ -12,7 +12,7 @@ ColumnSpec = str | int | Sequence[str | int] | None
 
 @dataclass(frozen=True)
 class Reading:
-    """`prinax.read` documents these. The last five are set by prinax itself."""
+    """`prinax.read` documents these. Those with a comment are set by prinax itself."""
 
     columns: ColumnSpec = None
     exclude: ColumnSpec = None
@@ -36,6 +36,8 @@ class Reading:
     scores: bool = False
     #: IDs and labels take memory for each row, so they are kept only when they will be used.
     keep_labels: bool = True
+    #: The table may be one triangle of a matrix, with short rows and empty columns.
+    triangle: bool = False
     #: Read every column as a label.
     as_text: bool = False
     #: The header of a sample sheet: a label or weights that it has need not be in the table.

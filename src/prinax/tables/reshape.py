@@ -29,6 +29,8 @@ def transposed(dataset: Dataset) -> Dataset:
         note.replace("the rows' IDs", "the variables' names").replace("Kept as labels", "Left out")
         for note in dataset.notes
     )
+    if ids is not None:
+        notes += (f"Transposed, so the observations are: {listing(old_names or ())}.",)
     return Dataset(source, names, ids, notes=notes, place=place, has_header=names is not None)
 
 

@@ -19,6 +19,7 @@ _ENTITIES = {
 }
 _COUNTERS = {"no", "nr", "num", "number", "index", "idx", "code", "key", "name", "names", "#"}
 _GENERIC = _ENTITIES | _COUNTERS | {e + end for e in _ENTITIES for end in ("id", "no", "names")}
+_AXIS_NAME = re.compile(r"(?i)wave|entrez|raman|(nm|ppm|m/?z|cm-1|time|year|gene|probe|feature)\b")
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.1|__index_level_0__")
 
 
@@ -160,6 +161,8 @@ def assign_roles(
     if roles.id is None and not has_ids:
         ranked = sorted([*counters, *texts], key=lambda c: (c not in counters, c))
         roles.id = next((c for c in ranked if _are_distinct(sample(c))), None)
+        if roles.id is None and reading.transpose:
+            roles.id = next(iter(ranked), 0 if 0 in free and _is_axis(header, sample) else None)
         if roles.id is not None:
             roles.notes.append(f"Took {_described(header, roles.id)} as the rows' IDs.")
     counters, texts = ([c for c in group if c != roles.id] for group in (counters, texts))
@@ -181,8 +184,8 @@ def assign_roles(
         )
     if not roles.measurements:
         raise InputError(
-            f"No column of numbers is left among {listing(header.names)}. Check the separator "
-            "(--separator), and the columns that were chosen."
+            f"No column of numbers is left among {listing(header.names)}. Check that they hold "
+            "numbers, not text, and for a file that its --separator was understood."
         )
     return roles
 
@@ -252,6 +255,26 @@ def _is_counter(
         and whole[0] in (0, 1)
         and whole == [*range(whole[0], whole[0] + len(whole))]
     )
+
+
+def _is_axis(header: Header, sample: Callable[[int], list[Any]]) -> bool:
+    """Whether the first column numbers the variables, as wavelengths do, and is no observation."""
+    if header.given is None or header.width < 3:
+        return False
+    if _AXIS_NAME.match(header.given[0]):
+        return True
+
+    def is_sorted(column: int) -> bool:
+        texts = [str(value).replace(",", ".") for value in sample(column)]
+        values = [float(text) for text in texts if re.fullmatch(r"\s*-?\d+(\.\d*)?\s*", text)]
+        return len(set(values)) == len(texts) >= 8 and values in (
+            sorted(values),
+            sorted(values)[::-1],
+        )
+
+    whole = _whole_numbers(sample(0))
+    are_codes = len(whole) >= 8 and _are_distinct(whole) and not _whole_numbers(sample(1))
+    return are_codes or (is_sorted(0) and not is_sorted(1))
 
 
 def _whole_numbers(values: list[Any]) -> list[int]:

@@ -19,6 +19,16 @@ class PandasStyle:
     def take_rows(self, rows: slice | Array) -> "PandasStyle":
         return replace(self, index=self.index[rows])
 
+    def aligned(self, values: Any) -> Any:
+        index = getattr(values, "index", None)
+        is_shuffled = (
+            hasattr(index, "is_unique")
+            and len(values) == len(self.index)
+            and not self.index.equals(index)
+        )
+        is_matched = is_shuffled and self.index.is_unique and self.index.isin(index).all()
+        return values.loc[self.index] if is_matched else values
+
     def build(self, dataset: Dataset, result: Array, names: Sequence[str] | None) -> Any:
         import pandas as pd
 
@@ -34,6 +44,9 @@ class PolarsStyle:
 
     def take_rows(self, rows: slice | Array) -> "PolarsStyle":
         return self
+
+    def aligned(self, values: Any) -> Any:
+        return values
 
     def build(self, dataset: Dataset, result: Array, names: Sequence[str] | None) -> Any:
         import polars as pl
@@ -57,6 +70,9 @@ class DaskStyle:
     def take_rows(self, rows: slice | Array) -> "DaskStyle":
         return DaskStyle(None)  # positions cannot be applied to a lazy index
 
+    def aligned(self, values: Any) -> Any:
+        return values
+
     def build(self, dataset: Dataset, result: Any, names: Sequence[str] | None) -> Any:
         import dask.dataframe as dd
 
@@ -65,6 +81,7 @@ class DaskStyle:
 
 def labelled_frame(table: Dataset, values: Array, library: str, span: slice, step: int) -> Any:
     """A whole table: its IDs, labels and `values`, in the order that its columns had."""
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
     columns = {name: labels[::step] for name, labels in table.labels.items()}
     has_index = table.ids is not None and table.id_name not in table.column_order
     if table.ids is not None and not (has_index and library == "pandas"):
@@ -86,7 +103,7 @@ def labelled_frame(table: Dataset, values: Array, library: str, span: slice, ste
 
     index: Any = pd.RangeIndex(span.start, span.stop, step)
     if has_index:
-        index = pd.Index(
-            table.ids[::step].tolist(), name=None if table.id_name == "id" else table.id_name
-        )
+        ids = table.ids[::step]
+        ids = [tuple(i) if isinstance(i, list) else i for i in ids] if ids.dtype == object else ids
+        index = pd.Index(ids, name=None if table.id_name == "id" else table.id_name)
     return pd.DataFrame(values, index, table.names, copy=False).assign(**columns)[order]

@@ -19,11 +19,23 @@ from prinax.threads import read_ahead
 def read_delimited(stream: IO[bytes], reading: Reading) -> Dataset:
     numbers = NumberFormat(reading.decimal, reading.na)
     text = DelimitedText(stream, reading, numbers)
-    layout = find_layout(text.head(), numbers, reading.header)
+    layout = find_layout(
+        _squared(text.head()) if reading.triangle else text.head(), numbers, reading.header
+    )
     body = Body(layout, numbers, reading, text.separator)
     for piece in read_ahead(text.pieces(layout.sample[0].line)):
         body.add_piece(piece)
     return body.finish()
+
+
+def _squared(head: list[Row]) -> list[Row]:
+    width = max((len(row.cells) for row in head), default=0)
+    is_ragged = len({len(row.cells) for row in head}) > 2
+    return (
+        [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in head]
+        if is_ragged
+        else head
+    )
 
 
 def read_workbook(path: Path, reading: Reading) -> Dataset:

@@ -11,7 +11,7 @@ from prinax.dataset import Dataset
 from prinax.sources.base import Blocks, Cut
 from prinax.text import listing
 
-FOOT_ROWS = 8
+FOOT_ROWS = 12
 
 _SUMMARY = (
     r"(grand |sub-?|column )?(totals?|totale|totaal|sum|summe|somme|gesamt|mean|average|avg|"
@@ -20,7 +20,9 @@ _SUMMARY = (
 _SURE = re.compile(rf"{_SUMMARY}( ?\(.*\))? ?[:.]?", re.IGNORECASE)
 # These are names too, so they count only below a surer word.
 _POSSIBLE = re.compile(
-    r"(min|max|minimum|maximum|sd|se|sem|cv|n|count|range|variance):?", re.IGNORECASE
+    r"%? ?(min|max|minimum|maximum|sd|se|sem|cv|rsd|n|count|range|variance|std\.? error|"
+    r"standard error|lod|loq|q1|q3|iqr|\d\d%) ?(%|\(.*\))?:?",
+    re.IGNORECASE,
 )
 
 
@@ -29,31 +31,40 @@ def is_summary_word(label: object, weak: bool = False) -> bool:
     return bool(_SURE.fullmatch(text) or (weak and _POSSIBLE.fullmatch(text)))
 
 
-def without_totals(dataset: Dataset, last_labels: Sequence[object]) -> Dataset:
-    """Drop last rows that are called Total, Mean and the like, or that add up the rest."""
+def without_totals(
+    dataset: Dataset, last_labels: Sequence[object], is_unnamed: bool = False
+) -> Dataset:
+    """Drop last rows that are called Total, Mean and the like, or that add up the rest.
+
+    A last row that `is_unnamed`, where the others have IDs, may also be their mean.
+    """
     length = dataset.shape[0]
     words = list(last_labels[-FOOT_ROWS:])
     start = len(words)
     while start and is_summary_word(words[start - 1], weak=True):
         start -= 1
-    while start < len(words) and not is_summary_word(words[start]):
+    run = words[start:]
+    while start < len(words) and not is_summary_word(words[start]) and words[start] != "count":
         start += 1
-    count = len(words) - start if start else 0  # a label that every row has is a category
-    if not count and not _last_row_is_sum(dataset):
-        return dataset
+    is_foot = any(map(is_summary_word, run)) and len(run) < length
+    count = len(words) - start if is_foot else 0
+    if not count and not _last_row_sums_up(dataset, is_unnamed):
+        named = [str(word) for word in words if is_summary_word(word)]
+        doubt = f"Used a row called {listing(named)} as an observation. Remove it if it is not one."
+        return dataset.noting(doubt) if named else dataset
     places = [dataset.place(row) for row in range(length - max(count, 1), length)]
     note = f"Left out as totals, not observations: {listing(places)}. --keep-totals keeps them."
     return dataset.take_rows(slice(0, length - len(places))).noting(note)
 
 
-def _last_row_is_sum(dataset: Dataset) -> bool:
+def _last_row_sums_up(dataset: Dataset, may_be_mean: bool) -> bool:
     source, (length, width) = dataset.source, dataset.shape
     if length < 5 or width < 2:
         return False
     last = source.read(slice(length - 1, length)).dense()[0]
     before = source.read(slice(max(length - 33, 0), length - 1)).dense()
     with np.errstate(invalid="ignore"):
-        if not (np.abs(last) > 1.5 * np.fmax.reduce(np.abs(before))).any():
+        if not (may_be_mean or (np.abs(last) > 1.5 * np.fmax.reduce(np.abs(before))).any()):
             return False
 
     def add_up(blocks: Blocks) -> Array:
@@ -62,5 +73,6 @@ def _last_row_is_sum(dataset: Dataset) -> bool:
     with np.errstate(invalid="ignore"):
         sums = source.reduce(add_up, added, Cut(source.rows_holding(2**18))) - last
         filled = np.isfinite(last) & (sums != 0)
-        matches = np.isclose(last, sums, rtol=2e-3, atol=0)[filled]
+        is_mean = may_be_mean & np.isclose(last, sums / (length - 1), rtol=1e-2, atol=0)
+        matches = (np.isclose(last, sums, rtol=2e-3, atol=0) | is_mean)[filled]
     return len(matches) >= 2 and bool(matches.mean() >= 0.75)
