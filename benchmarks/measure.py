@@ -93,4 +93,4 @@ def print_table(header, rows):
 
 
 def duration(seconds):
-    return f"{seconds:.3g} s" if seconds >= 0.01 else f"{seconds * 1e6:.0f} µs"
+    return f"{seconds:.3g} s" if seconds >= 0.001 else f"{seconds * 1e6:.0f} µs"

@@ -188,3 +188,14 @@ def test_tol_is_the_relative_error_in_sigma(solver, tol):
     )
     if solver != "auto":
         assert model.info.passes < prinax.fit(data, 8, solver=solver).info.passes
+
+
+@pytest.mark.parametrize("k", [5, 12, 100])
+@pytest.mark.parametrize("small", [0.01, 0.03, 0.1])
+def test_repeated_rows_above_a_cluster_of_small_variances(k, small):
+    """Roundings of repeated rows lean one way, and a cluster of variances magnifies that."""
+    random = np.random.default_rng(0)
+    common = random.standard_normal((5, 400))[random.integers(0, 5, 16_000)]
+    rare = common.mean(axis=0) + planted(500, 400, np.full(400, 55 * small))
+    data = np.vstack([common, rare]).astype("f4")
+    assert_contract(prinax.fit(data, k, solver="covariance"), data)

@@ -58,8 +58,10 @@ def cross_cut(source: Source, dtype: DType, allowance: int, progress: Progress |
     if source.dtype.itemsize == 1:  # few enough rows to multiply bytes exactly in float32
         return Cut(1024 if size > 128 else 1536, workers, progress)
     affordable = max(allowance // (6 * size * dtype.itemsize), 256)
-    rows = max(2**18 // size, 2048) if size < 256 else min(4096, affordable)
-    return Cut(min(rows, 4096 if dtype == FLOAT32 else rows) // 64 * 64, workers, progress)
+    rows = max(2**18 // size, 2048) if size < 256 else min(8192, affordable)
+    return Cut(
+        min(rows, 4096 if dtype == FLOAT32 and size < 256 else rows) // 64 * 64, workers, progress
+    )
 
 
 def cross_seconds(source: Source, dtype: DType) -> float:

@@ -8,7 +8,7 @@ from prinax.analysis.choosing import apply_rule
 from prinax.core import fit_complete
 from prinax.dataset import Dataset
 from prinax.errors import InputError
-from prinax.gaps import MISSING_CHOICES
+from prinax.gaps import MISSING_CHOICES, find_gaps
 from prinax.inputs import as_dataset
 from prinax.missing import fit_with_gaps
 from prinax.model import Model
@@ -160,8 +160,12 @@ def _fit_dataset(
     dataset: Dataset, wanted: Wanted, settings: Settings, missing: str
 ) -> tuple[Model, Dataset]:
     try:
+        if (
+            missing != "error"
+            and dataset.source.dtype.kind == "f"
+            and len((gaps := find_gaps(dataset)).rows)
+        ):
+            return fit_with_gaps(dataset, gaps, wanted, settings, missing)
         return fit_complete(dataset, wanted, settings), dataset
     except NonFiniteError as error:
-        if missing == "error":
-            raise dataset.explain(error, _GAP_REMEDY) from None
-    return fit_with_gaps(dataset, wanted, settings, missing)
+        raise dataset.explain(error, _GAP_REMEDY) from None

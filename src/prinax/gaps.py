@@ -71,9 +71,14 @@ def find_gaps(dataset: Dataset) -> Gaps:
     return Gaps(rows, columns)
 
 
-def without_gappy_rows(dataset: Dataset, may_empty: bool = False) -> Dataset:
-    gappy = np.unique(find_gaps(dataset).rows)
+def without_gappy_rows(
+    dataset: Dataset, gaps: Gaps | None = None, may_empty: bool = False
+) -> Dataset:
+    rows = (gaps or find_gaps(dataset)).rows
     length = dataset.shape[0]
+    is_kept = np.ones(length, bool)
+    is_kept[rows] = False
+    gappy = np.flatnonzero(~is_kept)
     if not len(gappy):
         return dataset
     if len(gappy) == length and not may_empty:
@@ -81,9 +86,7 @@ def without_gappy_rows(dataset: Dataset, may_empty: bool = False) -> Dataset:
             "Every row has a missing value, so none would be left. Use missing='impute', or "
             "missing='drop-columns'."
         )
-    is_kept = np.ones(length, bool)
-    is_kept[gappy] = False
-    places = listing([dataset.place(row) if at < 6 else "" for at, row in enumerate(gappy)])
+    places = listing(gappy, dataset.place)
     note = f"Dropped {len(gappy):,} of {length:,} rows, for missing values: {places}."
     return dataset.take_rows(np.flatnonzero(is_kept)).noting(note)
 

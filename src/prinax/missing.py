@@ -9,7 +9,7 @@ from prinax.arrays import FLOAT64, Array, spans
 from prinax.core import counted_rows, fit_complete, suits_own_threads
 from prinax.dataset import Dataset
 from prinax.errors import ConvergenceError, InputError
-from prinax.gaps import Gaps, find_gaps, without_gappy_rows
+from prinax.gaps import Gaps, without_gappy_rows
 from prinax.model import Model
 from prinax.options import Wanted
 from prinax.settings import Settings
@@ -24,15 +24,15 @@ _HISTORY = 5
 
 
 def fit_with_gaps(
-    dataset: Dataset, wanted: Wanted, settings: Settings, missing: str
+    dataset: Dataset, gaps: Gaps, wanted: Wanted, settings: Settings, missing: str
 ) -> tuple[Model, Dataset]:
     """The model, and the complete data that it was fitted on."""
     if missing == "impute":
-        return _fit_imputed(dataset, wanted, settings)
+        return _fit_imputed(dataset, gaps, wanted, settings)
     if missing == "drop":
-        complete = without_gappy_rows(dataset)
+        complete = without_gappy_rows(dataset, gaps)
     else:
-        complete, kept = _without_gappy_columns(dataset)
+        complete, kept = _without_gappy_columns(dataset, gaps)
         if (weights := settings.treatment.column_weights) is not None:
             settings = replace(
                 settings, treatment=replace(settings.treatment, column_weights=weights[kept])
@@ -40,9 +40,9 @@ def fit_with_gaps(
     return fit_complete(complete, wanted, settings), complete
 
 
-def _without_gappy_columns(dataset: Dataset) -> tuple[Dataset, list[int]]:
+def _without_gappy_columns(dataset: Dataset, gaps: Gaps) -> tuple[Dataset, list[int]]:
     width = dataset.shape[1]
-    gappy = np.unique(find_gaps(dataset).columns)
+    gappy = np.unique(gaps.columns)
     if len(gappy) == width:
         raise InputError(
             "Every column has a missing value. Use missing='drop' or missing='impute'."
@@ -58,7 +58,7 @@ def _without_gappy_columns(dataset: Dataset) -> tuple[Dataset, list[int]]:
 
 
 def _fit_imputed(
-    dataset: Dataset, wanted: Wanted, settings: Settings, rank: int | None = None
+    dataset: Dataset, gaps: Gaps, wanted: Wanted, settings: Settings, rank: int | None = None
 ) -> tuple[Model, Dataset]:
     """Josse and Husson (2012): refit, and refill from a reconstruction whose axes are shrunk."""
     if dataset.source.sparse or not dataset.source.is_local:
@@ -66,7 +66,6 @@ def _fit_imputed(
             "missing='impute' needs dense data in memory or in files, not sparse, Dask or device "
             "arrays. Use missing='drop', or convert the data."
         )
-    gaps = find_gaps(dataset)
     plain = replace(settings, whiten=False, treatment=replace(settings.treatment, ddof=0))
 
     def fit_filled(values: Array, count: Wanted) -> tuple[Model, Dataset]:
@@ -100,7 +99,7 @@ def _fit_imputed(
     complete = replace(dataset, source=source).noting(note)
     model = fit_complete(complete, wanted, settings)
     if model.n_components < rank:  # the gaps' own noise had made a share seem to need more
-        return _fit_imputed(dataset, wanted, settings, model.n_components)
+        return _fit_imputed(dataset, gaps, wanted, settings, model.n_components)
     return _with_shrinkage(model, shrinkage), complete
 
 

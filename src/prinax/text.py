@@ -1,7 +1,7 @@
 """Sizes, lists and users' text, as people read and write them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 from prinax.errors import InputError
@@ -10,9 +10,9 @@ _UNITS = ("B", "kB", "MB", "GB", "TB", "PB")
 _LISTED = 6
 
 
-def listing(items: Sequence[Any]) -> str:
+def listing(items: Any, describe: Callable[[Any], str] = str) -> str:
     """The first few items, and how many more there are."""
-    shown = ", ".join(str(item) for item in items[:_LISTED])
+    shown = ", ".join(map(describe, items[:_LISTED]))
     return shown if len(items) <= _LISTED else f"{shown} and {len(items) - _LISTED:,} more"
 
 

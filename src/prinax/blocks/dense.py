@@ -34,7 +34,14 @@ class DenseBlock:
         return DenseBlock(self.values[span])
 
     def take(self, rows: Array | None, columns: Array | None) -> "DenseBlock":
-        values = self.values if rows is None else self.values[rows]
+        is_plain = rows is not None and self.values.flags.c_contiguous
+        values = (
+            self.values
+            if rows is None
+            else self.values.take(rows, 0)
+            if is_plain
+            else self.values[rows]
+        )
         return DenseBlock(values if columns is None else values[:, columns])
 
     def shifted(self, shift: Array | None, dtype: DType) -> "DenseBlock":
@@ -115,7 +122,7 @@ class DenseBlock:
         return self.values
 
     def non_finite(self) -> tuple[Array, Array, Array]:
-        rows, columns = np.nonzero(~np.isfinite(self.values))
+        rows, columns = np.divmod(np.flatnonzero(~np.isfinite(self.values)), max(self.shape[1], 1))
         return rows, columns, self.values[rows, columns]
 
 

@@ -18,8 +18,8 @@ from prinax.solvers.spectrum import Spectrum, Target, TooCoarseError, TooCostlyE
 from prinax.solvers.svd import singular_noise
 from prinax.standardize.view import CrossProduct, View
 
-# Errors measured against exact answers reach 9 ε on data with few distinct values, whose
-# roundings all lean one way, and stay under 2 ε on continuous data.
+# An entry errs by about one ε on continuous data. It errs by up to about 16 on data with few
+# distinct values, whose roundings all lean one way.
 _ROUNDING_STEPS = 16
 _GRADED_RANGE = 1e4
 _TYPICAL_SHARE_COUNT = 24
@@ -66,7 +66,10 @@ def _leading(cross: CrossProduct, target: Target) -> Spectrum | None:
     if _iteration_seconds(size, target.count) < 0.7 * budget:
         with suppress(TooCostlyError):
             found = krylov(MatrixOperator(cross.matrix), target, budget)
-            spectrum = _with_errors(cross, target, found.values, found.vectors, found.value_errors)
+            is_flat = found.discarded_size > 0.8 * found.values[-1]
+            spectrum = _with_errors(
+                cross, target, found.values, found.vectors, found.value_errors, is_flat
+            )
             rounding = spectrum.residuals - found.value_errors
             return replace(
                 spectrum, residuals=rounding + found.residuals, discarded_size=found.discarded_size
@@ -75,18 +78,42 @@ def _leading(cross: CrossProduct, target: Target) -> Spectrum | None:
 
 
 def _with_errors(
-    cross: CrossProduct, target: Target, values: Array, vectors: Array, noise: Array | float
+    cross: CrossProduct,
+    target: Target,
+    values: Array,
+    vectors: Array,
+    noise: Array | float,
+    flat_beyond: bool = False,
 ) -> Spectrum:
     """The wanted pairs, with the rounding of the matrix added to the eigensolver's `noise`."""
     count = target.wanted(values) or len(values)
     vectors = vectors[:, :count]
     unit = _ROUNDING_STEPS * EPSILON[cross.dtype]
-    sizes = cross.magnitude @ np.square(vectors) + (cross.bias @ vectors) ** 2
+    sizes = _sizes(cross, vectors)
     noise = noise if isinstance(noise, float) else noise[:count]
-    # Independent errors in the entries shift a cluster of m values by about √m of one error.
-    errors = (unit + EPSILON[cross.dtype] * len(vectors) ** 0.5 / 8) * sizes + noise
+    errors = (
+        unit * sizes * np.sqrt(_cluster_sizes(values, unit * sizes, len(vectors), flat_beyond))
+        + noise
+    )
     residuals = unit / 8 * np.sqrt(sizes * cross.magnitude.sum()) + noise
     return Spectrum(np.maximum(values, 0), vectors, errors, residuals)
+
+
+def _sizes(cross: CrossProduct, vectors: Array) -> Array:
+    """What the rounding along each vector is in proportion to."""
+    return np.asarray(cross.magnitude @ np.square(vectors) + (cross.bias @ vectors) ** 2)
+
+
+def _cluster_sizes(values: Array, errors: Array, size: int, flat_beyond: bool) -> Array:
+    """How many values lie close enough to each wanted one for rounding to mix them.
+
+    Errors in the entries shift a cluster of m values by about √m times one error. Where `values`
+    stops early, a cluster that reaches its end may go on to fill the spectrum.
+    """
+    wanted, reach, rising = values[: len(errors)], errors * size**0.5, values[::-1]
+    counts = rising.searchsorted(wanted + reach, "right") - rising.searchsorted(wanted - reach)
+    is_open = (len(values) < size) & (wanted - reach <= values[-1]) & ((counts > 1) | flat_beyond)
+    return np.where(is_open, size, np.maximum(counts, 1))
 
 
 def _refined(
@@ -95,7 +122,10 @@ def _refined(
     """Measure the small variances again, in a pass over the data rotated onto their axes."""
     size = len(values)
     whole = _with_errors(cross, replace(target, count=size), values, vectors, noise)
-    head = _trusted_head(whole, target, _ROUNDING_STEPS if cross.dtype == FLOAT32 else 2)
+    entry_errors = _ROUNDING_STEPS * EPSILON[cross.dtype] * _sizes(cross, vectors) + noise
+    head = _trusted_head(
+        whole, target, entry_errors, _ROUNDING_STEPS if cross.dtype == FLOAT32 else 2
+    )
     if cross.dtype == FLOAT32 and head < 2 * size // 3:
         raise TooCoarseError("float32 products were too coarse for the smaller variances")
     tail = vectors[:, head:]
@@ -117,7 +147,7 @@ def _refined(
     return spectrum
 
 
-def _trusted_head(whole: Spectrum, target: Target, slack: float) -> int:
+def _trusted_head(whole: Spectrum, target: Target, entry_errors: Array, slack: float) -> int:
     """How many leading pairs are right, and leak too little into the rest to spoil them.
 
     `slack` is how far the error estimates overstate the square of a typical error.
@@ -127,6 +157,6 @@ def _trusted_head(whole: Spectrum, target: Target, slack: float) -> int:
     limit = target.contract.value_limit(np.maximum(values[[last]] - errors[last], 0), largest)[0]
     right = target.shortfall(values, errors, whole.residuals, largest) <= 1
     # Second-order perturbation: an error E between axes i and j moves λᵢ by E² / λⱼ.
-    couplings = errors * errors[last:].max() / slack
+    couplings = entry_errors * entry_errors[last:].max() / slack
     leak = np.cumsum(couplings / np.maximum(values, errors))
     return int(np.argmin(np.append((right & (leak <= limit / 2))[:-1], False)))

@@ -36,6 +36,10 @@ class Codec:
                 if math.isfinite(np.vdot(scores, scores)):
                     return scores.astype(dtype, copy=False)
         compiled = source.sparse and source.entries * count >= _COMPILED_WORK
+        if source.against_grain and count and source.transposed():
+            view = View(source, self.columns, dtype=self._working(dtype), compiled=compiled)
+            if np.isfinite(scores := view.times(self.panel)).all():
+                return scores.astype(dtype, copy=False)
         key = dtype, source.sparse, compiled
         if (multiply := self._multipliers.get(key)) is None:
             working, slack = self._working(dtype), 100 * (dtype == FLOAT64)

@@ -129,6 +129,8 @@ def _exponents_needed(
     options = {"center": treatment.center, "scale": treatment.scale}
     if bare.source.dtype.kind != "f" or extremes.in_safe_range(moments, bare.dtype, **options):
         return None, 0
+    if np.isnan(moments.offset).any():
+        extremes.require_finite(bare.source, _moments_cut(bare.source, bare.progress))
     least, greatest = extremes.column_range(bare.source, _moments_cut(bare.source, bare.progress))
     if treatment.scale and (least < greatest).any():
         # A constant column's squares are zero by right, not by underflow.
