@@ -90,7 +90,12 @@ def panel(title, data, keeps):
     )
     log = {"type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 12}}
     encoding = {
-        "x": {"field": "bytes", "title": "Bytes a row, all included", **log},
+        "x": {
+            "field": "bytes",
+            "title": "Bytes a row, all included",
+            **log,
+            "axis": {"labelSeparation": 8},
+        },
         "y": {
             "field": "lost",
             "title": "Variance lost",

@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import prinax
-from prinax.compression import entropy, writer
+from prinax.compression import entropy, job
 from prinax.compression.scheme import Scheme
 
 
@@ -126,7 +126,7 @@ def test_codes_and_their_model(path, target, storage):
 
 
 def test_a_row_range_decodes_only_its_own_chunks(path, monkeypatch):
-    monkeypatch.setattr(writer, "CHUNK_CELLS", 1000)
+    monkeypatch.setattr(job, "CHUNK_CELLS", 1000)
     whole = prinax.compress(falling(1050, 10), path).read()
     for rows in (slice(95, 205), slice(-5, None), slice(7, 7), slice(None, 900, 7)):
         assert_array_equal(prinax.decompress(path, rows), whole[rows])
@@ -137,7 +137,7 @@ def test_a_row_range_decodes_only_its_own_chunks(path, monkeypatch):
 
 
 def test_frames_come_back_with_their_labels(path, wine, monkeypatch):
-    monkeypatch.setattr(writer, "CHUNK_CELLS", 700)
+    monkeypatch.setattr(job, "CHUNK_CELLS", 700)
     frame = wine.assign(day=pd.date_range("2020-01-01", periods=178), note=[None, "é=\n"] * 89)
     frame = frame.assign(made=datetime.date(1990, 1, 2)).set_index("wine")
     labels = ["cultivar", "day", "note", "made"]

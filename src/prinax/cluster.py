@@ -13,7 +13,7 @@ from prinax.errors import InputError, import_extra
 from prinax.inputs import as_dataset
 from prinax.sources.recognize import as_source
 from prinax.storage.atomic import expand_paths
-from prinax.tables.reader import stacked_datasets
+from prinax.tables.combine import stacked_datasets
 from prinax.tables.reading import Reading
 
 _SLICED_FORMATS = (".npy", ".h5", ".hdf5", ".hdf", ".h5ad", ".zarr")

@@ -14,6 +14,9 @@ from prinax.threads import thread_count
 #: From this density on, a sparse block's cross product is quicker through BLAS.
 DENSE_CROSS_DENSITY = 0.045
 
+#: The number of components to plan for when a share of the variance will decide it.
+TYPICAL_SHARE_COUNT = 24
+
 _SMALL_ALLOWANCE = 200 * 10**6
 _FLOPS = 80e9  # float64; float32 runs at twice this
 _CALL_SECONDS = 5e-4
@@ -122,3 +125,8 @@ def step_seconds(size: int, dtype: DType, width: int, basis: int) -> float:
 def krylov_steps(count: int, width: int) -> int:
     """Steps for `count` eigenvalues that fall off as 1/i, which is typical of real data."""
     return math.ceil(2.6 * count / width + 7 * math.sqrt(max(8 / width, 1)))
+
+
+def flat_krylov_steps(count: int, width: int) -> int:
+    """Steps for `count` eigenvalues at the edge of a spectrum of noise."""
+    return math.ceil((280 + 7 * count) / width)

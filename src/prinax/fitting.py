@@ -16,7 +16,8 @@ from prinax.options import Wanted, check_choice, parse_wanted
 from prinax.settings import SETTING_NAMES, Settings, checked_settings
 from prinax.sources.recognize import is_stream
 from prinax.standardize.extremes import NonFiniteError
-from prinax.summary import Summary, summarize
+from prinax.streams import summarize
+from prinax.summary import Summary
 from prinax.tables.reading import Reading
 from prinax.text import listing
 

@@ -16,7 +16,6 @@ SOLVERS = ("auto", "covariance", "gram", "svd", "krylov", "power")
 _FLOAT32_ENTRIES = 2**16  # below this, float64 costs nothing that anyone would notice
 _COMPILED_SECONDS = 0.3  # a shorter job would not repay loading the compiled kernels
 _COMPILED_ENTRIES = 200_000  # SciPy's products are four times slower than the kernels
-_TYPICAL_SHARE_COUNT = 24
 _NEVER_ITERATE_SIZE = 64
 _SLACK = {FLOAT32: 64.0, FLOAT64: 1000.0}
 
@@ -117,7 +116,7 @@ def _formed(solver: str, side: Source, by_columns: bool, count: int | None, dtyp
 
 
 def _iterative(side: Source, by_columns: bool, count: int | None, dtype: DType) -> Route:
-    size, expected = side.shape[1], count or _TYPICAL_SHARE_COUNT
+    size, expected = side.shape[1], count or costs.TYPICAL_SHARE_COUNT
     width = costs.block_width(side, dtype, expected)
     portable = costs.pass_seconds(side, dtype, width, False) - side.fetch_seconds
     compiled = costs.krylov_steps(expected, width) * portable >= _COMPILED_SECONDS
@@ -134,7 +133,9 @@ def _iterative(side: Source, by_columns: bool, count: int | None, dtype: DType) 
 
 
 def _lift_seconds(side: Source, count: int | None, dtype: DType, compiled: bool) -> float:
-    return costs.pass_seconds(side, dtype, max(count or _TYPICAL_SHARE_COUNT, 16), compiled) / 2
+    return (
+        costs.pass_seconds(side, dtype, max(count or costs.TYPICAL_SHARE_COUNT, 16), compiled) / 2
+    )
 
 
 def _result_bytes(side: Source, by_columns: bool, count: int | None, dtype: DType) -> int:

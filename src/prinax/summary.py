@@ -1,6 +1,5 @@
 """A mergeable summary of rows, from which their exact PCA can be found."""
 
-from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
@@ -12,7 +11,6 @@ from prinax.blocks.base import Block
 from prinax.core import checked_count, fit_view
 from prinax.dataset import Dataset
 from prinax.errors import InputError, MemoryLimitError
-from prinax.gaps import without_gappy_rows
 from prinax.inputs import as_dataset, has_names
 from prinax.model import Model
 from prinax.options import memory_limit, parse_wanted
@@ -273,25 +271,3 @@ class _Gone(Source):
         raise InputError(
             "A summary no longer has its rows, which this needs. Fit the rows themselves."
         )
-
-
-def summarize(blocks: Any, reading: Reading, sample_weight: Any, missing: str) -> Summary:
-    """One pass over a stream. `sample_weight` has an entry for each row of all the blocks."""
-    from prinax.tables.reader import matching_blocks
-
-    summary, seen = Summary(memory=reading.memory), 0
-    weights = None if sample_weight is None else np.asarray(sample_weight)
-    for part in matching_blocks(blocks, reading):
-        length = part.source.exact_length()
-        if weights is not None:
-            part = replace(part, weights=weights[seen : seen + length])
-        summary.notes = summary.notes if seen else part.notes
-        seen += length
-        summary.update(without_gappy_rows(part, may_empty=True) if missing == "drop" else part)
-    if weights is not None and len(weights) != seen:
-        raise InputError(f"sample_weight has {len(weights):,} entries for {counted(seen, 'row')}.")
-    if seen > summary.n_samples:
-        summary.notes += (
-            f"Dropped {seen - summary.n_samples:,} of {seen:,} rows, for missing values.",
-        )
-    return summary

@@ -1,22 +1,16 @@
 """`compress`: choose a scheme on a sample, then write and measure every row."""
 
-import io
 import math
-from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Real
 from os import PathLike
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, quiet, spans
-from prinax.blocks.dense import DenseBlock
-from prinax.compression.archive import CHUNK_CELLS, Archive
-from prinax.compression.container import ContainerWriter, joined
+from prinax.compression.archive import Archive
 from prinax.compression.design import Designer, lossless_scheme, plain_scheme
-from prinax.compression.labels import pack_labels
-from prinax.compression.scheme import Scheme
+from prinax.compression.job import Job
 from prinax.compression.search import just_within
 from prinax.core import fit_complete
 from prinax.dataset import Dataset
@@ -27,17 +21,14 @@ from prinax.options import Wanted, parse_wanted
 from prinax.progress import Progress
 from prinax.settings import Settings
 from prinax.sources.base import Cut
-from prinax.sources.memory import ArraySource
 from prinax.sources.recognize import is_paths
 from prinax.standardize.extremes import NonFiniteError, require_finite
 from prinax.standardize.measure import Treatment
 from prinax.storage.atomic import atomic_write, check_outputs
 from prinax.tables.reading import Reading
 from prinax.text import format_bytes, listing, parse_bytes
-from prinax.threads import in_order
 
 _DEFAULT_KEEP = 0.98
-_SAMPLE_CELLS, _SAMPLE_ROWS = 2**22, 2**14
 _FINEST_ERROR = 1e-28  # as a share of the variance; anything finer is stored losslessly
 _MARGIN = 1e-4  # for a reader whose BLAS rounds in another order
 
@@ -92,7 +83,7 @@ def compress(
         )
         model = _fit(dataset, settings, n_components, loss)
         with atomic_write(path) as file:
-            job = _Job(dataset, model, file, tracker)
+            job = Job(dataset, model, file, tracker)
             if model is not None and n_components is not None:
                 job.write(plain_scheme(model, dataset.source.dtype))
             elif size is not None:
@@ -147,148 +138,23 @@ def _fit(
         ) from None
 
 
-@dataclass(frozen=True)
-class _Outcome:
-    size: int
-    #: The share of the variance that is lost, and its standard error if these rows are a sample.
-    loss: float
-    doubt: float
-    fixed_bytes: int
-
-
-class _Job:
-    """Writes one dataset, as often as the search for its target needs."""
-
-    def __init__(
-        self, dataset: Dataset, model: Model | None, file: IO[bytes], progress: Progress
-    ) -> None:
-        self.dataset, self.model, self.file, self.progress = dataset, model, file, progress
-        n, p = dataset.shape
-        self.chunk_rows = max(min(CHUNK_CELLS // p, 2**16), 1)
-        self.unit = 1.0 if model is None else model.total_norm / math.sqrt(n * p)
-
-    def sampled(self) -> "_Job":
-        """The same job on rows from all over the data, written nowhere. Small data is its own."""
-        (n, p), source = self.dataset.shape, self.dataset.source
-        count = min(max(_SAMPLE_CELLS // p, 16), _SAMPLE_ROWS)
-        if n <= 1.5 * count:
-            return self
-        rows = np.sort(np.random.default_rng(0).choice(n, count, replace=False))
-        parts = source.reduce(
-            lambda blocks: [
-                block.take(
-                    rows[slice(*np.searchsorted(rows, [span.start, span.stop]))] - span.start, None
-                ).dense()
-                for span, block in blocks
-            ],
-            list.__add__,
-            Cut(self.chunk_rows),
-        )
-        sample = self.dataset.take_rows(rows)
-        job = _Job(
-            replace(sample, source=ArraySource(np.concatenate(parts))),
-            self.model,
-            io.BytesIO(),
-            Progress(),
-        )
-        job.unit, job.chunk_rows = self.unit, min(self.chunk_rows, -(-count // 2))
-        return job
-
-    def write(self, scheme: Scheme) -> _Outcome:
-        dataset, (n, p) = self.dataset, self.dataset.shape
-        labels = ([] if dataset.ids is None else [dataset.ids]) + list(dataset.labels.values())
-        container = ContainerWriter(self.file)
-        section, header = scheme.pack()
-        container.add(section)
-        scheme.prepare()
-
-        def encode(span: slice) -> tuple[bytes, bytes, Array, Array]:
-            block = DenseBlock(dataset.source.read(span).dense())
-            chunk, rebuilt = scheme.encode(block)
-            packed_labels = joined([pack_labels(np.asarray(column[span])) for column in labels])
-            return chunk, packed_labels, *self._squared_errors(block.values, rebuilt, scheme)
-
-        by_column, row_squares = np.zeros(p), 0.0
-        self.progress.begin_pass(n)
-        with closing(in_order(encode, spans(0, n, self.chunk_rows))) as encoded:
-            for chunk, packed_labels, columns, rows in encoded:
-                container.add(chunk)
-                container.add(packed_labels)
-                by_column, row_squares = by_column + columns, row_squares + rows @ rows
-                self.progress.advance(len(rows))
-        loss = float(by_column.sum() / (n * p))
-        size = container.close(header | self._description(by_column / n, scheme.count))
-        doubt = math.sqrt(max(row_squares / (n * p * p) - loss * loss, 0) / n)
-        return _Outcome(size, loss, doubt, len(section))
-
-    @quiet
-    def _squared_errors(self, values: Array, rebuilt: Array, scheme: Scheme) -> tuple[Array, Array]:
-        """Summed for each column and for each row, in squared units."""
-        if values.dtype.kind in "iu" and values.itemsize == 8:
-            errors = (
-                (np.maximum(values, rebuilt) - np.minimum(values, rebuilt))
-                .view("u8")
-                .astype(FLOAT64)
-            )
-        else:
-            errors = values.astype(np.result_type(scheme.working, values.dtype))
-            errors -= rebuilt
-        errors /= np.asarray(
-            self.unit * (1 if self.model is None else self.model.scale), errors.dtype
-        )
-        errors *= errors
-        return errors.sum(axis=0).astype(FLOAT64), errors.sum(axis=1).astype(FLOAT64)
-
-    def _description(self, mean_squares: Array, count: int) -> dict[str, Any]:
-        dataset, model, worst = self.dataset, self.model, int(mean_squares.argmax())
-        fit = None if model is None else model.leading(count)
-        return {
-            "shape": [
-                dataset.shape[0],
-                *((dataset.shape[1],) if dataset.row_shape is None else dataset.row_shape),
-            ],
-            "chunk_rows": self.chunk_rows,
-            "names": dataset.names,
-            "id_name": None if dataset.ids is None else dataset.id_name,
-            "label_names": list(dataset.labels),
-            "column_order": dataset.column_order
-            if dataset.labels or dataset.ids is not None
-            else [],
-            "frame": dataset.frame and dataset.frame.library,
-            "scaled": model is not None and model.scaled,
-            "loss": float(mean_squares.mean()),
-            "rmse": self.unit * math.sqrt(mean_squares.mean()),
-            "worst_column": [worst, self.unit * math.sqrt(mean_squares[worst])],
-            "norms": fit
-            and [
-                float(f"{norm:.7g}")
-                for norm in (
-                    fit.total_norm,
-                    fit.residual_norm,
-                    fit.residual_dimensions,
-                    *fit.singular_values,
-                )
-            ],
-        }
-
-
 def _log_ratio(value: float, limit: float) -> float:
     return -math.inf if value <= 0 else math.log(value / limit) if value < math.inf else 1e3
 
 
-def _designer(job: _Job, sample: _Job) -> Designer:
+def _designer(job: Job, sample: Job) -> Designer:
     assert job.model is not None
     return Designer(job.model, sample.dataset.to_numpy(), job.dataset.source.dtype)
 
 
-def _meet_error(job: _Job, loss: float) -> None:
+def _meet_error(job: Job, loss: float) -> None:
     """`loss` is the share of the variance that may be lost."""
     found = None
     if job.model is not None and loss >= _FINEST_ERROR:
         sample, limit = job.sampled(), loss * (1 - _MARGIN)
         designer = _designer(job, sample)
 
-        def excess(trial: _Job, log_step: float) -> float:
+        def excess(trial: Job, log_step: float) -> float:
             scheme = designer.scheme(math.exp(min(max(log_step, -36), 30)))
             outcome = trial.write(scheme)
             expected = outcome.loss
@@ -314,7 +180,7 @@ def _meet_error(job: _Job, loss: float) -> None:
         job.write(lossless_scheme(job.dataset.shape[1], job.dataset.source.dtype))
 
 
-def _meet_size(job: _Job, size: int) -> None:
+def _meet_size(job: Job, size: int) -> None:
     (n, p), dtype = job.dataset.shape, job.dataset.source.dtype
     sizes = []
     if job.model is None or size >= 0.5 * n * p * dtype.itemsize:
@@ -325,7 +191,7 @@ def _meet_size(job: _Job, size: int) -> None:
         sample = job.sampled()
         designer = _designer(job, sample)
 
-        def excess(trial: _Job, log_step: float) -> float:
+        def excess(trial: Job, log_step: float) -> float:
             outcome = trial.write(designer.scheme(math.exp(min(max(log_step, -30), 30))))
             total = (
                 outcome.fixed_bytes

@@ -22,7 +22,6 @@ from prinax.standardize.view import CrossProduct, View
 # distinct values, whose roundings all lean one way.
 _ROUNDING_STEPS = 16
 _GRADED_RANGE = 1e4
-_TYPICAL_SHARE_COUNT = 24
 
 
 def covariance(view: View, target: Target) -> Spectrum:
@@ -55,7 +54,7 @@ def eigensolve_seconds(size: int, count: int | None) -> float:
 def _iteration_seconds(size: int, count: int | None) -> float:
     one_pass = MatrixOperator.seconds_for(size)
     return krylov_seconds(
-        size, FLOAT64, count or _TYPICAL_SHARE_COUNT, line_width(FLOAT64), one_pass
+        size, FLOAT64, count or costs.TYPICAL_SHARE_COUNT, line_width(FLOAT64), one_pass
     )
 
 

@@ -217,8 +217,18 @@ class _Search:
             rest = math.log(ritz.shortfall) / (2 * gain) * self._step_seconds(len(values))
         else:
             rest = 0
+        if ritz.shortfall < math.inf and self._is_in_noise(values, needed):
+            # Early Ritz values are far apart, and so hide how slow a flat spectrum will be.
+            steps = costs.flat_krylov_steps(needed, width)
+            rest = max(rest, steps * self._step_seconds(len(values)) - self.spent)
         if rest > self.budget or self.spent > 2 * self.budget:
             raise TooCostlyError
+
+    def _is_in_noise(self, values: Array, needed: int) -> bool:
+        """Whether the last wanted value is within the range of pure noise: four times its mean."""
+        leftover = self.target.total - self.values.sum() - values[:needed].sum()
+        is_settled = len(values) >= 2 * needed + 2 * self.width
+        return bool(is_settled and values[needed - 1] * (self.basis.size - needed) < 4 * leftover)
 
     def _step_seconds(self, active: int) -> float:
         one_pass = self.operator.seconds * self.width / self.operator.width

@@ -27,6 +27,8 @@ class Cut:
     rows: int
     workers: int = 2**10
     progress: Progress | None = None
+    #: The memory layout for a stacked result.
+    order: Literal["C", "F"] = "C"
 
 
 class Source(ABC):
@@ -93,19 +95,12 @@ class Source(ABC):
             merge, run_parallel(lambda part, stop: work(self._blocks(part, cut, stop)), parts)
         )
 
-    def stack(
-        self,
-        function: RowFunction,
-        width: int,
-        dtype: DType,
-        cut: Cut,
-        order: Literal["C", "F"] = "C",
-    ) -> Any:
+    def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
         """One pass that turns each block into as many rows of `width` values.
 
         The result is of the source's own kind: lazy for Dask, on the device for a device array.
         """
-        out = np.empty((self.shape[0], width), dtype, order)
+        out = np.empty((self.shape[0], width), dtype, cut.order)
 
         def fill(blocks: Blocks) -> None:
             for span, block in blocks:

@@ -5,7 +5,7 @@ import math
 import uuid
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import dask
 import dask.array as da
@@ -103,14 +103,7 @@ class DaskSource(Source):
             else work(iter([(slice(0, 0), _as_block(np.zeros((0, self.shape[1]))))]))
         )
 
-    def stack(
-        self,
-        function: RowFunction,
-        width: int,
-        dtype: DType,
-        cut: Cut,
-        order: Literal["C", "F"] = "C",
-    ) -> Any:
+    def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
         starts = np.cumsum([0, *(self.lengths or [0] * self.array.numblocks[0])]).tolist()
         task = partial(_stacked_chunk, _Shared(function), starts, cut.rows, width, dtype)
         chunks = self.array.chunks[0], (width,)

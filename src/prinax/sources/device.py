@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from array_api_compat import array_namespace, device, is_torch_array
@@ -43,15 +43,8 @@ class _HostedSource(ArraySource):
         super().__init__(values)
         self.original = original
 
-    def stack(
-        self,
-        function: RowFunction,
-        width: int,
-        dtype: DType,
-        cut: Cut,
-        order: Literal["C", "F"] = "C",
-    ) -> Any:
-        result = super().stack(function, width, dtype, cut, order)
+    def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
+        result = super().stack(function, width, dtype, cut)
         return array_namespace(self.original).asarray(result, device=device(self.original))
 
     def selection(self, rows: slice | Array | None, columns: Array | None) -> ArraySource | None:
@@ -87,14 +80,7 @@ class DeviceSource(Source):
         rows = max(cut.rows, self.rows_holding(_BLOCK_ENTRIES))
         return super().reduce(work, merge, replace(cut, rows=rows, workers=1))
 
-    def stack(
-        self,
-        function: RowFunction,
-        width: int,
-        dtype: DType,
-        cut: Cut,
-        order: Literal["C", "F"] = "C",
-    ) -> Any:
+    def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
         xp, put = self.whole.xp, self.whole.put
 
         def work(blocks: Blocks) -> list[Any]:

@@ -3,7 +3,7 @@
 import mmap
 import os
 import weakref
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
@@ -31,10 +31,6 @@ class FileSource(Source):
         )
         weakref.finalize(self, file.close)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Another process reopens the file by name."""
-        return _reopened, (os.path.abspath(self.file.name), self.offset, self.shape, self.dtype)
-
     def read(self, span: slice, whole_rows: bool = True) -> DenseBlock:
         start, size = (
             self.offset + span.start * self.row_bytes,
@@ -49,10 +45,6 @@ class FileSource(Source):
 
     def transposed(self) -> Source:
         return _FileColumns(self)
-
-
-def _reopened(path: str, offset: int, shape: tuple[int, int], dtype: DType) -> FileSource:
-    return FileSource(open(path, "rb"), offset, shape, dtype)
 
 
 class _FileColumns(Source):

@@ -1,7 +1,7 @@
 """A source whose blocks pass through a function on their way out."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from prinax.arrays import Array, DType
 from prinax.blocks.base import Block
@@ -43,21 +43,13 @@ class MappedSource(Source):
         self.shape = self.inner.exact_length(), self.shape[1]
         return self.shape[0]
 
-    def stack(
-        self,
-        function: RowFunction,
-        width: int,
-        dtype: DType,
-        cut: Cut,
-        order: Literal["C", "F"] = "C",
-    ) -> Any:
+    def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
         change, flipped = self.change, self.flipped
         return self.inner.stack(
             lambda span, block: function(span, _changed(change, flipped, span, block)),
             width,
             dtype,
             cut,
-            order,
         )
 
     def fetch(self, stacked: Any) -> Array:

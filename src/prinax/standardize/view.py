@@ -89,7 +89,7 @@ class View:
             return np.asarray(along.transposed_times(panel), self.dtype, order)
         width = panel.shape[1]
         stacked = self.source.stack(
-            self.multiplier(panel), width, self.dtype, self._cut(width), order
+            self.multiplier(panel), width, self.dtype, replace(self._cut(width), order=order)
         )
         return self.source.fetch(stacked)
 

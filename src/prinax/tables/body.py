@@ -14,9 +14,10 @@ from prinax.tables.cells import Kind, NotANumberError, NumberFormat
 from prinax.tables.collect import Collector, unquoted
 from prinax.tables.delimited import Piece
 from prinax.tables.fast import parse_quickly
+from prinax.tables.header import Header
 from prinax.tables.layout import Layout, Row
 from prinax.tables.reading import Reading
-from prinax.tables.roles import Header, assign_roles
+from prinax.tables.roles import assign_roles
 from prinax.tables.totals import FOOT_ROWS, is_summary_word, without_totals
 from prinax.text import counted, listing
 

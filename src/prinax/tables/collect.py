@@ -15,8 +15,9 @@ from prinax.sources.base import Source
 from prinax.sources.file import FileSource
 from prinax.sources.memory import ArraySource
 from prinax.sources.stacked import stacked
+from prinax.tables.header import Header
 from prinax.tables.reading import Reading
-from prinax.tables.roles import Header, Roles
+from prinax.tables.roles import Roles
 
 _GUARDED = re.compile(r"^'(?=[=+\-@\t\r])")
 

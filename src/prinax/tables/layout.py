@@ -113,30 +113,15 @@ def _header_and_first_row(
     with_numbers = (kinds[:, numeric] == _NUMBER).sum(axis=1)
     with_text = (kinds[:, numeric] == _TEXT).sum(axis=1)
     full = int(np.argmax(with_numbers > min(count, np.median(with_numbers[with_numbers > 0])) / 2))
-    is_wordy = with_text + (kinds[:, numeric] == _MISSING).sum(axis=1) >= 0.6 * count
-    fits = [not "".join(row.cells[kinds.shape[1] :]).strip() for row in rows]
-    is_wordy &= [at > full or not _has_non_detects(row) for at, row in enumerate(rows)] | (
-        np.cumsum(is_wordy) == 1
-    )
-    wordy = [int(at) for at in np.flatnonzero(is_wordy & (with_text > 0) & fits)]
-    # Export details such as "Run,12" can pass for data, until a header turns up below them.
     filled = (kinds != _EMPTY).sum(axis=1)
+    wordy = _rows_of_words(rows, kinds, numeric)
+    # Export details such as "Run,12" can pass for data, until a header turns up below them.
     if wordy and wordy[0] > full and filled[: wordy[0]].max() < np.median(filled[wordy[0] :]):
         full = wordy[0] + int(np.argmax(with_numbers[wordy[0] :] > 0))
     wordy = [at for at in wordy if at < full]
     if wordy and header is not False:
         names_at = _best_header(wordy, rows, filled)
-        first = names_at + 1
-        while (
-            first < full
-            and not with_numbers[first]
-            and _may_follow_header(rows[first], rows[names_at], with_text[first])
-        ):
-            first += 1
-        # Under repeated names, an unnamed row of numbers tells the columns apart.
-        names = [cell for cell in rows[names_at].cells if cell.strip()]
-        is_unnamed = kinds[first, 0] == _EMPTY and (kinds[first + 1 :, 0] == _TEXT).all()
-        return names_at, first + int(is_unnamed and len(set(names)) < len(names))
+        return names_at, _below_header(rows, kinds, numeric, names_at, full)
     if header is None:
         header = _is_header(rows[full:], kinds[full:], numeric, numbers)
     if header:
@@ -144,6 +129,33 @@ def _header_and_first_row(
     while full and with_numbers[full - 1] and not with_text[full - 1]:
         full -= 1
     return None, full
+
+
+def _rows_of_words(rows: list[Row], kinds: Array, numeric: Array) -> list[int]:
+    """The rows that could be a header: they have words above most columns of numbers."""
+    with_text = (kinds[:, numeric] == _TEXT).sum(axis=1)
+    with_words = with_text + (kinds[:, numeric] == _MISSING).sum(axis=1)  # Na may be sodium
+    is_wordy = (with_words >= 0.6 * numeric.sum()) & (with_text > 0)
+    found = [
+        int(at)
+        for at in np.flatnonzero(is_wordy)
+        if not "".join(rows[at].cells[len(numeric) :]).strip()
+    ]
+    # Below a header, a row of cells such as "n.d." is data, though it has no numbers.
+    return found[:1] + [at for at in found[1:] if not _has_non_detects(rows[at])]
+
+
+def _below_header(rows: list[Row], kinds: Array, numeric: Array, names_at: int, full: int) -> int:
+    """The first row of data. Rows before `full` may still belong to the header."""
+    first, header = names_at + 1, rows[names_at]
+    while first < full and _NUMBER not in kinds[first, numeric]:
+        if not _may_follow_header(rows[first], header, _TEXT in kinds[first, numeric]):
+            break
+        first += 1
+    # Under repeated names, an unnamed row of numbers tells the columns apart.
+    names = [cell for cell in header.cells if cell.strip()]
+    is_unnamed = kinds[first, 0] == _EMPTY and (kinds[first + 1 :, 0] == _TEXT).all()
+    return first + int(is_unnamed and len(set(names)) < len(names))
 
 
 def _has_non_detects(row: Row) -> bool:

@@ -7,7 +7,9 @@ import numpy as np
 
 from prinax.dataset import Dataset
 from prinax.errors import InputError
-from prinax.tables.roles import Header
+from prinax.tables.cells import NotANumberError, NumberFormat
+from prinax.tables.header import Header
+from prinax.tables.reading import Reading
 from prinax.text import counted, listing
 
 
@@ -69,3 +71,23 @@ def with_samples(dataset: Dataset, sheet: Dataset) -> Dataset:
     labels = {name: values[order] for name, values in columns.items() if name != key}
     id_name = key if dataset.id_name == "id" else dataset.id_name
     return replace(dataset, labels=dataset.labels | labels, id_name=id_name).noting(*notes)
+
+
+def chosen_from_sheet(dataset: Dataset, sheet: Dataset, reading: Reading) -> Dataset:
+    names = list(dataset.labels)
+    header, whole_sheet = Header(names, len(names)), Header(list(sheet.labels), len(sheet.labels))
+    if reading.weights is not None and dataset.weights is None:
+        name = names[header.find(reading.weights, "--weights")[0]]
+        cells, numbers = [str(cell) for cell in dataset.labels[name]], NumberFormat(reading.decimal)
+        numbers.settle(cells, None)
+        try:
+            dataset = replace(dataset, weights=np.array(numbers.numbers(cells)))
+        except NotANumberError:
+            raise InputError(
+                f"The weights in {name!r} are not all numbers. Mend the sheet."
+            ) from None
+    if reading.label is None:
+        return dataset
+    chosen = [names[column] for column in header.find(reading.label, "--label", whole_sheet)]
+    kept = [*chosen, *(name for name in names if name not in sheet.labels)]
+    return replace(dataset, labels={name: dataset.labels[name] for name in kept})

@@ -13,8 +13,8 @@ from prinax.sources.base import Source
 from prinax.sources.memory import ArraySource
 from prinax.sources.recognize import as_source
 from prinax.sources.sliced import SlicedSparseSource
+from prinax.tables.header import Header
 from prinax.tables.reading import Reading
-from prinax.tables.roles import Header
 from prinax.text import listing
 
 _LOADED_DENSE_BYTES = 2**26

@@ -14,7 +14,7 @@ from prinax.arrays import Array, spans
 from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.storage.atomic import atomic_write, check_destination
-from prinax.tables.roles import Header
+from prinax.tables.header import Header
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _BLOCK_CELLS = 2**22

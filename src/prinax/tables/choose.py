@@ -1,0 +1,65 @@
+"""The column options, applied to numbers that are already read."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from prinax.arrays import result_dtype
+from prinax.blocks.base import Block
+from prinax.blocks.dense import DenseBlock
+from prinax.dataset import Dataset
+from prinax.errors import InputError
+from prinax.sources.mapped import MappedSource
+from prinax.tables.cells import NumberFormat
+from prinax.tables.header import Header
+from prinax.tables.reading import Reading
+from prinax.tables.roles import model_columns
+
+
+def with_missing_codes(dataset: Dataset, reading: Reading) -> Dataset:
+    """Numbers that stand for a missing value, such as -999, as NaN."""
+    codes = NumberFormat(na=reading.na).missing_numbers() if reading.na else []
+    if not codes:
+        return dataset
+    if dataset.source.sparse:
+        raise InputError("--na does not apply to sparse data. Replace the values with NaN.")
+    dtype = result_dtype(dataset.source.dtype)
+
+    def blanked(block: Block, _rows: slice, _columns: slice) -> Block:
+        values = block.dense().astype(dtype)
+        values[np.isin(values, np.array(codes, dtype))] = np.nan
+        return DenseBlock(values)
+
+    return replace(dataset, source=MappedSource(dataset.source, blanked, dtype))
+
+
+def with_roles(dataset: Dataset, reading: Reading) -> Dataset:
+    """Apply the column options to numbers that are already read. Nothing is guessed here."""
+    dataset = with_missing_codes(dataset, reading)
+    specs = reading.columns, reading.exclude, reading.id, reading.label, reading.weights
+    is_matched = reading.expected is None or dataset.names in (None, reading.expected)
+    if is_matched and not reading.scores and all(spec is None for spec in specs):
+        return dataset
+    header = Header(dataset.names if dataset.has_header else None, dataset.shape[1], dataset.names)
+
+    def values(column: int) -> Any:
+        return dataset.take_columns([column]).to_numpy()[:, 0]
+
+    ids, labels, weights, excluded = (
+        header.find(getattr(reading, name), f"--{name}", reading.elsewhere)
+        for name in ("id", "label", "weights", "exclude")
+    )
+    claimed: set[int | None] = {*ids, *labels, *weights, *excluded}
+    chosen = model_columns(
+        header, reading if dataset.names else replace(reading, expected=None), claimed
+    )
+    kept = [c for c in range(header.width) if c not in claimed] if chosen is None else chosen
+    if not kept:
+        raise InputError("No column is left. Check the columns that were chosen.")
+    return replace(
+        dataset.take_columns(kept),
+        ids=values(ids[0]) if ids else dataset.ids,
+        labels=dataset.labels | {header.names[column]: values(column) for column in labels},
+        weights=values(weights[0]) if weights else dataset.weights,
+    )

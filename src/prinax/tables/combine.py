@@ -1,0 +1,50 @@
+"""One dataset from several that have the same columns."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from prinax.dataset import Dataset
+from prinax.errors import InputError
+from prinax.tables.choose import with_roles
+from prinax.tables.reading import Reading
+from prinax.text import listing
+
+
+def stacked_datasets(datasets: Iterator[Dataset], paths: list[str], stack: Any) -> Dataset:
+    """One dataset from those of several files. `stack` joins their sources."""
+    parts = [first := next(datasets)]
+    for path, part in zip(paths[1:], datasets, strict=True):
+        if part.shape[1] != first.shape[1] or set(part.names or ()) != set(first.names or ()):
+            different = sorted(set(part.names or ()) ^ set(first.names or ()))
+            raise InputError(
+                f"{path} has {part.shape[1]} columns of numbers and {paths[0]} has {first.shape[1]}"
+                + (f"; only one of them has {listing(different)}" if different else "")
+                + ". Files that are read together need the same columns: "
+                "choose some with --columns."
+            )
+        parts.append(with_roles(part, Reading(expected=first.names)))
+    edges = np.cumsum([0, *(part.shape[0] for part in parts)])
+
+    def place(row: int) -> str:
+        at = int(np.searchsorted(edges, row, side="right")) - 1
+        return f"{parts[at].place(row - int(edges[at]))} of {paths[at]}"
+
+    whole = replace(first, source=stack([part.source for part in parts]), place=place)
+    return with_labels_of(parts, whole)
+
+
+def with_labels_of(parts: list[Dataset], whole: Dataset) -> Dataset:
+    def joined(columns: list[Any]) -> Any:
+        return None if any(column is None for column in columns) else np.concatenate(columns)
+
+    labels = {name: joined([part.labels.get(name) for part in parts]) for name in parts[0].labels}
+    return replace(
+        whole,
+        ids=joined([part.ids for part in parts]),
+        labels={name: values for name, values in labels.items() if values is not None},
+        weights=joined([part.weights for part in parts]),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+    )

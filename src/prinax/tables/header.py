@@ -1,0 +1,93 @@
+"""A table's column names, and the ways in which a user may refer to them."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from prinax.errors import InputError
+from prinax.tables.reading import ColumnSpec
+from prinax.text import listing
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+
+
+@dataclass(frozen=True)
+class Header:
+    """The columns' names, made unique, and the ways in which a user may refer to them."""
+
+    given: Sequence[str] | None
+    width: int
+    made_up: Sequence[str] | None = None
+
+    @cached_property
+    def names(self) -> list[str]:
+        if self.given is None and self.made_up is not None:
+            return list(self.made_up)
+        names, taken = [], set(self.given or ())
+        seen: Counter[str] = Counter()
+        for position, given in enumerate(self.given or [""] * self.width, 1):
+            name = base = given or f"V{position}"
+            while seen[name] or (name != given and name in taken):
+                seen[base] += name != base or not seen[base]
+                name = f"{base}.{seen[base]}"
+            seen[name] += 1
+            names.append(name)
+        return names
+
+    @cached_property
+    def _exact(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def _loose(self) -> dict[str, int | None]:
+        loose: dict[str, int | None] = {}
+        for position, name in enumerate(map(_folded, self.names)):
+            loose[name] = None if name in loose else position
+        return loose
+
+    def named(self, name: str) -> int | None:
+        """The column with this name; letter case and spacing count only where they must."""
+        exact = self._exact.get(name)
+        return self._loose.get(_folded(name)) if exact is None else exact
+
+    def find(self, spec: ColumnSpec, option: str, elsewhere: "Header | None" = None) -> list[int]:
+        """The columns for names, positions and ranges. One that `elsewhere` has may be absent."""
+        if spec is None:
+            return []
+        found: list[int] = []
+        for item in [spec] if isinstance(spec, str | int) else spec:
+            whole = self.lookup(item)
+            for part in [item] if whole is not None else str(item).split(","):
+                positions = self.lookup(part)
+                if positions is None and (elsewhere is None or elsewhere.lookup(part) is None):
+                    raise self._unknown(str(part).strip(), option)
+                found += positions or []
+        return list(dict.fromkeys(found))
+
+    def lookup(self, item: str | int) -> list[int] | None:
+        if not isinstance(item, str):  # a Python index, from 0
+            return [int(item) % self.width] if -self.width <= int(item) < self.width else None
+        if (single := self._one(item)) is not None:
+            return [single]
+        for split in re.finditer(r"[:-]", item):
+            start, stop = item[: split.start()].strip(), item[split.end() :].strip()
+            first, last = self._one(start or "1"), self._one(stop) if stop else self.width - 1
+            if first is not None and last is not None and (split[0] == ":" or (start and stop)):
+                return list(range(min(first, last), max(first, last) + 1))
+        return None
+
+    def _one(self, item: str) -> int | None:
+        position = self.named(item)
+        if position is None and item.strip().isdecimal() and 1 <= int(item) <= self.width:
+            return int(item) - 1
+        return position
+
+    def _unknown(self, name: str, option: str) -> InputError:
+        close = difflib.get_close_matches(name, self.names[:5000], n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {listing(self.names)}."
+        return InputError(f"{option} names {name!r}, which is not a column. {hint}")
