@@ -257,3 +257,14 @@ def test_long_integers_beside_floats_are_not_called_lossless(path):
     with pytest.raises(prinax.InputError, match="big cannot be stored exactly"):
         prinax.compress(frame, path, 1)
     assert prinax.compress(frame, path, 1, label="big").read().equals(frame)
+
+
+def test_totals_neither_swamp_the_target_nor_vanish(command, wine_csv):
+    Path("t.csv").write_text(wine_csv.read_text() + "Total," + ",9000" * 13 + "\n")
+    assert (
+        "ends with totals (line 180)" in command("compress", "t.csv", "-o", "t.pcz", status=1).err
+    )
+    assert (
+        command("compress", "t.csv", "-o", "t.pcz", "--keep-totals", "--json").json["n_samples"]
+        == 179
+    )

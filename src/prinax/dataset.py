@@ -48,6 +48,8 @@ class Dataset:
     has_header: bool = True
     #: The names of all the table's columns, as they stood.
     column_order: tuple[str, ...] = ()
+    #: Where the rows stood that were left out as totals.
+    totals: tuple[str, ...] = ()
     #: Columns of whole numbers that lost digits to float64, beside columns of floats.
     rounded: tuple[str, ...] = ()
     #: The shape of one row before it was flattened, for a stack of images.

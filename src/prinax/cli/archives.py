@@ -45,7 +45,7 @@ def compress(
     from prinax.inputs import read
 
     check_outputs([output], [*data, reading.get("samples")])
-    table = read(data, **{**reading, "keep_totals": True})
+    table = read(data, **reading)
     note(*table.notes)
     options: dict[str, Any] = {
         "memory": reading.get("memory"),

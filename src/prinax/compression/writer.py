@@ -72,7 +72,7 @@ def compress(
     """
     _check_target(keep, rmse, size, n_components)
     check_outputs([path], data if is_paths(data) else [])
-    dataset = _as_rows(data, Reading(memory=memory, **reading).with_totals())
+    dataset = _as_rows(data, Reading(memory=memory, **reading))
     tracker = Progress(progress)
     try:
         settings = Settings(Treatment(scale=scale), memory=memory, progress=tracker)
@@ -115,6 +115,11 @@ def _as_rows(data: Any, reading: Reading) -> Dataset:
         flat = data.reshape(len(data), math.prod(data.shape[1:]))
         data = replace(as_dataset(flat), row_shape=data.shape[1:])
     dataset = as_dataset(data, reading)
+    if dataset.totals:  # dropping them would lose data, and keeping them would swamp the variance
+        raise InputError(
+            f"The table ends with totals ({listing(dataset.totals)}), which would distort the "
+            "target. Remove them, or store them as rows with --keep-totals."
+        )
     if not dataset.source.exact_length():
         raise InputError("The data has no rows, so there is nothing to compress.")
     return dataset

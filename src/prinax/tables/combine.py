@@ -45,6 +45,7 @@ def with_labels_of(parts: list[Dataset], whole: Dataset) -> Dataset:
         whole,
         ids=joined([part.ids for part in parts]),
         labels={name: values for name, values in labels.items() if values is not None},
+        totals=tuple(place for part in parts for place in part.totals),
         weights=joined([part.weights for part in parts]),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
     )

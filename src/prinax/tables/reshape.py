@@ -33,7 +33,15 @@ def transposed(dataset: Dataset) -> Dataset:
     )
     if ids is not None:
         notes += (f"Transposed, so the observations are: {listing(old_names or ())}.",)
-    return Dataset(source, names, ids, notes=notes, place=place, has_header=names is not None)
+    return Dataset(
+        source,
+        names,
+        ids,
+        notes=notes,
+        place=place,
+        totals=dataset.totals,
+        has_header=names is not None,
+    )
 
 
 def with_samples(dataset: Dataset, sheet: Dataset) -> Dataset:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -54,7 +55,8 @@ def without_totals(
         return dataset.noting(doubt) if named else dataset
     places = [dataset.place(row) for row in range(length - max(count, 1), length)]
     note = f"Left out as totals, not observations: {listing(places)}. --keep-totals keeps them."
-    return dataset.take_rows(slice(0, length - len(places))).noting(note)
+    kept = dataset.take_rows(slice(0, length - len(places)))
+    return replace(kept, totals=tuple(places)).noting(note)
 
 
 def _last_row_sums_up(dataset: Dataset, may_be_mean: bool) -> bool:
