@@ -50,7 +50,7 @@ def hard_problem(seed, n, p):
         values *= 10.0 ** random.uniform(-3, 3, p)
     if sometimes(0.4) and not is_sparse:
         values += random.standard_normal(p) * random.choice([0.1, 3, 1e3])
-    if sometimes(0.15) and dtype != "u1":
+    if sometimes(0.15) and dtype != "u1" and p > 1:
         values[:, -1] = 1.7e9 + np.sort(random.uniform(0, random.choice([60, 1e7]), n))
     if sometimes(0.15) and p > 2:
         values[:, 1] = 0.1

@@ -199,3 +199,26 @@ def test_repeated_rows_above_a_cluster_of_small_variances(k, small):
     rare = common.mean(axis=0) + planted(500, 400, np.full(400, 55 * small))
     data = np.vstack([common, rare]).astype("f4")
     assert_contract(prinax.fit(data, k, solver="covariance"), data)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("solver", ["auto", "svd"])
+@pytest.mark.parametrize("order", [np.asarray, np.sort])
+def test_the_rounding_of_a_mean_is_no_variance(storage, solver, order):
+    random = np.random.default_rng(1)
+    data = (random.standard_normal((5, 8)) + 3)[order(random.integers(0, 5, 100_000))]
+    model = prinax.fit(storage(data), solver=solver)
+    assert (model.singular_values[4:] <= 1e-13 * model.singular_values[0]).all()
+    assert model.resolved.sum() == 4
+
+
+def test_locked_axes_leak_no_variance_into_null_ones():
+    random = np.random.default_rng(1)
+    data = (random.standard_normal((5, 700)) + 3)[np.sort(random.integers(0, 5, 40_000))]
+    model = prinax.fit(data, 8, solver="krylov")
+    assert (model.singular_values[4:] <= 1e-13 * model.singular_values[0]).all()
+
+
+def test_krylov_on_narrow_sparse_data_works_on_the_short_side():
+    data = sparse.csr_array(np.eye(5)[np.arange(600_000) % 5] * [5, 4, 3, 2, 1])
+    assert_contract(prinax.fit(data, 4, solver="krylov"), data)

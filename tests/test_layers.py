@@ -30,7 +30,7 @@ LAYERS = [
     "charts",
     "cli",
 ]
-HEAVY = {"sklearn", "numba", "dask", "scipy", "polars", "pandas", "vl_convert", "rich"}
+HEAVY = {"sklearn", "numba", "llvmlite", "dask", "scipy", "polars", "pandas", "vl_convert", "rich"}
 
 
 def imports_of(module):

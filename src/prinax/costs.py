@@ -21,6 +21,7 @@ _SMALL_ALLOWANCE = 200 * 10**6
 _FLOPS = 80e9  # float64; float32 runs at twice this
 _CALL_SECONDS = 5e-4
 _THREADED_ENTRIES = 2**18
+_COMPILED_SUMS_ENTRIES = 2**24  # fewer would not repay loading the compiled kernels
 _THREADED_SECONDS = 1e-3  # starting threads takes about half of this
 
 
@@ -50,6 +51,16 @@ def shared_rows(source: Source, entries: int) -> int:
     return min(source.rows_holding(entries), -(-source.shape[0] // thread_count()))
 
 
+def compiles_sums(source: Source, with_cross: bool) -> bool:
+    """Whether the first pass is quicker through the compiled kernels than through BLAS."""
+    if source.sparse or source.strided or not source.is_local:
+        return False
+    is_wide_integer = source.dtype.kind != "f" and source.dtype.itemsize > 1
+    most_columns = 128 if is_wide_integer else 1536  # beyond, BLAS's float32 or its blocking wins
+    is_narrow = not with_cross or source.shape[1] <= most_columns
+    return is_narrow and source.entries >= _COMPILED_SUMS_ENTRIES
+
+
 def cross_cut(source: Source, dtype: DType, allowance: int, progress: Progress | None) -> Cut:
     """Blocks long enough that adding up their products costs little, as far as memory allows."""
     size = source.shape[1]
@@ -58,6 +69,8 @@ def cross_cut(source: Source, dtype: DType, allowance: int, progress: Progress |
     workers = workers if cross_seconds(source, dtype) > _THREADED_SECONDS else 1
     if source.sparse:
         return Cut(shared_rows(source, max(2**19, min(size * size, 2**21))), workers, progress)
+    if compiles_sums(source, with_cross=True):
+        return Cut(max(2**21 // size // 512, 1) * 512, workers, progress)
     if source.dtype.itemsize == 1:  # few enough rows to multiply bytes exactly in float32
         return Cut(1024 if size > 128 else 1536, workers, progress)
     affordable = max(allowance // (6 * size * dtype.itemsize), 256)

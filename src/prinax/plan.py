@@ -14,7 +14,7 @@ from prinax.text import format_bytes
 SOLVERS = ("auto", "covariance", "gram", "svd", "krylov", "power")
 
 _FLOAT32_ENTRIES = 2**16  # below this, float64 costs nothing that anyone would notice
-_COMPILED_SECONDS = 0.3  # a shorter job would not repay loading the compiled kernels
+_COMPILED_SECONDS = 0.06  # a shorter job would not repay loading the compiled kernels
 _COMPILED_ENTRIES = 200_000  # SciPy's products are four times slower than the kernels
 _NEVER_ITERATE_SIZE = 64
 _SLACK = {FLOAT32: 64.0, FLOAT64: 1000.0}
@@ -93,7 +93,7 @@ def route_for(solver: str, source: Source, count: int | None) -> Route:
     sides = [(source, False)] + ([(transposed, True)] if transposed else [])
     if solver == "krylov":
         routes = [_iterative(side, by_columns, count, dtype) for side, by_columns in sides]
-        if source.sparse:
+        if source.sparse and all(route.seconds < math.inf for route in routes):
             return min(routes, key=lambda route: (route.seconds, route.bytes))
         return routes[-1 if n < p else 0]
     side, by_columns = sides[-1 if n < p else 0]

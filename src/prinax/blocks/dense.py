@@ -3,6 +3,7 @@
 import numpy as np
 
 from prinax.arrays import (
+    FLOAT32,
     FLOAT64,
     Array,
     DType,
@@ -13,7 +14,7 @@ from prinax.arrays import (
 )
 from prinax.blocks.base import needs_exact_shift, split_bits
 
-_SHORT_RUN = 32
+_SHORT_RUN = {FLOAT32: 32, FLOAT64: 256}
 
 
 class DenseBlock:
@@ -96,12 +97,13 @@ class DenseBlock:
     def column_sums(self, weights: Array | None) -> Array:
         dtype = self.values.dtype
         row = np.ones(len(self.values), dtype) if weights is None else weights.astype(dtype)
-        if dtype == FLOAT64:
-            return np.asarray(row @ self.values)
-        # A long float32 sum drifts, so only short runs are added before float64 takes over.
-        whole = len(row) - len(row) % _SHORT_RUN
-        runs = self.values[:whole].reshape(-1, _SHORT_RUN, self.values.shape[1])
-        sums: Array = (row[:whole].reshape(-1, 1, _SHORT_RUN) @ runs).sum((0, 1), FLOAT64)
+        run = _SHORT_RUN[dtype]
+        if len(row) <= run:
+            return np.asarray(row @ self.values, FLOAT64)
+        # A long sum drifts where values repeat, since its roundings then all lean one way.
+        whole = len(row) - len(row) % run
+        runs = self.values[:whole].reshape(-1, run, self.values.shape[1])
+        sums: Array = (row[:whole].reshape(-1, 1, run) @ runs).sum((0, 1), FLOAT64)
         sums += row[whole:] @ self.values[whole:]
         return sums
 

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, spans
+from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, quiet, spans
 from prinax.blocks.base import needs_exact_shift, split_bits
 from prinax.blocks.dense import DenseBlock
 from prinax.costs import DENSE_CROSS_DENSITY
 
 _DENSE_PIECE = 2**21
+_SHORT_RUN = 256
 
 
 class SparseBlock:
@@ -107,12 +108,22 @@ class SparseBlock:
             total += piece.T @ piece
         return total
 
+    @quiet
     def column_sums(self, weights: Array | None) -> Array:
-        return np.asarray(self.T.matrix @ (np.ones(self.shape[0]) if weights is None else weights))
+        (length, width), data = self.shape, self.csr.data
+        run = max(_SHORT_RUN, 4 * length * width // max(len(data), 1))
+        sample = data[:: len(data) // 64 + 1]
+        if length <= run or (weights is None and (sample.astype(np.float32) == sample).all()):
+            return self._plain_sums(weights)
+        # Values that use all their digits drift in a long sum, so short runs are added first.
+        tables = self.T._per_entry(np.arange(length) // run * width)
+        terms = data if weights is None else self.scaled_rows(weights).csr.data
+        places, size = tables + self._per_entry(np.arange(width)), -(-length // run) * width
+        return np.asarray(np.bincount(places, terms, size).reshape(-1, width).sum(axis=0))
 
     def column_squares(self) -> Array:
         merged = self._without_duplicates()
-        return merged._with(np.square(merged.csr.data)).column_sums(None)
+        return merged._with(np.square(merged.csr.data))._plain_sums(None)
 
     def column_range(self) -> tuple[Array, Array]:
         matrix = self.shifted(None, FLOAT64)._without_duplicates().matrix
@@ -134,6 +145,9 @@ class SparseBlock:
         entries = self.matrix.tocoo()
         bad = ~np.isfinite(entries.data)
         return entries.row[bad], entries.col[bad], entries.data[bad]
+
+    def _plain_sums(self, weights: Array | None) -> Array:
+        return np.asarray(self.T.matrix @ (np.ones(self.shape[0]) if weights is None else weights))
 
     def _with(self, data: Array) -> "SparseBlock":
         csr = self.csr

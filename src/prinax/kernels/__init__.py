@@ -1,1 +1,1 @@
-"""Compiled products of a block with a thin panel. Importing a module here loads numba."""
+"""Compiled loops. `products` and `sums` are the ways in, and need numba only the first time."""

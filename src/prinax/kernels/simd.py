@@ -1,9 +1,10 @@
-"""A vector of one cache line as a numba value, with the four operations the kernels need.
+"""A vector of one cache line as a numba value, with the few operations that the kernels need.
 
 LLVM does not keep a short inner loop over an array in registers; it does keep these. The
 IR is generic, so each processor gets its own widest instructions.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -12,10 +13,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 _LINE_BITS = 512
+_MOST_REGISTERS = 32
 
 
 class Line(types.Type):
-    """16 float32 or 8 float64 values."""
+    """16 float32, 16 int32 or 8 float64 values."""
 
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
@@ -38,6 +40,26 @@ def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> 
 
 
 @intrinsic
+def lanes(_typing: Any, panel: Any) -> Any:
+    """How many of the panel's values fill a line, as a constant."""
+
+    def emit(context: Any, _builder: Any, _signature: Any, _arguments: Any) -> Any:
+        return context.get_constant(types.intp, Line(panel.dtype).count)
+
+    return types.intp(panel), emit
+
+
+@intrinsic
+def is_contiguous(_typing: Any, values: Any) -> Any:
+    """Whether this version of a loop is the one for C-contiguous arrays, as a constant."""
+
+    def emit(context: Any, _builder: Any, _signature: Any, _arguments: Any) -> Any:
+        return context.get_constant(types.boolean, values.layout == "C")
+
+    return types.boolean(values), emit
+
+
+@intrinsic
 def zeros(_typing: Any, panel: Any) -> Any:
     """A line of zeros in the panel's dtype."""
 
@@ -45,6 +67,33 @@ def zeros(_typing: Any, panel: Any) -> Any:
         return ir.Constant(context.get_value_type(signature.return_type), None)
 
     return Line(panel.dtype)(panel), emit
+
+
+@intrinsic
+def registers(_typing: Any, panel: Any) -> Any:
+    """Room for lines that stay in registers, if every index into it is known when compiling."""
+
+    def emit(context: Any, builder: Any, signature: Any, _arguments: Any) -> Any:
+        line = context.get_value_type(signature.return_type.dtype)
+        room = cgutils.alloca_once(builder, ir.ArrayType(line, _MOST_REGISTERS))
+        return builder.bitcast(room, line.as_pointer())
+
+    return types.CPointer(Line(panel.dtype))(panel), emit
+
+
+@intrinsic
+def prefetch(_typing: Any, values: Any, offset: Any) -> Any:
+    """Start to fetch the memory `offset` bytes into an array, which may lie beyond its end."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        data = context.make_array(values)(context, builder, arguments[0]).data
+        place = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch")
+        builder.call(fetch, [place, *map(cgutils.int32_t, (0, 2, 1))])  # read, into L2, data
+        return context.get_dummy_value()
+
+    return types.none(values, offset), emit
 
 
 @intrinsic
@@ -70,15 +119,18 @@ def store(_typing: Any, panel: Any, row: Any, line: Any) -> Any:
 
 @intrinsic
 def multiply_add(_typing: Any, factor: Any, line: Any, total: Any) -> Any:
-    """`factor * line + total`, with the scalar converted to the line's dtype."""
+    """`factor * line + total`, with the scalar converted to the line's dtype.
+
+    Each int32 stands for a pair of int16, and the product of two pairs is their dot product.
+    """
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(line)
-        index = ir.IntType(32)
         scalar = context.cast(builder, arguments[0], factor, line.dtype)
-        first = builder.insert_element(ir.Constant(vector, None), scalar, index(0))
-        everywhere = ir.Constant(ir.VectorType(index, line.count), None)
-        spread = builder.shuffle_vector(first, first, everywhere)
+        first = builder.insert_element(ir.Constant(vector, None), scalar, cgutils.int32_t(0))
+        spread = _picked(builder, first, [0] * line.count)
+        if line.dtype == types.int32:
+            return builder.add(_pair_products(builder, spread, arguments[1]), arguments[2])
         fused = cgutils.get_or_insert_function(
             builder.module,
             ir.FunctionType(vector, [vector] * 3),
@@ -87,3 +139,34 @@ def multiply_add(_typing: Any, factor: Any, line: Any, total: Any) -> Any:
         return builder.call(fused, [spread, arguments[1], arguments[2]])
 
     return line(factor, line, total), emit
+
+
+@intrinsic
+def add_to(_typing: Any, matrix: Any, row: Any, column: Any, line: Any) -> Any:
+    """Add a line to as many entries of a float64 matrix, from `row` and `column` on."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        array = context.make_array(matrix)(context, builder, arguments[0])
+        first = cgutils.get_item_pointer(context, builder, matrix, array, arguments[1:3])
+        doubles = ir.VectorType(ir.DoubleType(), line.count)
+        place = builder.bitcast(first, doubles.as_pointer())
+        widen = builder.sitofp if line.dtype == types.int32 else builder.fpext
+        total = builder.fadd(builder.load(place, align=1), widen(arguments[3], doubles))
+        builder.store(total, place, align=1)
+        return context.get_dummy_value()
+
+    return types.none(matrix, types.intp, types.intp, line), emit
+
+
+def _picked(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:
+    order = ir.Constant(ir.VectorType(cgutils.int32_t, len(lanes)), list(lanes))
+    return builder.shuffle_vector(vector, vector, order)
+
+
+def _pair_products(builder: Any, first: Any, second: Any) -> Any:
+    """LLVM knows this pattern as one instruction, with twice the products of a float32 one."""
+    count = 2 * first.type.count
+    halves, wide = (ir.VectorType(ir.IntType(bits), count) for bits in (16, 32))
+    left, right = (builder.sext(builder.bitcast(pairs, halves), wide) for pairs in (first, second))
+    products = builder.mul(left, right)
+    return builder.add(*(_picked(builder, products, range(half, count, 2)) for half in (0, 1)))

@@ -22,6 +22,7 @@ from prinax.threads import own_threads
 _MAX_RESTARTS = 300
 _LOCKED_RANGE = 1e-2
 _NOISE_STEPS = 8
+_TINY = np.finfo(float).tiny ** 0.5
 
 
 def krylov(operator: Operator, target: Target, budget: float = math.inf) -> Spectrum:
@@ -76,6 +77,7 @@ class _Search:
         self.widened = widened
         self.basis = Basis(operator.size, operator.dtype, operator.compiled)
         self.values = self.errors = self.residuals = np.zeros(0)  # of the locked vectors
+        self.couplings: Array  # the operator between the locked vectors and this run's
         self.spent = 0.0
         self.probe: tuple[Array, Array]  # the first, random block of a run, and its image
 
@@ -84,7 +86,10 @@ class _Search:
             ritz = self._converge()
             kept = slice(ritz.needed)
             self.basis.rotate(len(self.values), ritz.rotation[:, kept])
-            self.values = np.concatenate([self.values, ritz.values[kept]])
+            # A locked vector's rounding leaks some of its large value into the small ones.
+            leaks = np.square(self.couplings @ ritz.rotation[:, kept]).T
+            leaked = leaks @ (1 / np.maximum(self.values, abs(ritz.values[0]) + _TINY))
+            self.values = np.concatenate([self.values, ritz.values[kept] - leaked])
             self.errors = np.concatenate([self.errors, ritz.errors[kept]])
             self.residuals = np.concatenate([self.residuals, ritz.residuals[kept]])
             if ritz.is_last_run:
@@ -108,7 +113,7 @@ class _Search:
             return self._exhaust()
         basis.reserve(locked + capacity)
         block = basis.random_block(width)
-        projected = np.zeros((0, 0))
+        projected, self.couplings = np.zeros((0, 0)), np.zeros((locked, 0))
         recent, restarts, unchecked = locked, 0, 0.0
         while restarts <= _MAX_RESTARTS:
             basis.append(block)
@@ -116,6 +121,7 @@ class _Search:
             self.probe = self.probe if len(projected) else (block, image)
             block, overlaps, link = basis.orthonormalize(image, recent)
             projected = _bordered(projected, overlaps[locked:])
+            self.couplings = np.hstack([self.couplings, overlaps[:locked]])
             recent, active = basis.count - width, len(projected)
             unchecked += self._step_seconds(active)
             is_full = active + width > capacity
@@ -137,6 +143,7 @@ class _Search:
             else:
                 kept = min(ritz.needed + max((active - ritz.needed) // 3, width), active - width)
                 basis.rotate(locked, ritz.rotation[:, :kept])
+                self.couplings = self.couplings @ ritz.rotation[:, :kept]
                 projected, recent, restarts = np.diag(ritz.values[:kept]), locked, restarts + 1
         raise ConvergenceError(
             f"The Krylov solver did not converge in {_MAX_RESTARTS} restarts, because "
@@ -153,7 +160,7 @@ class _Search:
         block = whole[:, locked:].astype(basis.dtype)
         basis.append(block)
         self.probe = block, self.operator.times(block)
-        projected = block.T @ self.probe[1]
+        self.couplings, projected = np.vsplit(basis.vectors.T @ self.probe[1], [locked])
         return self._assess((projected + projected.T) / 2, np.zeros((1, 1)))
 
     def _assess(self, projected: Array, link: Array) -> _Ritz:
@@ -264,7 +271,7 @@ def _gaps(values: Array, reach: int) -> Array:
     """The distance to the values `reach` places away. A block resolves nearer ones together."""
     padded = np.concatenate([np.full(reach, np.inf), values, np.full(reach, values[-1])])
     above, below = padded[: -2 * reach] - values, values - padded[2 * reach :]
-    gaps: Array = np.maximum(np.minimum(above, below), np.finfo(float).tiny ** 0.5)
+    gaps: Array = np.maximum(np.minimum(above, below), _TINY)
     return gaps
 
 

@@ -38,9 +38,7 @@ class NormalOperator:
         self.width = costs.block_width(view.source, view.dtype, count)
         self.seconds = costs.pass_seconds(view.source, view.dtype, self.width, view.compiled)
         self.allowance = view.allowance
-        weights = view.root_weights
-        rows = view.source.shape[view.by_columns] if weights is None else weights @ weights
-        self.cancelled = float(rows * view.hidden_mean)
+        self.cancelled = view.weight * view.hidden_mean
 
     def times(self, panel: Array) -> Array:
         return self.view.normal_times(panel)

@@ -1,5 +1,6 @@
 """What a solver is asked for, and what it gives back."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,7 @@ class Spectrum:
 def discarded_size(probes: Array, images: Array, vectors: Array) -> float:
     """Hutchinson's estimate of Σλ² / Σλ beyond `vectors`, from the images of random probes."""
     rest = images - vectors @ (vectors.T @ images.astype(vectors.dtype))
-    return float(np.vdot(rest, rest) / max(abs(np.vdot(rest, probes)), 1e-300))
+    return float(np.vdot(rest, rest)) / (abs(float(np.vdot(rest, probes))) or math.inf)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class MappedSource(Source):
         self.shape, self.dtype = inner.shape, dtype
         self.sparse, self.against_grain = inner.sparse, inner.against_grain
         self.fetch_seconds, self.is_local = inner.fetch_seconds, inner.is_local
-        self.granule, self.by_rows_only = inner.granule, by_rows_only
+        self.granule, self.strided, self.by_rows_only = inner.granule, inner.strided, by_rows_only
 
     @property
     def entries(self) -> int:

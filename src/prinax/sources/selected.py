@@ -20,6 +20,7 @@ class SelectedSource(Source):
         )
         self.shape = length, inner.shape[1] if columns is None else len(columns)
         self.dtype, self.sparse, self.granule = inner.dtype, inner.sparse, inner.granule
+        self.strided = inner.strided or columns is not None  # NumPy takes columns whole
         self.fetch_seconds = inner.fetch_seconds + 1e-9 * self.entries
 
     @property

@@ -29,6 +29,7 @@ class StackedSource(Source):
         self.shape = int(self.edges[-1]), parts[0].shape[1]
         self.dtype = np.result_type(*(part.dtype for part in parts))
         self.sparse = all(part.sparse for part in parts)
+        self.strided = any(part.strided for part in parts)
         self.granule = max(1 if part.against_grain else part.granule for part in parts)
         self.fetch_seconds = sum(part.fetch_seconds for part in parts)
 
@@ -58,6 +59,8 @@ class StackedSource(Source):
 
 
 class _SideBySide(Source):
+    strided = True
+
     def __init__(self, original: StackedSource, parts: Sequence[Source]) -> None:
         self.original, self.parts = original, parts
         self.shape, self.dtype = original.shape[::-1], original.dtype

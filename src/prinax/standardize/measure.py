@@ -110,6 +110,9 @@ def _measure(bare: View, weights: Array | None, with_cross: bool) -> Moments:
     if with_cross:
         cut = costs.cross_cut(source, bare.dtype, bare.allowance, bare.progress)
         return measure_rows(source, weights, bare.dtype, cut, with_scatter=True)
+    if costs.compiles_sums(source, with_cross=False):
+        cut = Cut(max(source.rows_holding(2**21), 8), progress=bare.progress)
+        return measure_rows(source, weights, FLOAT64, cut, with_scatter=False)
     by_columns = source.against_grain if source.sparse else source.shape[0] < source.shape[1]
     if by_columns and (transposed := source.transposed()):
         return measure_columns(transposed, weights, _moments_cut(transposed, bare.progress))

@@ -4,18 +4,20 @@ Each worker subtracts a typical row before it squares anything, so a constant ad
 column costs no digits. Results merge in float64 by the update of Chan, Golub and LeVeque.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from prinax import costs
 from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, add_outer, quiet
 from prinax.blocks.base import Block
 from prinax.sources.base import Blocks, Cut, Source
 from prinax.standardize.columns import FAR_DEVIATIONS
+from prinax.standardize.sums import PortableSums, Sums
 
 _LARGE_BLOCK = 2**14
-_EXACT_IN_FLOAT32 = 2.0**24
 # The most that a shift may be off, in squared deviations, before it costs digits that matter.
 _SHIFT_SLACK = {FLOAT32: 8.0, FLOAT64: 1e3}
 # The same over all columns together, whose shared rounding errors add up.
@@ -65,26 +67,17 @@ def measure_rows(
     source: Source, weights: Array | None, dtype: DType, cut: Cut, with_scatter: bool
 ) -> Moments:
     """Moments from blocks of rows. Takes a second pass only if the first rows misled the shift."""
-    work = partial(sum_blocks, weights=weights, dtype=dtype, with_scatter=with_scatter)
-    options = {"stored": source.dtype, "sparse": source.sparse}
-    moments = source.reduce(partial(work, **options), Moments.merge, cut)
-    if _shift_was_poor(moments, dtype):
-        shift = _better_shift(moments, dtype, source.dtype, source.sparse)
-        moments = source.reduce(partial(work, shift=shift, **options), Moments.merge, cut)
-    return moments
+    compiled = costs.compiles_sums(source, with_scatter)
+    summing = _Summing(weights, dtype, source.dtype, source.sparse, with_scatter, compiled)
+    return summing.settled(lambda work: source.reduce(work, Moments.merge, cut))
 
 
 def measure_columns(transposed: Source, weights: Array | None, cut: Cut) -> Moments:
     """Moments from blocks of whole columns, each of which is settled while it is in cache."""
-    stored, sparse = transposed.dtype, transposed.sparse
+    summing = _Summing(weights, FLOAT64, transposed.dtype, transposed.sparse)
 
     def settle(block: Block) -> Moments:
-        whole = [(slice(None), block)]
-        work = partial(sum_blocks, weights=weights, dtype=FLOAT64, stored=stored, sparse=sparse)
-        moments = work(iter(whole))
-        if _shift_was_poor(moments, FLOAT64):
-            moments = work(iter(whole), shift=_better_shift(moments, FLOAT64, stored, sparse))
-        return moments
+        return summing.settled(lambda work: work(iter([(slice(None), block)])))
 
     parts = transposed.reduce(
         lambda blocks: [settle(block.T) for _span, block in blocks], list.__add__, cut
@@ -96,118 +89,103 @@ def measure_columns(transposed: Source, weights: Array | None, cut: Cut) -> Mome
     return Moments(parts[0].weight, origin, offset, squares, magnitude, None)
 
 
-@quiet  # overflow and NaN are diagnosed from the sums
-def sum_blocks(
-    blocks: Blocks,
-    *,
-    weights: Array | None,
-    dtype: DType,
-    stored: DType,
-    sparse: bool,
-    with_scatter: bool = False,
-    shift: Array | None = None,
-) -> Moments:
-    """One worker's moments."""
-    weight, given = 0.0, shift is not None
-    sums: Array | float = 0.0
-    products: Array | None = None
-    whole_numbers = stored.kind != "f" and weights is None and not sparse
-    try_float32 = whole_numbers and with_scatter
-    for span, block in blocks:
-        block_weights = None if weights is None else weights[span]
-        if shift is None or not (weight or given):
-            shift = _typical_row(block, block_weights, dtype, stored, sparse, with_scatter)
-        weight += block.shape[0] if block_weights is None else block_weights.sum()
-        exact = _exact_products(block, shift) if try_float32 and block.shape[0] > 256 else None
-        if exact is None:
-            try_float32 = False
-            shifted = block.shifted(shift if shift.any() else None, dtype)
-            exact = (
-                shifted.column_sums(block_weights),
-                _products(shifted, block_weights, with_scatter),
-            )
-        sums = sums + exact[0].astype(FLOAT64, copy=False)
-        if products is None:
-            products = exact[1].astype(FLOAT64, copy=False)
-        else:
-            products += exact[1]
-    assert products is not None
-    assert shift is not None
-    offset = np.asarray(sums / (weight or 1.0))
-    magnitude = products.diagonal().copy() if with_scatter else products
-    if with_scatter:
-        add_outer(products, -np.asarray(sums), offset)
-    squares = magnitude - sums * offset
-    return Moments(
-        float(weight), shift, offset, squares, magnitude, products if with_scatter else None
-    )
-
-
-def _products(shifted: Block, weights: Array | None, with_scatter: bool) -> Array:
-    weighted = shifted if weights is None else shifted.scaled_rows(np.sqrt(weights))
-    return weighted.cross() if with_scatter else weighted.column_squares()
-
-
-def _exact_products(block: Block, shift: Array) -> tuple[Array, Array] | None:
-    """Sums and products of small integers at float32 speed, or None if any might have rounded."""
-    if np.abs(shift).max() > _EXACT_IN_FLOAT32 / 4:
-        return None
-    shifted = block.shifted(shift, FLOAT32)
-    cross = shifted.cross()
-    # By Cauchy-Schwarz, no partial sum was larger than the largest sum of squares.
-    exact = cross.diagonal().max() < _EXACT_IN_FLOAT32
-    return (shifted.column_sums(None), cross) if exact else None
-
-
-def _typical_row(
-    block: Block, weights: Array | None, dtype: DType, stored: DType, sparse: bool, closely: bool
-) -> Array:
-    """A shift near the mean that `dtype` holds exactly, and that equals any constant column.
-
-    It is zero where the data is close enough to centred to be multiplied where it lies.
-    """
-    length, width = block.shape
-    rows = np.arange(length) if weights is None else np.flatnonzero(weights)
-    shift = np.zeros(width)
-    if not len(rows):
-        return shift
-    is_large = closely and length * width >= _LARGE_BLOCK
-    rows = rows[:: -(-len(rows) // (128 if is_large or sparse else 8))]
-    columns, sample = block.sample(rows)
-    first = sample[0].astype(FLOAT64)
-    deviations = sample - first
-    drift = np.add.reduce(deviations) / len(rows)
-    typical = first + drift
-    if sparse or (is_large and stored == dtype):
-        variance = np.einsum("ij,ij->j", deviations, deviations) / len(rows) - drift**2
-        distance = (typical / np.sqrt(np.maximum(variance, 1e-300))) ** 2
-        if sparse:
-            typical *= ~(distance <= FAR_DEVIATIONS**2) | (variance > 1e300)
-        elif len(rows) > 32 and variance.max() < 1e300 and distance.max() <= _SHIFT_SLACK[dtype]:
-            sampling_noise = 1.5 * width / len(rows)
-            if distance.sum() <= _UNSHIFTED_SLACK[dtype] + sampling_noise:
-                return shift
-    shift[columns] = _representable(typical, dtype, stored)
-    return shift
-
-
-def _shift_was_poor(moments: Moments, dtype: DType) -> bool:
-    return bool((moments.magnitude / (2 * _SHIFT_SLACK[dtype]) > moments.squares).any())
-
-
-@quiet
-def _better_shift(moments: Moments, dtype: DType, stored: DType, sparse: bool) -> Array:
-    mean = moments.origin + moments.offset
-    if sparse:
-        mean *= mean**2 * moments.weight > FAR_DEVIATIONS**2 * moments.squares
-    return _representable(mean, dtype, stored)
-
-
-def _representable(shift: Array, dtype: DType, stored: DType) -> Array:
-    return shift.astype(dtype).astype(FLOAT64) if stored.kind == "f" else np.rint(shift)
-
-
 def varying_columns(moments: Moments) -> Array:
     """False where the sum of squares is zero, or no more than the rounding of its own terms."""
     varying: Array = moments.squares > 64 * EPSILON[FLOAT64] * moments.magnitude
     return varying
+
+
+@dataclass(frozen=True, eq=False)
+class _Summing:
+    """How one pass adds up blocks that are `stored` in one dtype and multiplied in another."""
+
+    weights: Array | None
+    dtype: DType
+    stored: DType
+    sparse: bool
+    with_scatter: bool = False
+    compiled: bool = False
+
+    def settled(self, run: Callable[[Callable[[Blocks], Moments]], Moments]) -> Moments:
+        """`run` makes a pass. It runs again, about the mean, if the first shift cost digits."""
+        moments = run(self.moments)
+        if not (moments.magnitude / (2 * _SHIFT_SLACK[self.dtype]) > moments.squares).any():
+            return moments
+        return run(partial(self.moments, given=self._mean_as_shift(moments)))
+
+    @quiet  # overflow and NaN are diagnosed from the sums
+    def moments(self, blocks: Blocks, given: Array | None = None) -> Moments:
+        """One worker's moments."""
+        weight, sums = 0.0, None
+        for span, block in blocks:
+            weights = None if self.weights is None else self.weights[span]
+            if not weight:
+                shift = self._typical_row(block, weights) if given is None else given
+            weight += block.shape[0] if weights is None else weights.sum()
+            sums = sums or self._new_sums(block.shape[1])
+            sums.add(block, shift, weights)
+        assert sums is not None
+        totals, products = sums.totals()
+        offset = totals / (weight or 1.0)
+        magnitude, scatter = products, None
+        if self.with_scatter:
+            magnitude, scatter = products.diagonal().copy(), products
+            add_outer(scatter, -totals, offset)
+        squares = magnitude - totals * offset
+        return Moments(float(weight), shift, offset, squares, magnitude, scatter)
+
+    def _new_sums(self, width: int) -> Sums:
+        are_whole = self.stored.kind != "f" and self.weights is None and not self.sparse
+        if not self.compiled:
+            return PortableSums(self.dtype, are_whole, self.with_scatter)
+        from prinax.kernels.sums import CompiledSums
+
+        are_bytes = are_whole and self.stored.itemsize == 1
+        return CompiledSums(width, self.dtype, are_bytes, self.with_scatter)
+
+    def _typical_row(self, block: Block, weights: Array | None) -> Array:
+        """A shift near the mean that `dtype` holds exactly, and that equals any constant column.
+
+        It is zero where the data is close enough to centred to be multiplied where it lies.
+        """
+        length, width = block.shape
+        rows = np.arange(length) if weights is None else np.flatnonzero(weights)
+        shift = np.zeros(width)
+        if not len(rows):
+            return shift
+        is_large = self.with_scatter and length * width >= _LARGE_BLOCK
+        rows = rows[:: -(-len(rows) // (128 if is_large or self.sparse else 8))]
+        columns, sample = block.sample(rows)
+        first = sample[0].astype(FLOAT64)
+        deviations = sample - first
+        drift = np.add.reduce(deviations) / len(rows)
+        typical = first + drift
+        if self.sparse or (is_large and self.stored == self.dtype and not self.compiled):
+            variance = np.einsum("ij,ij->j", deviations, deviations) / len(rows) - drift**2
+            distance = (typical / np.sqrt(np.maximum(variance, 1e-300))) ** 2
+            if self.sparse:
+                typical *= ~(distance <= FAR_DEVIATIONS**2) | (variance > 1e300)
+            elif variance.max() < 1e300 and self._is_centred_enough(distance, len(rows)):
+                return shift
+        shift[columns] = self._representable(typical)
+        return shift
+
+    def _is_centred_enough(self, distances: Array, sampled: int) -> bool:
+        """`distances` holds each column's squared mean over its variance, in a sample of rows."""
+        sampling_noise = 1.5 * len(distances) / sampled
+        return bool(
+            sampled > 32
+            and distances.max() <= _SHIFT_SLACK[self.dtype]
+            and distances.sum() <= _UNSHIFTED_SLACK[self.dtype] + sampling_noise
+        )
+
+    @quiet
+    def _mean_as_shift(self, moments: Moments) -> Array:
+        mean = moments.origin + moments.offset
+        if self.sparse:
+            mean *= mean**2 * moments.weight > FAR_DEVIATIONS**2 * moments.squares
+        return self._representable(mean)
+
+    def _representable(self, shift: Array) -> Array:
+        is_float = self.stored.kind == "f"
+        return shift.astype(self.dtype).astype(FLOAT64) if is_float else np.rint(shift)

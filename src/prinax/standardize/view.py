@@ -12,7 +12,6 @@ from prinax.arrays import (
     Array,
     DType,
     add_outer,
-    added,
     aligned_zeros,
     quiet,
     spans,
@@ -65,6 +64,12 @@ class View:
     def size(self) -> int:
         """The length of the vectors that a solver finds."""
         return self.source.shape[1]
+
+    @property
+    def weight(self) -> float:
+        """The sum of the weights of Z's rows."""
+        roots = self.root_weights
+        return float(self.source.shape[self.by_columns] if roots is None else roots @ roots)
 
     @cached_property
     def hidden_mean(self) -> float:
@@ -158,13 +163,19 @@ class View:
         recipe, width = self._careful_recipe, basis.shape[1]
         ready, bias = recipe.prepare(basis)
 
-        def work(blocks: Blocks) -> Array:
-            total = np.zeros((ready.shape[1],) * 2)
+        def work(blocks: Blocks) -> tuple[Array, Array]:
+            total, sums = np.zeros((ready.shape[1],) * 2), np.zeros(ready.shape[1])
             for span, block in blocks:
-                total += recipe.times(span, recipe.values(span, block), ready, bias).cross()
-            return total
+                rotated = recipe.times(span, recipe.values(span, block), ready, bias)
+                total += rotated.cross()
+                sums += rotated.column_sums(None if recipe.gain is None else recipe.gain[span])
+            return total, sums
 
-        return self.source.reduce(work, added, self._cut(width))[:width, :width]
+        total, sums = self.source.reduce(work, _add_pairs, self._cut(width))
+        if self.columns is not None and self.columns.mean.any() and not self.by_columns:
+            # The rounding of the mean would pass for a small variance, so centre once more.
+            add_outer(total, sums, -sums / self.weight)
+        return total[:width, :width]
 
     def triangular_factor(self) -> Array:
         """R with RᵀR = AᵀA, by a QR of each block stacked under the factor so far."""

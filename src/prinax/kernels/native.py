@@ -1,0 +1,101 @@
+"""Running a function of `loops` as machine code.
+
+numba's own cache needs numba, which takes 0.4 s to start: longer than most fits. So its output
+is kept as an object file, which llvmlite alone loads in a tenth of that time.
+"""
+
+import ctypes
+import hashlib
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+from llvmlite import binding
+
+from prinax.arrays import Array
+from prinax.errors import InputError
+from prinax.storage.atomic import atomic_write
+
+#: The dtype, the number of axes and the layout ("C" or "A") of each argument.
+Signature = tuple[tuple[str, int, str], ...]
+
+_FOLDER = Path(__file__).parent
+# numba's convention: places for a result and an exception come first. A call releases the GIL.
+_Entry = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 3)
+_unread = (ctypes.c_void_p * 1)()
+_lock = threading.Lock()
+_entries: dict[tuple[str, Signature], Callable[..., int]] = {}
+
+
+def run(name: str, *arrays: Array) -> None:
+    """`loops.name(*arrays)`."""
+    signature = tuple((a.dtype.char, a.ndim, "C" if a.flags.c_contiguous else "A") for a in arrays)
+    if (name, signature) not in _entries:
+        with _lock:
+            if (name, signature) not in _entries:
+                _entries[name, signature] = _load(name, signature)
+    words = [word for a in arrays for word in (a.ctypes.data, *a.shape, *a.strides)]
+    _entries[name, signature](_unread, _unread, (ctypes.c_ssize_t * len(words))(*words))
+
+
+@cache
+def _processor() -> tuple[str, str]:
+    """The processor's name and features, as LLVM spells them."""
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+
+
+def _machine() -> Any:
+    name, features = _processor()
+    target = binding.Target.from_triple(binding.get_process_triple())
+    return target.create_target_machine(name, features, opt=3, jit=True)
+
+
+@cache
+def _engine() -> Any:
+    return binding.create_mcjit_compiler(binding.parse_assembly(""), _machine())
+
+
+def _load(name: str, signature: Signature) -> Callable[..., int]:
+    sources = [path.read_bytes() for path in sorted(_FOLDER.glob("*.py"))]
+    identity = name, signature, sources, _processor(), llvmlite.__version__
+    symbol = f"{name}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}"
+    code = _cached(symbol)
+    if code is None:
+        from prinax.kernels.compiler import compile_loop
+
+        code = _machine().emit_object(compile_loop(name, signature, symbol))
+        _keep(symbol, code)
+    engine = _engine()
+    engine.add_object_file(binding.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return _Entry(engine.get_function_address(symbol))
+
+
+def _cache_folders() -> Iterator[Path]:
+    yield _FOLDER / "__pycache__"
+    from platformdirs import user_cache_path
+
+    yield user_cache_path("prinax")
+
+
+def _cached(symbol: str) -> bytes | None:
+    for folder in _cache_folders():
+        with suppress(OSError, zlib.error):  # zlib's checksum finds a damaged file
+            return zlib.decompress((folder / symbol).read_bytes())
+    return None
+
+
+def _keep(symbol: str, code: bytes) -> None:
+    for folder in _cache_folders():
+        with suppress(OSError, InputError):
+            folder.mkdir(parents=True, exist_ok=True)
+            with atomic_write(folder / symbol) as file:
+                file.write(zlib.compress(code))
+            return

@@ -1,0 +1,116 @@
+"""The compiled loops, which only large data reaches by default."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from exact import assert_contract
+from generate import hard_problem
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import prinax
+from prinax import costs
+from prinax.arrays import FLOAT64
+from prinax.blocks.dense import DenseBlock
+from prinax.kernels.sums import CompiledSums
+
+
+@pytest.fixture(autouse=True, scope="module")
+def always_compiled():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(costs, "_COMPILED_SUMS_ENTRIES", 0)
+        patch.setattr("prinax.shortcut._MOST_ENTRIES", 0)
+        yield
+
+
+def sums_of(values, shift, weights=None, with_cross=True):
+    sums = CompiledSums(len(shift), FLOAT64, values.itemsize == 1 and weights is None, with_cross)
+    sums.add(DenseBlock(values), shift, weights)
+    return sums.totals()
+
+
+@settings(max_examples=60)
+@given(n=st.integers(1, 1100), p=st.integers(1, 70), with_cross=st.booleans())
+def test_sums_of_any_shape(n, p, with_cross):
+    random = np.random.default_rng([n, p])
+    values, shift, weights = random.normal(size=(n, p)), random.normal(size=p), random.random(n)
+    sums, products = sums_of(values, shift, weights, with_cross)
+    cross = (values - shift).T * weights @ (values - shift)
+    assert_allclose(sums, weights @ (values - shift), rtol=0, atol=1e-13 * n)
+    assert_allclose(products, cross if with_cross else cross.diagonal(), rtol=0, atol=1e-13 * n)
+
+
+@settings(max_examples=40)
+@given(n=st.integers(1, 1100), p=st.integers(1, 70), dtype=st.sampled_from(["u1", "i1", "?"]))
+def test_bytes_multiply_exactly_at_their_extremes(n, p, dtype):
+    random = np.random.default_rng([n, p])
+    ends = np.array([-128, 127] if dtype == "i1" else [0, 255]).astype(dtype)
+    values, shift = random.choice(ends, (n, p)), random.choice(ends, p).astype(int)
+    sums, cross = sums_of(values, shift.astype(float))
+    assert_array_equal(sums, (values - shift).sum(axis=0))
+    assert_array_equal(cross, (values - shift).T @ (values - shift))
+
+
+@settings(max_examples=100)
+@given(
+    seed=st.integers(0, 10**6),
+    shape=st.sampled_from([(30, 1), (40, 12), (2500, 30), (700, 130), (60, 900)]),
+    solver=st.sampled_from(["auto", "krylov"]),
+)
+def test_the_contract_holds(seed, shape, solver):
+    data, treatment = hard_problem(seed, *shape)
+    data = np.ascontiguousarray(data.toarray() if hasattr(data, "nnz") else data)
+    model = prinax.fit(data, min(10, *shape), solver=solver, **treatment)
+    assert_contract(model, data, **treatment)
+
+
+@pytest.mark.parametrize("dtype", ["f2", ">f8", "g"])
+def test_dtypes_that_are_converted_first(dtype):
+    data = np.random.default_rng(0).normal(9, 1, (9000, 9)).astype(dtype)
+    assert_contract(prinax.fit(data), data)
+
+
+@pytest.mark.parametrize("solver", ["covariance", "krylov"])
+def test_a_gap_is_found(solver):
+    data = np.random.default_rng(0).normal(size=(900, 9))
+    data[777, 8] = np.nan
+    with pytest.raises(prinax.InputError, match="row 777, column 8"):
+        prinax.fit(data, 2, solver=solver)
+
+
+NEW_PROCESS = """
+import pathlib, sys
+import numpy as np
+from llvmlite import binding
+from prinax import costs, fit, plan
+from prinax.kernels import native
+
+features = binding.get_host_cpu_features()  # as on a processor with few registers
+features.update({name: False for name in features if name.startswith(("avx512", "avx10"))})
+binding.get_host_cpu_features = lambda: features
+native._cache_folders = lambda: map(pathlib.Path, sys.argv[1:])
+costs._COMPILED_SUMS_ENTRIES = plan._COMPILED_SECONDS = 0
+
+data = np.random.default_rng(0).normal(size=(777, 149)) / np.arange(1, 150)
+exact = np.linalg.eigvalsh(np.cov(data.T))[::-1][:3]
+for solver in "covariance", "krylov":
+    assert np.allclose(fit(data, 3, solver=solver).explained_variance, exact, rtol=1e-9, atol=0)
+print("numba" in sys.modules)
+"""
+
+
+def test_a_later_process_needs_no_numba_and_survives_a_damaged_cache(tmp_path):
+    def needs_numba():
+        unwritable = tmp_path / "file" / "cache"
+        command = [sys.executable, "-c", NEW_PROCESS, unwritable, tmp_path / "cache"]
+        return subprocess.check_output(command, text=True).strip() == "True"
+
+    (tmp_path / "file").touch()
+    assert needs_numba()
+    assert not needs_numba()
+    damaged = next((tmp_path / "cache").glob("squares*"))
+    damaged.write_bytes(damaged.read_bytes()[:-9])
+    assert needs_numba()
