@@ -86,12 +86,12 @@ import pathlib, sys
 import numpy as np
 from llvmlite import binding
 from prinax import costs, fit, plan
-from prinax.kernels import native
+from prinax.storage import cache
 
 features = binding.get_host_cpu_features()  # as on a processor with few registers
 features.update({name: False for name in features if name.startswith(("avx512", "avx10"))})
 binding.get_host_cpu_features = lambda: features
-native._cache_folders = lambda: map(pathlib.Path, sys.argv[1:])
+cache._folders = lambda: map(pathlib.Path, sys.argv[1:])
 costs._COMPILED_SUMS_ENTRIES = plan._COMPILED_SECONDS = 0
 
 data = np.random.default_rng(0).normal(size=(777, 149)) / np.arange(1, 150)

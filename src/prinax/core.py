@@ -7,8 +7,9 @@ from prinax.assemble import assemble
 from prinax.contract import contract_for
 from prinax.dataset import Dataset
 from prinax.errors import InputError
+from prinax.memory import memory_limit
 from prinax.model import Model
-from prinax.options import Wanted, memory_limit
+from prinax.options import Wanted
 from prinax.plan import Plan, make_plan, most_bytes
 from prinax.settings import Settings
 from prinax.shortcut import fit_small
@@ -26,7 +27,7 @@ def fit_complete(dataset: Dataset, wanted: Wanted, settings: Settings) -> Model:
     source, weights, treatment = dataset.source, dataset.weights, settings.treatment
     count = checked_count(dataset, wanted, treatment)
     if settings.solver == "auto" and weights is None:
-        small = fit_small(dataset, count or min(source.shape), treatment, settings.whiten)
+        small = fit_small(dataset, count or min(source.shape), settings)
         if small is not None:
             return small if wanted.share is None else small.truncate(wanted.share)
     source = source.for_many_passes()

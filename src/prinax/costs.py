@@ -74,10 +74,11 @@ def cross_cut(source: Source, dtype: DType, allowance: int, progress: Progress |
     if source.dtype.itemsize == 1:  # few enough rows to multiply bytes exactly in float32
         return Cut(1024 if size > 128 else 1536, workers, progress)
     affordable = max(allowance // (6 * size * dtype.itemsize), 256)
-    rows = max(2**18 // size, 2048) if size < 256 else min(8192, affordable)
-    return Cut(
-        min(rows, 4096 if dtype == FLOAT32 and size < 256 else rows) // 64 * 64, workers, progress
-    )
+    if size < 256:
+        rows = min(max(2**18 // size, 2048), 4096 if dtype == FLOAT32 else 2**18)
+    else:
+        rows = min(8192, affordable)
+    return Cut(rows // 64 * 64, workers, progress)
 
 
 def cross_seconds(source: Source, dtype: DType) -> float:
@@ -107,12 +108,10 @@ def block_width(source: Source, dtype: DType, count: int) -> int:
         # With few stored values, orthogonalising a wide block costs more than the passes it saves.
         def seconds(width: int) -> float:
             steps = krylov_steps(count, width)
-            step = step_seconds(
-                source.shape[1], dtype, width, min(steps * width // 2, 3 * count + 100)
-            )
-            return steps * (pass_seconds(source, dtype, line, True) + step) + 4 * eigh_seconds(
-                min(steps * width, 3 * count + 20 * width)
-            )
+            mean_basis = min(steps * width // 2, 3 * count + 100)
+            step = step_seconds(source.shape[1], dtype, width, mean_basis)
+            checks = 4 * eigh_seconds(min(steps * width, 3 * count + 20 * width))
+            return steps * (pass_seconds(source, dtype, line, True) + step) + checks
 
         return min({4, 8, line}, key=seconds)
     fetch_bound = source.fetch_seconds > 2 * pass_seconds(source, dtype, line, False) / 3

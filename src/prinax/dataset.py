@@ -6,7 +6,7 @@ from typing import Any, Protocol, SupportsIndex
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax.arrays import Array, DType
 from prinax.errors import InputError
 from prinax.sources.base import Source
 from prinax.sources.recognize import checked_weights
@@ -50,6 +50,8 @@ class Dataset:
     column_order: tuple[str, ...] = ()
     #: Where the rows stood that were left out as totals.
     totals: tuple[str, ...] = ()
+    #: Each measurement's own dtype, where the table's columns had several.
+    column_dtypes: tuple[DType, ...] = ()
     #: Columns of whole numbers that lost digits to float64, beside columns of floats.
     rounded: tuple[str, ...] = ()
     #: The shape of one row before it was flattened, for a stack of images.
@@ -86,9 +88,9 @@ class Dataset:
         if list(columns) == list(range(self.shape[1])):
             return self
         names = self.names and tuple(self.names[column] for column in columns)
-        return replace(
-            self, source=select(self.source, None, np.array(columns)), names=names, row_shape=None
-        )
+        dtypes = self.column_dtypes and tuple(self.column_dtypes[column] for column in columns)
+        source = select(self.source, None, np.array(columns))
+        return replace(self, source=source, names=names, column_dtypes=dtypes, row_shape=None)
 
     def weighted(self, sample_weight: Any) -> "Dataset":
         """With these weights or else its own, checked."""
@@ -98,10 +100,8 @@ class Dataset:
         if self.frame is not None:
             weights = self.frame.aligned(weights)
         name = "The column of weights" if sample_weight is None else "sample_weight"
-        return replace(
-            self,
-            weights=checked_weights(weights, self.source.exact_length(), name, "row", self.place),
-        )
+        length = self.source.exact_length()
+        return replace(self, weights=checked_weights(weights, length, name, "row", self.place))
 
     def noting(self, *notes: str) -> "Dataset":
         return replace(self, notes=self.notes + notes)

@@ -76,7 +76,7 @@ def fit(
         (1e-5 for float32).
     memory
         The working memory to stay within, in bytes or as text such as "2GB". By default, what the
-        machine has free.
+        machine or the container has free.
     progress
         Show a bar on standard error once a fit has run for half a second.
     **reading
@@ -96,8 +96,23 @@ def fit(
     >>> fit([[0, 0], [1, 2], [2, 4.5]], 1).explained_variance_ratio.round(3)
     array([0.999])
     """
-    arguments = dict(locals())
-    return fit_and_keep(**arguments.pop("reading"), **arguments)[0]
+    model, _complete = fit_and_keep(
+        data,
+        n_components,
+        center=center,
+        scale=scale,
+        whiten=whiten,
+        ddof=ddof,
+        sample_weight=sample_weight,
+        column_weight=column_weight,
+        missing=missing,
+        solver=solver,
+        tol=tol,
+        memory=memory,
+        progress=progress,
+        **reading,
+    )
+    return model
 
 
 def impute(data: Any, n_components: int | float | None = None, **options: Any) -> Any:
@@ -137,9 +152,8 @@ def fit_and_keep(
         return data.solve(n_components, **chosen), data.outline()
     dataset = as_dataset(data, reading).weighted(sample_weight)
     if by_name is not None:
-        settings = checked_settings(
-            **chosen, column_weight=_in_column_order(by_name, dataset.names)
-        )
+        chosen["column_weight"] = _in_column_order(by_name, dataset.names)
+        settings = checked_settings(**chosen)
     try:
         model, dataset = _fit_dataset(dataset, wanted, settings, missing)
         return model if wanted.rule is None else apply_rule(wanted.rule, model, dataset), dataset
@@ -160,12 +174,10 @@ def _in_column_order(weights: Any, names: tuple[str, ...] | None) -> list[Any]:
 def _fit_dataset(
     dataset: Dataset, wanted: Wanted, settings: Settings, missing: str
 ) -> tuple[Model, Dataset]:
+    may_have_gaps = missing != "error" and dataset.source.dtype.kind == "f"
+    gaps = find_gaps(dataset, settings.progress) if may_have_gaps else None
     try:
-        if (
-            missing != "error"
-            and dataset.source.dtype.kind == "f"
-            and len((gaps := find_gaps(dataset)).rows)
-        ):
+        if gaps is not None and len(gaps.rows):
             return fit_with_gaps(dataset, gaps, wanted, settings, missing)
         return fit_complete(dataset, wanted, settings), dataset
     except NonFiniteError as error:

@@ -9,6 +9,7 @@ from prinax.blocks.base import Block
 from prinax.blocks.dense import DenseBlock
 from prinax.dataset import Dataset
 from prinax.errors import InputError
+from prinax.progress import Progress
 from prinax.sources.base import Blocks, Cut, Source
 from prinax.sources.mapped import MappedSource
 from prinax.sources.memory import ArraySource
@@ -33,16 +34,14 @@ class Gaps:
         """The source with these values in its gaps."""
 
         def fill(block: Block, rows: slice, columns: slice) -> Block:
-            first_row, first_column = rows.start or 0, columns.start or 0
             within: slice | Array = slice(None)
             if rows.stop is not None:
                 within = slice(*np.searchsorted(self.rows, [rows.start, rows.stop]))
             elif columns.stop is not None:
                 within = (self.columns >= columns.start) & (self.columns < columns.stop)
             copy = block.dense().astype(dtype)
-            copy[self.rows[within] - first_row, self.columns[within] - first_column] = values[
-                within
-            ]
+            top, left = rows.start or 0, columns.start or 0
+            copy[self.rows[within] - top, self.columns[within] - left] = values[within]
             return DenseBlock(copy)
 
         mapped = MappedSource(source, fill, dtype)
@@ -51,7 +50,7 @@ class Gaps:
         return ArraySource(mapped.read(slice(0, source.shape[0])).dense())
 
 
-def find_gaps(dataset: Dataset) -> Gaps:
+def find_gaps(dataset: Dataset, progress: Progress | None = None) -> Gaps:
     """Raises for infinity, which is not a missing value."""
 
     def work(blocks: Blocks) -> list[tuple[Array, Array, Array]]:
@@ -63,7 +62,7 @@ def find_gaps(dataset: Dataset) -> Gaps:
 
     source = dataset.source
     source.exact_length()  # positions need every chunk's length
-    parts = source.reduce(work, list.__add__, Cut(source.rows_holding(2**18)))
+    parts = source.reduce(work, list.__add__, Cut(source.rows_holding(2**18), progress=progress))
     rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
     if (is_infinite := np.isinf(values)).any():
         at = int(is_infinite.argmax())

@@ -62,10 +62,8 @@ def read(
 
 
 def as_dataset(data: Any, reading: Reading | None = None) -> Dataset:
-    is_default = reading is None or reading.is_default
-    if is_default and (
-        type(data) is np.ndarray or not (is_frame(data) or is_paths(data) or is_stream(data))
-    ):
+    is_bare = type(data) is np.ndarray or not (is_frame(data) or is_paths(data) or is_stream(data))
+    if is_bare and (reading is None or reading.is_default):
         return data if isinstance(data, Dataset) else Dataset(as_source(data))
     from prinax.tables.reader import read_any
 

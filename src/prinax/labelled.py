@@ -39,21 +39,16 @@ class Table:
         return np.array(self.values, dtype, copy=copy)
 
     def __getitem__(self, key: Any) -> Any:
-        if not isinstance(key, tuple):
-            return (
-                self.values[:, _position(self.columns, key)]
-                if isinstance(key, str)
-                else self.values[key]
-            )
-        row, column = key
+        if not isinstance(key, str | tuple):
+            return self.values[key]
+        row, column = (slice(None), key) if isinstance(key, str) else key
         return self.values[_position(self.index, row), _position(self.columns, column)]
 
     def to_pandas(self) -> Any:
         import pandas as pd
 
-        return pd.DataFrame(
-            self.values, pd.Index(self.index, name=self.index_name), list(self.columns)
-        )
+        index = pd.Index(self.index, name=self.index_name)
+        return pd.DataFrame(self.values, index, list(self.columns))
 
     def to_polars(self) -> Any:
         import polars as pl
@@ -66,9 +61,8 @@ class Table:
         from prinax.tables.writer import write_table
 
         ids = np.fromiter(self.index, object, len(self))
-        write_table(
-            path, Dataset(ArraySource(self.values), None, ids, self.index_name), self.columns
-        )
+        rows = Dataset(ArraySource(self.values), ids=ids, id_name=self.index_name)
+        write_table(path, rows, self.columns)
 
     def __repr__(self) -> str:
         rows = [[printable(cell) for cell in row] for row in self._cells()]

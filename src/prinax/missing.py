@@ -13,9 +13,9 @@ from prinax.gaps import Gaps, without_gappy_rows
 from prinax.model import Model
 from prinax.options import Wanted
 from prinax.settings import Settings
-from prinax.sources.mapped import MappedSource
+from prinax.standardize.columns import Columns
 from prinax.standardize.view import View
-from prinax.text import counted, listing
+from prinax.text import counted, listing, numbered
 from prinax.threads import own_threads
 
 MAX_ITERATIONS = 2000
@@ -34,9 +34,8 @@ def fit_with_gaps(
     else:
         complete, kept = _without_gappy_columns(dataset, gaps)
         if (weights := settings.treatment.column_weights) is not None:
-            settings = replace(
-                settings, treatment=replace(settings.treatment, column_weights=weights[kept])
-            )
+            treatment = replace(settings.treatment, column_weights=weights[kept])
+            settings = replace(settings, treatment=treatment)
     return fit_complete(complete, wanted, settings), complete
 
 
@@ -47,12 +46,10 @@ def _without_gappy_columns(dataset: Dataset, gaps: Gaps) -> tuple[Dataset, list[
         raise InputError(
             "Every column has a missing value. Use missing='drop' or missing='impute'."
         )
-    names = listing([dataset.column_name(column) for column in gappy])
+    names = listing(gappy, dataset.column_name)
     note = f"Dropped {len(gappy):,} of {width:,} columns, for missing values: {names}."
     if dataset.names is None:  # names that say where each column stood let `transform` find them
-        dataset = replace(
-            dataset, names=tuple(f"V{at + 1}" for at in range(width)), has_header=False
-        )
+        dataset = replace(dataset, names=numbered("V", width), has_header=False)
     kept = np.setdiff1d(np.arange(width), gappy).tolist()
     return dataset.take_columns(kept).noting(note), kept
 
@@ -114,18 +111,15 @@ def _observed_means(dataset: Dataset, gaps: Gaps) -> Array:
     weights = np.ones(n) if dataset.weights is None else dataset.weights
     seen = np.count_nonzero(weights) - np.bincount(gaps.columns, weights[gaps.rows] > 0, p)
     if not seen.all():
-        names = listing([dataset.column_name(column) for column in np.flatnonzero(seen == 0)])
+        names = listing(np.flatnonzero(seen == 0), dataset.column_name)
         raise InputError(f"There is no value to impute from in column {names}. Leave it out.")
     observed = weights.sum() - np.bincount(gaps.columns, weights[gaps.rows], p)
 
     def mean_with(fill: Array) -> Array:
         source = gaps.filled(dataset.source, fill[gaps.columns], FLOAT64)
-        deviations = MappedSource(
-            source, lambda block, _r, c: block.shifted(fill[c], FLOAT64), FLOAT64
-        )
-        return np.asarray(
-            fill + View(deviations).transposed_times(weights[:, None])[:, 0] / observed
-        )
+        about_fill = Columns.about(fill, np.zeros(p), scale=np.ones(p), spread=np.zeros(p))
+        sums = View(source, about_fill).transposed_times(weights[:, None])[:, 0]
+        return np.asarray(fill + sums / observed)
 
     return mean_with(mean_with(np.zeros(p)))  # the second round makes a constant column exact
 

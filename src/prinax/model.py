@@ -1,29 +1,25 @@
 """The result of a fit: axes, variances, and the maps between rows and scores."""
 
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from prinax.applying import as_scores, map_rows, with_columns
 from prinax.arrays import Array
 from prinax.dataset import Dataset
 from prinax.display import VarianceTable
 from prinax.errors import InputError
 from prinax.gaps import with_filled_gaps, without_gappy_rows
 from prinax.info import FitInfo
-from prinax.inputs import as_dataset, has_names
 from prinax.labelled import Table
 from prinax.options import check_choice, parse_wanted
 from prinax.sources.base import Source
-from prinax.sources.recognize import as_numbers
 from prinax.standardize.codec import Codec
-from prinax.standardize.columns import Columns
-from prinax.standardize.extremes import NonFiniteError
-from prinax.tables.reading import Reading
-from prinax.text import counted
+from prinax.standardize.columns import PER_COLUMN, Columns
+from prinax.text import counted, numbered
 
 _GAP_REMEDY = (
     "Use missing='impute' to score such rows from the cells that they have, or missing='drop' to "
@@ -77,16 +73,8 @@ class Model:
     shrinkage: Array | None = None
 
     def __post_init__(self) -> None:
-        columns = self.columns
-        for array in (
-            self.components,
-            self.singular_values,
-            self.resolved,
-            columns.mean,
-            columns.mean_remainder,
-            columns.scale,
-            columns.spread,
-        ):
+        per_column = (getattr(self.columns, name) for name in PER_COLUMN)
+        for array in (self.components, self.singular_values, self.resolved, *per_column):
             array.setflags(write=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -102,7 +90,7 @@ class Model:
 
     @cached_property
     def component_names(self) -> tuple[str, ...]:
-        return tuple(f"PC{number}" for number in range(1, self.n_components + 1))
+        return numbered("PC", self.n_components)
 
     @property
     def mean(self) -> Array:
@@ -168,10 +156,10 @@ class Model:
         """The axes times their standard deviations, with a row for each variable."""
         return self.variable_table(self.components.T * self.standard_deviations)
 
-    @property
+    @cached_property
     def variable_names(self) -> tuple[str, ...]:
         """`feature_names`, or V1, V2 and so on if the data had none."""
-        return self.feature_names or tuple(f"V{number + 1}" for number in range(self.n_features))
+        return self.feature_names or numbered("V", self.n_features)
 
     def dominant_column(self) -> tuple[str, float] | None:
         """The name and share of a column that holds nearly all the variance by its units alone."""
@@ -199,45 +187,26 @@ class Model:
         **reading
             The options of `prinax.read`.
         """
-        return self._map_rows(data, self.codec.encode, self.component_names, missing, reading)
+        prepare = partial(self.prepare, missing=missing, **reading)
+        return map_rows(data, prepare, self.codec.encode, self.component_names, _GAP_REMEDY)
 
     def inverse_transform(self, scores: Any) -> Any:
         """Decode scores into rows in the original units, n x p."""
-        if _is_one_row(scores):
-            return self.inverse_transform(as_numbers(scores)[None])[0]
-        if isinstance(scores, Iterator):
-            return map(self.inverse_transform, scores)
-        dataset = as_dataset(scores, Reading(scores=True) if has_names(scores) else None)
-        if dataset.shape[1] != self.n_components:
-            raise InputError(
-                f"The scores have {dataset.shape[1]} columns, but the model has "
-                f"{self.n_components} components. For fewer, use model.truncate(k) first."
-            )
-        return _apply(dataset, self.codec.decode, self.feature_names, "Remove the row.")
+        prepare = partial(as_scores, count=self.n_components)
+        return map_rows(scores, prepare, self.codec.decode, self.feature_names, "Remove the row.")
 
     def row_errors(self, data: Any, *, missing: str | None = None, **reading: Any) -> Any:
         """Each row's squared distance to its reconstruction. The options are `transform`'s."""
-        return self._map_rows(
-            data,
-            lambda rows: self.codec.distances(rows, self.whitening)[:, 1],
-            None,
-            missing,
-            reading,
-        )
+
+        def errors(rows: Source) -> Any:
+            return self.codec.distances(rows, self.whitening)[:, 1]
+
+        prepare = partial(self.prepare, missing=missing, **reading)
+        return map_rows(data, prepare, errors, None, _GAP_REMEDY)
 
     def prepare(self, data: Any, missing: str | None = None, **reading: Any) -> Dataset:
         """The data with exactly the model's columns, and its gaps dealt with as `missing` says."""
-        options = (
-            Reading(expected=self.feature_names, **reading) if reading or has_names(data) else None
-        )
-        dataset = as_dataset(data, options)
-        if dataset.names is None and dataset.shape[1] > self.n_features:
-            dataset = dataset.take_columns(_stated_positions(self.feature_names, dataset.shape[1]))
-        if dataset.shape[1] != self.n_features:
-            raise InputError(
-                f"The data has {counted(dataset.shape[1], 'column')}, but the model was fitted on "
-                f"{self.n_features:,}. Pass the same columns, in the same order."
-            )
+        dataset = with_columns(data, self.feature_names, self.n_features, reading)
         if missing is None and (self.shrinkage is None or dataset.source.sparse):
             return dataset
         check_choice("missing", missing or "impute", ("error", "drop", "impute"))
@@ -295,10 +264,7 @@ class Model:
     @property
     def whitening(self) -> Array:
         """One over each component's standard deviation, or 0 beyond the numerical rank."""
-        gains: Array = np.divide(
-            1, self.standard_deviations, out=np.zeros(self.n_components), where=self.resolved
-        )
-        return gains
+        return np.asarray(1 / np.where(self.resolved, self.standard_deviations, np.inf))
 
     @cached_property
     def codec(self) -> Codec:
@@ -333,20 +299,6 @@ class Model:
         noise = max(self.relative_error / left if left else shares[-1], 1e-10 * shares[0])
         return np.asarray(1 - noise / np.maximum(shares, noise))
 
-    def _map_rows(
-        self,
-        data: Any,
-        function: Callable[[Source], Any],
-        names: Sequence[str] | None,
-        missing: str | None,
-        reading: dict[str, Any],
-    ) -> Any:
-        if _is_one_row(data):
-            return self._map_rows(as_numbers(data)[None], function, names, missing, reading)[0]
-        if isinstance(data, Iterator):
-            return (self._map_rows(block, function, names, missing, reading) for block in data)
-        return _apply(self.prepare(data, missing, **reading), function, names, _GAP_REMEDY)
-
 
 def load(path: str | PathLike[str]) -> Model:
     """Read a model that `Model.save` wrote. Loading runs no code from the file.
@@ -359,32 +311,6 @@ def load(path: str | PathLike[str]) -> Model:
     from prinax.storage.model_file import read_fields
 
     return Model(**read_fields(path))
-
-
-def _apply(
-    dataset: Dataset, function: Callable[[Source], Any], names: Sequence[str] | None, remedy: str
-) -> Any:
-    try:
-        return dataset.like_input(function(dataset.source), names)
-    except NonFiniteError as error:
-        raise dataset.explain(error, remedy) from None
-
-
-def _stated_positions(names: tuple[str, ...] | None, width: int) -> Sequence[int]:
-    """Made-up names such as V1, V3, V4 say which columns of a wider table were used."""
-    numbers = [int(name[1:]) for name in names or () if name[:1] == "V" and name[1:].isdecimal()]
-    is_stated = (
-        names is not None
-        and len(numbers) == len(names)
-        and 0 < min(numbers) <= max(numbers) <= width
-    )
-    return [number - 1 for number in numbers] if is_stated else range(width)
-
-
-def _is_one_row(data: Any) -> bool:
-    if isinstance(data, list | tuple):
-        return bool(data) and isinstance(data[0], int | float | np.number)
-    return isinstance(data, np.ndarray) and data.ndim == 1
 
 
 @np.errstate(over="ignore", under="ignore")

@@ -1,14 +1,10 @@
-"""The arguments of a fit, checked once."""
+"""How many components are wanted, and other arguments that name a choice."""
 
-import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
 from prinax.errors import InputError
-from prinax.text import parse_bytes
-
-_SURELY_FREE = 200 * 10**6
 
 RULES = ("kaiser", "parallel", "gavish-donoho", "mle", "cv")
 _ALIASES = {"minka": "mle", "cross-validation": "cv", "parallel-analysis": "parallel"}
@@ -48,17 +44,3 @@ def parse_wanted(n_components: Any) -> Wanted:
 def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name}={value!r} is not known. Choose from {', '.join(choices)}.")
-
-
-def memory_limit(memory: int | str | None, wanted: float = math.inf) -> int:
-    """The bytes that a job may use: those asked for, or else those that the machine has free.
-
-    A job that wants few is not made to wait while the machine is asked.
-    """
-    if memory is not None:
-        return parse_bytes(memory, "memory")
-    if wanted <= _SURELY_FREE:
-        return _SURELY_FREE
-    import psutil
-
-    return int(psutil.virtual_memory().available)

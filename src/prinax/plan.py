@@ -45,34 +45,45 @@ def make_plan(source: Source, count: int | None, solver: str, memory: int) -> Pl
     """`count` is None for a share of variance. `memory` is a hard limit, in bytes."""
     n, p = source.shape
     if solver != "auto":
-        return _affordable(
-            source, count, memory, Plan(route_for(solver, source, count), "requested")
-        )
+        plan = Plan(route_for(solver, source, count), "requested")
+    else:
+        plan = _quickest(source, count, memory)
+    if plan.route.bytes <= memory:
+        return plan
+    wanted = "a share of the variance" if count is None else f"{count:,} components"
+    other = "" if solver == "auto" else ", use solver='auto'"
+    raise MemoryLimitError(
+        f"Finding {wanted} of {n:,} x {p:,} data with the {plan.route.solver} solver needs about "
+        f"{format_bytes(plan.route.bytes)}, and {format_bytes(memory)} is available. Ask for fewer "
+        f"components (n_components){other}, or allow more memory."
+    )
+
+
+def _quickest(source: Source, count: int | None, memory: int) -> Plan:
+    n, p = source.shape
     by_columns = n < p and source.transposed() is not None
     direct = route_for("gram" if by_columns else "covariance", source, count)
     side = n if by_columns else p
     formed = f"forming the {side:,} x {side:,} matrix"
-    if min(n, p) <= _NEVER_ITERATE_SIZE and side <= _NEVER_ITERATE_SIZE:
-        return _affordable(source, count, memory, Plan(direct, f"{formed} is cheap"))
+    if side <= _NEVER_ITERATE_SIZE:
+        return Plan(direct, f"{formed} is cheap")
     iterative = route_for("krylov", source, count)
     is_few = count is None or count < 0.05 * min(n, p)
     is_roomy = direct.bytes <= memory and not (is_few and direct.bytes > costs.allowance(source))
     if not is_roomy and iterative.bytes < direct.bytes:
         fallback = direct if count is None and direct.bytes <= memory else None
-        plan = Plan(iterative, f"{formed} would take {format_bytes(direct.bytes)}", fallback)
-    elif iterative.seconds < 0.75 * direct.seconds:
-        plan = Plan(iterative, f"iterating should be quicker than {formed}", direct)
-    else:
-        plan = Plan(direct, f"{formed} should be quicker than iterating")
-    return _affordable(source, count, memory, plan)
+        return Plan(iterative, f"{formed} would take {format_bytes(direct.bytes)}", fallback)
+    if iterative.seconds < 0.75 * direct.seconds:
+        return Plan(iterative, f"iterating should be quicker than {formed}", direct)
+    return Plan(direct, f"{formed} should be quicker than iterating")
 
 
 def most_bytes(source: Source, solver: str) -> int:
     """More than any route for this solver could need."""
     n, p = source.shape
-    return 100 * (
-        max(n, p) ** 2 if solver in ("covariance", "gram") else min(n, p) ** 2 + n * p // 4
-    )
+    if solver in ("covariance", "gram"):
+        return 100 * max(n, p) ** 2
+    return 100 * min(n, p) ** 2 + 25 * n * p
 
 
 def route_for(solver: str, source: Source, count: int | None) -> Route:
@@ -133,24 +144,9 @@ def _iterative(side: Source, by_columns: bool, count: int | None, dtype: DType) 
 
 
 def _lift_seconds(side: Source, count: int | None, dtype: DType, compiled: bool) -> float:
-    return (
-        costs.pass_seconds(side, dtype, max(count or costs.TYPICAL_SHARE_COUNT, 16), compiled) / 2
-    )
+    width = max(count or costs.TYPICAL_SHARE_COUNT, 16)
+    return costs.pass_seconds(side, dtype, width, compiled) / 2
 
 
 def _result_bytes(side: Source, by_columns: bool, count: int | None, dtype: DType) -> int:
     return side.shape[0 if by_columns else 1] * (count or 1) * dtype.itemsize
-
-
-def _affordable(source: Source, count: int | None, memory: int, plan: Plan) -> Plan:
-    route = plan.route
-    if route.bytes <= memory:
-        return plan
-    n, p = source.shape
-    wanted = "a share of the variance" if count is None else f"{count:,} components"
-    other = ", use solver='auto'" if plan.reason == "requested" else ""
-    raise MemoryLimitError(
-        f"Finding {wanted} of {n:,} x {p:,} data with the {route.solver} solver needs about "
-        f"{format_bytes(route.bytes)}, and {format_bytes(memory)} is available. Ask for fewer "
-        f"components (n_components){other}, or allow more memory."
-    )

@@ -55,14 +55,8 @@ def checked_settings(
                 f"column_weight is 0 for {counted(zeros, 'column')}. Use exclude for those instead."
             )
     treatment = Treatment(bool(center), bool(scale), float(ddof), column_weight)
-    return Settings(
-        treatment,
-        bool(whiten),
-        solver,
-        None if tol is None else float(tol),
-        memory,
-        Progress(progress),
-    )
+    tol = None if tol is None else float(tol)
+    return Settings(treatment, bool(whiten), solver, tol, memory, Progress(progress))
 
 
 SETTING_NAMES = tuple(checked_settings.__kwdefaults__ or ())

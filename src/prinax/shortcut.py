@@ -7,8 +7,8 @@ from prinax.assemble import orient
 from prinax.dataset import Dataset
 from prinax.info import FitInfo
 from prinax.model import Model
+from prinax.settings import Settings
 from prinax.solvers.lapack import eigenpairs
-from prinax.standardize.measure import Treatment
 from prinax.standardize.small import small_cross, small_values
 
 _MOST_ENTRIES, _MOST_COLUMNS = 2**19, 128
@@ -17,8 +17,8 @@ _LEAST_SHARE = 1e-5
 
 
 @quiet
-def fit_small(dataset: Dataset, count: int, treatment: Treatment, whiten: bool) -> Model | None:
-    (n, p), stored = dataset.source.shape, dataset.source.dtype
+def fit_small(dataset: Dataset, count: int, settings: Settings) -> Model | None:
+    (n, p), stored, treatment = dataset.source.shape, dataset.source.dtype, settings.treatment
     is_plain = treatment.center and treatment.column_weights is None and p <= min(n, _MOST_COLUMNS)
     rows = small_values(dataset.source, _MOST_ENTRIES) if is_plain else None
     measured = None if rows is None else small_cross(rows, treatment.scale, treatment.ddof)
@@ -40,13 +40,12 @@ def fit_small(dataset: Dataset, count: int, treatment: Treatment, whiten: bool) 
     orient(components)
     error = 1e-13 * total
     info = FitInfo(
-        "covariance",
-        "the data is small",
-        1,
-        error / least / 2,
-        error / listed[0],
-        (),
-        dataset.notes,
+        solver="covariance",
+        reason="the data is small",
+        passes=settings.progress.passes + 1,
+        accuracy=error / least / 2,
+        residual=error / listed[0],
+        notes=dataset.notes,
     )
     return Model(
         components=components,
@@ -61,7 +60,7 @@ def fit_small(dataset: Dataset, count: int, treatment: Treatment, whiten: bool) 
         ddof=treatment.ddof,
         centered=True,
         scaled=treatment.scale,
-        whiten=whiten,
+        whiten=settings.whiten,
         feature_names=dataset.names,
         info=info,
     )

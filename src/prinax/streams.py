@@ -27,8 +27,6 @@ def summarize(blocks: Any, reading: Reading, sample_weight: Any, missing: str) -
         summary.update(without_gappy_rows(part, may_empty=True) if missing == "drop" else part)
     if weights is not None and len(weights) != seen:
         raise InputError(f"sample_weight has {len(weights):,} entries for {counted(seen, 'row')}.")
-    if seen > summary.n_samples:
-        summary.notes += (
-            f"Dropped {seen - summary.n_samples:,} of {seen:,} rows, for missing values.",
-        )
+    if dropped := seen - summary.n_samples:
+        summary.notes += (f"Dropped {dropped:,} of {seen:,} rows, for missing values.",)
     return summary

@@ -10,21 +10,20 @@ from prinax.arrays import FLOAT64, Array, DType
 from prinax.blocks.base import Block
 from prinax.core import checked_count, fit_view
 from prinax.dataset import Dataset
-from prinax.errors import InputError, MemoryLimitError
+from prinax.errors import InputError
 from prinax.inputs import as_dataset, has_names
+from prinax.memory import memory_limit, require_memory
 from prinax.model import Model
-from prinax.options import memory_limit, parse_wanted
+from prinax.options import parse_wanted
 from prinax.plan import make_plan, most_bytes
 from prinax.settings import checked_settings
 from prinax.sources.base import Cut, Source
 from prinax.sources.memory import ArraySource
 from prinax.standardize.extremes import NonFiniteError, require_finite
 from prinax.standardize.factor import Factored, factor_rows
-from prinax.storage.npz import read_npz, write_npz
+from prinax.storage.summary_file import Stored, read_summary, write_summary
 from prinax.tables.reading import Reading
-from prinax.text import counted, format_bytes, listing
-
-VERSION = 1
+from prinax.text import counted, listing
 
 _BATCH_ENTRIES = 2**22
 _WORKING_COPIES = 6  # of the root, while two are merged
@@ -75,10 +74,8 @@ class Summary:
 
     def update(self, data: Any, sample_weight: Any = None) -> Self:
         """Add rows, in any form that `fit` takes. After an error, none of them has been added."""
-        matched = (
-            Reading(expected=self.feature_names, memory=self._memory) if has_names(data) else None
-        )
-        dataset = as_dataset(data, matched).weighted(sample_weight)
+        by_name = Reading(expected=self.feature_names, memory=self._memory)
+        dataset = as_dataset(data, by_name if has_names(data) else None).weighted(sample_weight)
         source, weights = dataset.source, dataset.weights
         length, width = source.exact_length(), source.shape[1]
         self._check_width(width, "The new rows have")
@@ -98,15 +95,7 @@ class Summary:
                 continue
             merged._check_width(other.n_features, "One summary has")
             merged._check_memory(merged.n_samples + other.n_samples, other.n_features)
-            order = merged._order_of(other.feature_names)
-            merged._include(
-                Factored(
-                    factored.weight,
-                    factored.origin[order],
-                    factored.offset[order],
-                    factored.root[:, order],
-                )
-            )
+            merged._include(factored.reordered(merged._order_of(other.feature_names)))
             merged._count(other.n_samples, other.n_features, other._dtype, other.feature_names)
         return merged
 
@@ -114,71 +103,35 @@ class Summary:
 
     def solve(self, n_components: int | float | str | None = None, **options: Any) -> Model:
         """The model of all the rows. The options are those of `fit` that do not need the rows."""
-        wanted, settings, outline = (
-            parse_wanted(n_components),
-            checked_settings(**options),
-            self.outline(),
-        )
-        checked_count(outline, wanted, settings.treatment)
+        wanted, settings = parse_wanted(n_components), checked_settings(**options)
+        outline = self.outline()
+        count = checked_count(outline, wanted, settings.treatment)
         view, statistics = self._required().standardized(settings.treatment)
-        memory = memory_limit(
-            settings.memory or self._memory, most_bytes(view.source, settings.solver)
-        )
-        count = (
-            None if wanted.is_partial_share else min(wanted.count or view.size, *view.source.shape)
-        )
-        plan = make_plan(view.source, count, settings.solver, memory)
+        root, budget = view.source, settings.memory or self._memory
+        memory = memory_limit(budget, most_bytes(root, settings.solver))
+        plan = make_plan(root, count and min(count, *root.shape), settings.solver, memory)
         model = fit_view(outline, view, statistics, plan, wanted, settings, memory)
         return model if wanted.rule is None else apply_rule(wanted.rule, model, outline)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the summary atomically, as an .npz archive with no pickle."""
-        factored = self._required()
-        header = {"n_samples": self.n_samples, "weight": factored.weight, "dtype": self._dtype.str}
-        arrays = {"origin": factored.origin, "offset": factored.offset, "root": factored.root}
-        write_npz(path, "summary", VERSION, header | {"feature_names": self.feature_names}, arrays)
+        stored = Stored(self._required(), self.n_samples, self._dtype, self.feature_names)
+        write_summary(path, stored)
 
     @classmethod
-    def load(cls, path: str | PathLike[str], *, memory: int | str | None = None) -> "Summary":
+    def load(cls, path: str | PathLike[str], *, memory: int | str | None = None) -> Self:
         """Read a saved summary, to merge, to solve, or to go on adding rows to."""
-
-        def interpret(header: dict[str, Any], arrays: dict[str, Array]) -> "Summary":
-            width, names, weight = (
-                arrays["root"].shape[1],
-                header["feature_names"],
-                float(header["weight"]),
-            )
-            if not (
-                arrays["origin"].shape
-                == arrays["offset"].shape
-                == (len(names or range(width)),)
-                == (width,)
-                and all(
-                    array.dtype == FLOAT64 and np.isfinite(array).all() for array in arrays.values()
-                )
-                and 0 <= weight < np.inf
-            ):
-                raise ValueError("its header and arrays disagree")
-            summary = cls(memory=memory)
-            summary._include(Factored(weight, **arrays))
-            summary._count(
-                int(header["n_samples"]),
-                width,
-                np.dtype(header["dtype"]),
-                names and tuple(map(str, names)),
-            )
-            return summary
-
-        return read_npz(path, "summary", VERSION, ("origin", "offset", "root"), interpret)
+        factored, length, dtype, names = read_summary(path)
+        summary = cls(memory=memory)
+        summary._include(factored)
+        summary._count(length, len(factored.origin), dtype, names)
+        return summary
 
     def outline(self) -> Dataset:
         """The shape and names of the rows, which are themselves gone."""
         self._required()
-        return Dataset(
-            _Gone((self.n_samples, self.n_features), self._dtype),
-            self.feature_names,
-            notes=self.notes,
-        )
+        source = _Gone((self.n_samples, self.n_features), self._dtype)
+        return Dataset(source, self.feature_names, notes=self.notes)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         raise InputError("a summary no longer has its rows")
@@ -206,20 +159,12 @@ class Summary:
                 self._settled()
 
     def _affordable_rows(self, width: int) -> int:
-        return (
-            2**26 // width + 1
-            if self._memory is None
-            else max(memory_limit(self._memory) // (64 * width), 1)
-        )
+        budget = 2**32 if self._memory is None else memory_limit(self._memory)
+        return max(budget // (64 * width), 1)
 
     def _settled(self) -> Factored | None:
         if self._waiting:
-            rows, weights = np.concatenate([rows for rows, _ in self._waiting]), None
-            if any(part is not None for _, part in self._waiting):
-                weights = np.concatenate(
-                    [np.ones(len(r)) if w is None else w for r, w in self._waiting]
-                )
-            self._include(factor_rows(ArraySource(rows), weights))
+            self._include(factor_rows(*_joined(self._waiting)))
             self._waiting, self._waiting_rows = [], 0
         return self._factored
 
@@ -253,14 +198,20 @@ class Summary:
         return [places[name] for name in self.feature_names]
 
     def _check_memory(self, length: int, width: int) -> None:
-        needed = _WORKING_COPIES * 8 * min(length, width) * width
-        if needed > (limit := memory_limit(self._memory, needed)):
-            raise MemoryLimitError(
-                f"A stream of {width:,} columns is too wide to summarise exactly: that takes about "
-                f"{format_bytes(needed)}, and {format_bytes(limit)} is available. "
-                "Allow more memory, "
-                "or pass it through prinax.read, which keeps it on disk for several passes."
-            )
+        require_memory(
+            _WORKING_COPIES * 8 * min(length, width) * width,
+            self._memory,
+            f"A stream of {width:,} columns is too wide to summarise exactly: that",
+            "Allow more memory, or pass it through prinax.read, which keeps it on disk.",
+        )
+
+
+def _joined(batches: list[tuple[Array, Array | None]]) -> tuple[Source, Array | None]:
+    source = ArraySource(np.concatenate([rows for rows, _weights in batches]))
+    if all(weights is None for _rows, weights in batches):
+        return source, None
+    parts = [np.ones(len(rows)) if weights is None else weights for rows, weights in batches]
+    return source, np.concatenate(parts)
 
 
 class _Gone(Source):

@@ -35,14 +35,9 @@ class DenseBlock:
         return DenseBlock(self.values[span])
 
     def take(self, rows: Array | None, columns: Array | None) -> "DenseBlock":
-        is_plain = rows is not None and self.values.flags.c_contiguous
-        values = (
-            self.values
-            if rows is None
-            else self.values.take(rows, 0)
-            if is_plain
-            else self.values[rows]
-        )
+        values = self.values
+        if rows is not None:  # `take` is quicker, but would first copy any other layout whole
+            values = values.take(rows, axis=0) if values.flags.c_contiguous else values[rows]
         return DenseBlock(values if columns is None else values[:, columns])
 
     def shifted(self, shift: Array | None, dtype: DType) -> "DenseBlock":

@@ -17,9 +17,9 @@ def to_host(values: Any) -> Array:
     if is_torch_array(values):
         is_known_to_numpy = "bfloat" not in str(values.dtype) and "float8" not in str(values.dtype)
         return np.asarray((values if is_known_to_numpy else values.float()).cpu().numpy())
-    return (
-        np.asarray(values.get()) if is_cupy_array(values) else np.from_dlpack(values, device="cpu")
-    )
+    if is_cupy_array(values):
+        return np.asarray(values.get())
+    return np.from_dlpack(values, device="cpu")
 
 
 class DeviceBlock:
@@ -46,11 +46,8 @@ class DeviceBlock:
     def take(self, rows: Array | None, columns: Array | None) -> "DeviceBlock":
         values = self.values
         for axis, positions in enumerate((rows, columns)):
-            values = (
-                values
-                if positions is None
-                else self.xp.take(values, self.put(positions), axis=axis)
-            )
+            if positions is not None:
+                values = self.xp.take(values, self.put(positions), axis=axis)
         return DeviceBlock(values)
 
     def shifted(self, shift: Array | None, dtype: DType) -> "DeviceBlock":
@@ -82,17 +79,16 @@ class DeviceBlock:
         return DeviceBlock(self.values - outer)
 
     def triangular_factor(self, above: Array) -> Array:
-        return np.array(
-            to_host(self.xp.linalg.qr(self.xp.concat([self.put(above), self.values]))[1])
-        )
+        stacked = self.xp.concat([self.put(above), self.values])
+        return np.array(to_host(self.xp.linalg.qr(stacked)[1]))
 
     def cross(self) -> Array:
         return np.array(to_host(self.values.T @ self.values))
 
     def column_sums(self, weights: Array | None) -> Array:
-        return to_host(
-            self.xp.sum(self.values, axis=0) if weights is None else self.put(weights) @ self.values
-        )
+        if weights is None:
+            return to_host(self.xp.sum(self.values, axis=0))
+        return to_host(self.put(weights) @ self.values)
 
     def column_squares(self) -> Array:
         return np.array(to_host(self.xp.sum(self.values * self.values, axis=0)))

@@ -47,12 +47,8 @@ class SparseBlock:
         csr = self.csr
         starts = csr.indptr[span.start : span.stop + 1]
         entries = slice(starts[0], starts[-1])
-        shape = (len(starts) - 1, csr.shape[1])
-        return SparseBlock(
-            wrap(
-                sparse.csr_array, shape, csr.data[entries], csr.indices[entries], starts - starts[0]
-            )
-        )
+        parts = csr.data[entries], csr.indices[entries], starts - starts[0]
+        return SparseBlock(wrap(sparse.csr_array, (len(starts) - 1, csr.shape[1]), *parts))
 
     def take(self, rows: Array | None, columns: Array | None) -> "SparseBlock":
         major, minor = (columns, rows) if self.transposed else (rows, columns)
@@ -72,9 +68,7 @@ class SparseBlock:
         if needs_exact_shift(data.dtype, shift):
             high, low = (self._with(part).csr for part in split_bits(data))
             return SparseBlock(high - offsets + low, self.transposed)
-        return SparseBlock(
-            self._with(data.astype(dtype, copy=False)).csr - offsets, self.transposed
-        )
+        return SparseBlock(self.shifted(None, dtype).csr - offsets, self.transposed)
 
     def scaled_rows(self, factors: Array) -> "SparseBlock":
         data = self.csr.data
@@ -155,10 +149,9 @@ class SparseBlock:
         return SparseBlock(same, self.transposed)
 
     def _per_entry(self, by_column: Array) -> Array:
-        csr = self.csr
-        return (
-            np.repeat(by_column, np.diff(csr.indptr)) if self.transposed else by_column[csr.indices]
-        )
+        if self.transposed:
+            return np.repeat(by_column, np.diff(self.csr.indptr))
+        return np.asarray(by_column[self.csr.indices])
 
     def _without_duplicates(self) -> "SparseBlock":
         if self.csr.has_canonical_format:

@@ -9,6 +9,7 @@ from typing import Any
 
 from prinax.errors import InputError
 from prinax.storage.atomic import atomic_write, check_destination
+from prinax.storage.cache import cached
 
 Spec = dict[str, Any]
 
@@ -104,7 +105,8 @@ def script_json(value: Any) -> str:
 def page(title: str, body: str, script: str, style: str = "") -> str:
     import vl_convert
 
-    library = vl_convert.javascript_bundle()
+    name = f"vega-{vl_convert.__version__}"  # bundling it takes a second
+    library = cached(name, lambda: vl_convert.javascript_bundle().encode()).decode()
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'

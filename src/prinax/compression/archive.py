@@ -15,8 +15,8 @@ from prinax.compression.scheme import Scheme
 from prinax.dataset import Dataset
 from prinax.errors import InputError, MemoryLimitError
 from prinax.info import FitInfo
+from prinax.memory import memory_limit
 from prinax.model import Model
-from prinax.options import memory_limit
 from prinax.sources.base import Source
 from prinax.text import counted, format_bytes, printable
 from prinax.threads import in_order

@@ -7,9 +7,7 @@ is kept as an object file, which llvmlite alone loads in a tenth of that time.
 import ctypes
 import hashlib
 import threading
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,8 +16,7 @@ import llvmlite
 from llvmlite import binding
 
 from prinax.arrays import Array
-from prinax.errors import InputError
-from prinax.storage.atomic import atomic_write
+from prinax.storage.cache import cached
 
 #: The dtype, the number of axes and the layout ("C" or "A") of each argument.
 Signature = tuple[tuple[str, int, str], ...]
@@ -66,36 +63,13 @@ def _load(name: str, signature: Signature) -> Callable[..., int]:
     sources = [path.read_bytes() for path in sorted(_FOLDER.glob("*.py"))]
     identity = name, signature, sources, _processor(), llvmlite.__version__
     symbol = f"{name}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}"
-    code = _cached(symbol)
-    if code is None:
+
+    def compiled() -> bytes:
         from prinax.kernels.compiler import compile_loop
 
-        code = _machine().emit_object(compile_loop(name, signature, symbol))
-        _keep(symbol, code)
+        return bytes(_machine().emit_object(compile_loop(name, signature, symbol)))
+
     engine = _engine()
-    engine.add_object_file(binding.ObjectFileRef.from_data(code))
+    engine.add_object_file(binding.ObjectFileRef.from_data(cached(symbol, compiled)))
     engine.finalize_object()
     return _Entry(engine.get_function_address(symbol))
-
-
-def _cache_folders() -> Iterator[Path]:
-    yield _FOLDER / "__pycache__"
-    from platformdirs import user_cache_path
-
-    yield user_cache_path("prinax")
-
-
-def _cached(symbol: str) -> bytes | None:
-    for folder in _cache_folders():
-        with suppress(OSError, zlib.error):  # zlib's checksum finds a damaged file
-            return zlib.decompress((folder / symbol).read_bytes())
-    return None
-
-
-def _keep(symbol: str, code: bytes) -> None:
-    for folder in _cache_folders():
-        with suppress(OSError, InputError):
-            folder.mkdir(parents=True, exist_ok=True)
-            with atomic_write(folder / symbol) as file:
-                file.write(zlib.compress(code))
-            return

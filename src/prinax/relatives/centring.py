@@ -9,12 +9,11 @@ import numpy as np
 from prinax.arrays import FLOAT64, Array, line_width, spans
 from prinax.assemble import orient
 from prinax.contract import Contract
-from prinax.errors import InputError, MemoryLimitError, NoVarianceError
-from prinax.options import memory_limit
+from prinax.errors import InputError, NoVarianceError
+from prinax.memory import memory_limit, require_memory
 from prinax.solvers.krylov import krylov
 from prinax.solvers.lapack import eigenpairs
 from prinax.solvers.spectrum import Target
-from prinax.text import format_bytes
 from prinax.threads import in_order, run_parallel, thread_count
 
 Entries = Callable[[slice, slice], Array]
@@ -67,7 +66,9 @@ class DoubleCentred:
         return np.asarray(np.sum(run_parallel(work, parts), axis=0).T)
 
     def matrix(self) -> Array:
-        require_memory(40 * self.size**2, self._memory, f"Every eigenvalue of {self.size:,} rows")
+        what = f"Finding every eigenvalue of {self.size:,} rows"
+        remedy = "Ask for a few components, or allow more memory."
+        require_memory(40 * self.size**2, self._memory, what, remedy)
         whole = np.array(self.entries(slice(0, self.size), slice(0, self.size)), FLOAT64)
         whole -= whole.mean(axis=0)
         whole -= whole.mean(axis=1, keepdims=True)
@@ -80,14 +81,6 @@ class DoubleCentred:
             if number < self._keeps:
                 self._kept[number] = block
         return block
-
-
-def require_memory(needed: int, memory: int | str | None, what: str) -> None:
-    if needed > (limit := memory_limit(memory, needed)):
-        raise MemoryLimitError(
-            f"{what} takes about {format_bytes(needed)}, and {format_bytes(limit)} is available. "
-            "Ask for a few components, or allow more memory."
-        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from prinax.arrays import Array, quiet, result_dtype, spans
 from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.inputs import as_dataset, has_names
-from prinax.sources.recognize import as_numbers
+from prinax.sources.memory import as_numbers
 from prinax.tables.reading import Reading
 
 _TILE = 256

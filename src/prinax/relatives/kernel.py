@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from prinax.arrays import FLOAT64, Array, spans
 from prinax.errors import InputError
+from prinax.memory import require_memory
 from prinax.options import check_choice
-from prinax.relatives.centring import DoubleCentred, Embedding, embed, require_memory
+from prinax.relatives.centring import DoubleCentred, Embedding, embed
 
 _KERNELS = ("linear", "poly", "polynomial", "rbf", "laplacian", "sigmoid", "cosine", "precomputed")
 
@@ -175,7 +176,8 @@ remove_zero_eig, copy_X
         )
 
     def _fit_inverse(self, rows: Any) -> None:
-        require_memory(24 * rows.shape[0] ** 2, self.memory, "The regression for inverse_transform")
+        remedy = "Drop fit_inverse_transform, fit on fewer rows, or allow more memory."
+        require_memory(24 * rows.shape[0] ** 2, self.memory, "The inverse regression", remedy)
         self.X_transformed_fit_ = scores = self._embedding.coordinates
         matrix = self._pairwise(scores, scores)
         matrix[np.diag_indices_from(matrix)] += self.alpha

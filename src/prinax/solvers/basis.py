@@ -40,7 +40,7 @@ class Basis:
             for span, block in blocks:
                 active[span, : rotation.shape[1]] = block.dense() @ rotation
 
-        ArraySource(active).reduce(work, lambda _first, _second: None, self._cut(active))
+        ArraySource(active).visit(work, self._cut(active))
         self.count = first + rotation.shape[1]
 
     def random_block(self, width: int) -> Array:
@@ -103,7 +103,7 @@ class Basis:
         source, cut = ArraySource(vectors), self._cut(vectors)
         overlap = source.reduce(measure, added, cut)
         negated = (-overlap).astype(self.dtype)
-        source.reduce(subtract, lambda _first, _second: None, cut)
+        source.visit(subtract, cut)
         return overlap
 
     @staticmethod

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from prinax import costs
-from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, line_width
+from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array
 from prinax.solvers.krylov import krylov, krylov_seconds
 from prinax.solvers.lapack import eigenpairs, graded_eigenpairs
 from prinax.solvers.operators import MatrixOperator
@@ -35,13 +35,10 @@ def covariance(view: View, target: Target) -> Spectrum:
     if target.is_met_by(spectrum):
         return spectrum
     diagonal = cross.matrix.diagonal()
-    if diagonal.max() > _GRADED_RANGE * diagonal.min() and costs.cross_seconds(
-        view.source, FLOAT64
-    ) > costs.eigh_seconds(view.size):
-        graded_values, graded_vectors = graded_eigenpairs(cross.matrix)
-        graded = _with_errors(
-            cross, target, graded_values, graded_vectors, singular_noise(graded_values)
-        )
+    is_graded = diagonal.max() > _GRADED_RANGE * diagonal.min()
+    if is_graded and costs.eigh_seconds(view.size) < costs.cross_seconds(view.source, FLOAT64):
+        pairs = graded_eigenpairs(cross.matrix)
+        graded = _with_errors(cross, target, *pairs, singular_noise(pairs[0]))
         if target.is_met_by(graded):
             return replace(graded, notes=("equilibrated columns of very different sizes",))
     return _refined(view, cross, target, values, vectors, noise)
@@ -53,9 +50,8 @@ def eigensolve_seconds(size: int, count: int | None) -> float:
 
 def _iteration_seconds(size: int, count: int | None) -> float:
     one_pass = MatrixOperator.seconds_for(size)
-    return krylov_seconds(
-        size, FLOAT64, count or costs.TYPICAL_SHARE_COUNT, line_width(FLOAT64), one_pass
-    )
+    expected = count or costs.TYPICAL_SHARE_COUNT
+    return krylov_seconds(size, FLOAT64, expected, MatrixOperator.width, one_pass)
 
 
 def _leading(cross: CrossProduct, target: Target) -> Spectrum | None:
@@ -90,17 +86,16 @@ def _with_errors(
     unit = _ROUNDING_STEPS * EPSILON[cross.dtype]
     sizes = _sizes(cross, vectors)
     noise = noise if isinstance(noise, float) else noise[:count]
-    errors = (
-        unit * sizes * np.sqrt(_cluster_sizes(values, unit * sizes, len(vectors), flat_beyond))
-        + noise
-    )
+    clusters = _cluster_sizes(values, unit * sizes, len(vectors), flat_beyond)
+    errors = unit * sizes * np.sqrt(clusters) + noise
     residuals = unit / 8 * np.sqrt(sizes * cross.magnitude.sum()) + noise
     return Spectrum(np.maximum(values, 0), vectors, errors, residuals)
 
 
 def _sizes(cross: CrossProduct, vectors: Array) -> Array:
     """What the rounding along each vector is in proportion to."""
-    return np.asarray(cross.magnitude @ np.square(vectors) + (cross.bias @ vectors) ** 2)
+    own = np.einsum("i,ij,ij->j", cross.magnitude, vectors, vectors)
+    return np.asarray(own + np.einsum("i,ij->j", cross.bias, vectors) ** 2)
 
 
 def _cluster_sizes(values: Array, errors: Array, size: int, flat_beyond: bool) -> Array:
@@ -122,9 +117,8 @@ def _refined(
     size = len(values)
     whole = _with_errors(cross, replace(target, count=size), values, vectors, noise)
     entry_errors = _ROUNDING_STEPS * EPSILON[cross.dtype] * _sizes(cross, vectors) + noise
-    head = _trusted_head(
-        whole, target, entry_errors, _ROUNDING_STEPS if cross.dtype == FLOAT32 else 2
-    )
+    slack = _ROUNDING_STEPS if cross.dtype == FLOAT32 else 2
+    head = _trusted_head(whole, target, entry_errors, slack)
     if cross.dtype == FLOAT32 and head < 2 * size // 3:
         raise TooCoarseError("float32 products were too coarse for the smaller variances")
     tail = vectors[:, head:]

@@ -49,7 +49,7 @@ def _orthonormalize_in_place(axes: Array) -> bool:
             inverse = np.linalg.inv(np.linalg.cholesky(cross))
         except np.linalg.LinAlgError:
             return False
-        source.reduce(combine, lambda _first, _second: None, cut)
+        source.visit(combine, cut)
         if np.abs(inverse).sum(axis=1).max() < 10:
             return True
     return False

@@ -98,10 +98,8 @@ class _Search:
         order = order[: self.target.wanted(self.values[order])]
         notes = ("widened the block for a repeated eigenvalue",) if self.widened else ()
         vectors = self.basis.vectors.take(order, axis=1)
-        errors, rest = (
-            (self.errors[order], self.residuals[order]),
-            discarded_size(*self.probe, vectors),
-        )
+        errors = self.errors[order], self.residuals[order]
+        rest = discarded_size(*self.probe, vectors)
         return Spectrum(self.values[order], vectors, *errors, notes, rest)
 
     def _converge(self) -> _Ritz:
@@ -146,9 +144,9 @@ class _Search:
                 self.couplings = self.couplings @ ritz.rotation[:, :kept]
                 projected, recent, restarts = np.diag(ritz.values[:kept]), locked, restarts + 1
         raise ConvergenceError(
-            f"The Krylov solver did not converge in {_MAX_RESTARTS} restarts, because "
-            "the variances "
-            "near the last component are almost equal. Use solver='auto', or a larger tol."
+            f"The Krylov solver did not converge in {_MAX_RESTARTS} restarts, because the "
+            "variances near the last component are almost equal. Use solver='auto', or a "
+            "larger tol."
         )
 
     def _exhaust(self) -> _Ritz:
@@ -181,12 +179,8 @@ class _Search:
         negligible = 0.1 * target.contract.sigma_floor**2 * largest
         vagueness = residuals[checked] / np.maximum(0.01 * values[checked], negligible)
         shortfall, is_last_run = max(2 * shortfalls.max(), vagueness.max()), True
-        noise = (
-            _NOISE_STEPS
-            * EPSILON[FLOAT64]
-            * top**0.5
-            * max(largest, self.operator.cancelled) ** 0.5
-        )
+        rounded = top**0.5 * max(largest, self.operator.cancelled) ** 0.5
+        noise = _NOISE_STEPS * EPSILON[FLOAT64] * rounded
         is_settled = shortfall <= 1 or (residuals[0] <= 1e-3 * top and len(values) > 2 * needed)
         if self.basis.dtype == FLOAT32:
             if is_settled and limit < max(0.05, 3 / self.basis.size**0.5) * EPSILON[FLOAT32] * top:
@@ -212,11 +206,8 @@ class _Search:
             # The share is not yet in reach, and no further value is larger than a middling one.
             missing = (target.share or 0) * target.total - self.values.sum() - values.sum()
             count = needed + int(missing / max(values[needed // 2], 1e-9 * values[0]))
-            one_pass = self.operator.seconds
-            rest = (
-                krylov_seconds(self.basis.size, self.basis.dtype, count, width, one_pass)
-                - self.spent
-            )
+            basis, one_pass = self.basis, self.operator.seconds
+            rest = krylov_seconds(basis.size, basis.dtype, count, width, one_pass) - self.spent
         elif len(values) >= needed + 4 * width:
             # Kaniel-Paige: each step gains a factor that the gap beyond the block decides.
             beyond = max(values[needed - 1 + width], EPSILON[self.basis.dtype] * values[0])
@@ -250,10 +241,8 @@ class _Search:
         # The result is copied out of the basis, and a step holds a few blocks.
         affordable = self.operator.allowance // (basis.size * basis.dtype.itemsize)
         affordable = int(0.9 * affordable) - locked - needed - 8 * width
-        capacity = max(
-            min(_roomy_capacity(needed, width), affordable), least_capacity(needed, width)
-        )
-        return min(capacity, basis.size - locked - width)
+        capacity = min(_roomy_capacity(needed, width), affordable)
+        return min(max(capacity, least_capacity(needed, width)), basis.size - locked - width)
 
 
 def _bordered(projected: Array, columns: Array) -> Array:

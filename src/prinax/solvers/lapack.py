@@ -44,7 +44,6 @@ def graded_eigenpairs(cross: Array) -> tuple[Array, Array]:
     norms = np.sqrt(np.maximum(cross.diagonal(), 0))
     divisors = np.where(norms > 0, norms, 1)
     values, vectors = eigenpairs(cross / divisors / divisors[:, None])
-    sigmas, vectors = right_singular_pairs(
-        np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * norms
-    )
+    root = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * norms
+    sigmas, vectors = right_singular_pairs(root)
     return sigmas**2, vectors

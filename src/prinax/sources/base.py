@@ -91,22 +91,28 @@ class Source(ABC):
         parts = self._split(min(threads, -(-length // cut.rows)))
         if len(parts) == 1:
             return work(self._blocks(parts[0], cut, threading.Event()))
-        return reduce(
-            merge, run_parallel(lambda part, stop: work(self._blocks(part, cut, stop)), parts)
-        )
+        results = run_parallel(lambda part, stop: work(self._blocks(part, cut, stop)), parts)
+        return reduce(merge, results)
+
+    def visit(self, work: Callable[[Blocks], None], cut: Cut) -> None:
+        """One pass that has no result."""
+        self.reduce(work, _keep_first, cut)
 
     def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
         """One pass that turns each block into as many rows of `width` values.
 
         The result is of the source's own kind: lazy for Dask, on the device for a device array.
         """
+        if 0 < self.shape[0] <= cut.rows:
+            only = self.reduce(lambda blocks: function(*next(blocks)), _keep_first, cut)
+            return np.asarray(only.values, dtype, cut.order)
         out = np.empty((self.shape[0], width), dtype, cut.order)
 
         def fill(blocks: Blocks) -> None:
             for span, block in blocks:
                 out[span] = function(span, block).values
 
-        self.reduce(fill, lambda _first, _second: None, cut)
+        self.visit(fill, cut)
         return out
 
     def fetch(self, stacked: Any) -> Array:
@@ -133,3 +139,7 @@ class Source(ABC):
                 yield slice(read.start + span.start, read.start + span.stop), slab.rows(span)
                 if cut.progress:
                     cut.progress.advance(span.stop - span.start)
+
+
+def _keep_first(first: T, _second: T) -> T:
+    return first

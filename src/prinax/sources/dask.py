@@ -5,6 +5,7 @@ import math
 import uuid
 from collections.abc import Callable
 from functools import partial, reduce
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import dask
@@ -15,6 +16,7 @@ from prinax.arrays import Array, DType, spans
 from prinax.blocks.base import Block
 from prinax.blocks.dense import DenseBlock
 from prinax.sources.base import Blocks, Cut, RowFunction, Source
+from prinax.sources.memory import as_numbers
 
 T = TypeVar("T")
 
@@ -31,27 +33,18 @@ class DaskSource(Source):
             array = array[:].compute_chunk_sizes()
         self.original, self.dtype = array, array.dtype
         self.sparse = not isinstance(array._meta, np.ndarray)
-        if math.isnan(array.shape[0]):
-            self.array = array.rechunk({1: -1}) if array.numblocks[1] > 1 else array
-        else:
-            is_large = (
-                array.chunksize[0] * array.shape[1] * array.itemsize > 2**28 and not self.sparse
-            )
-            self.array = (
-                array.rechunk({0: "auto" if is_large else None, 1: -1})
-                if array.numblocks[1] > 1
-                else array
-            )
+        self.array = array if array.numblocks[1] == 1 else self._in_whole_rows(array)
         self._set_lengths(self.array.chunks[0])
 
+    def _in_whole_rows(self, array: Any) -> Any:
+        joined_bytes = array.chunksize[0] * array.shape[1] * array.itemsize
+        is_large = not (self.sparse or math.isnan(array.shape[0])) and joined_bytes > 2**28
+        return array.rechunk({0: "auto", 1: -1} if is_large else {1: -1})
+
     def _set_lengths(self, lengths: Any) -> None:
-        self.lengths = (
-            None if any(map(math.isnan, lengths)) else [int(length) for length in lengths]
-        )
-        self.shape = (
-            _GUESSED_LENGTH if self.lengths is None else sum(self.lengths),
-            self.array.shape[1],
-        )
+        self.lengths = None if any(map(math.isnan, lengths)) else list(map(int, lengths))
+        length = _GUESSED_LENGTH if self.lengths is None else sum(self.lengths)
+        self.shape = length, self.array.shape[1]
         self.fetch_seconds = self.entries * self.dtype.itemsize / _BYTES_PER_SECOND
 
     @property
@@ -60,18 +53,16 @@ class DaskSource(Source):
 
     def exact_length(self) -> int:
         if self.lengths is None:
-            self.reduce(lambda _blocks: None, lambda _first, _second: None, Cut(_GUESSED_LENGTH))
+            self.visit(lambda _blocks: None, Cut(_GUESSED_LENGTH))
         return self.shape[0]
 
     def read(self, span: slice) -> Block:
         return _as_block(self._sized()[span].compute())
 
     def transposed(self) -> "DaskSource | None":
-        return (
-            None
-            if math.isnan(self.original.shape[0]) or self.sparse
-            else DaskSource(self.original.T)
-        )
+        if self.sparse or math.isnan(self.original.shape[0]):
+            return None
+        return DaskSource(self.original.T)
 
     def selection(self, rows: slice | Array | None, columns: Array | None) -> "DaskSource":
         array = self.array if rows is None else self._sized()[rows]
@@ -81,11 +72,10 @@ class DaskSource(Source):
         if cut.progress:
             cut.progress.begin_pass(self.shape[0])
         chunks = self.array.to_delayed().ravel()
-        starts = np.cumsum([0, *(self.lengths or [0] * len(chunks))]).tolist()
         shared = dask.delayed(_Shared(work), traverse=False)  # in the graph once, not once a chunk
         level = [
             dask.delayed(_on_chunk)(shared, chunk, start, cut.rows)
-            for chunk, start in zip(chunks, starts, strict=False)
+            for chunk, start in zip(chunks, self._starts(), strict=False)
         ]
         while len(level) > 1:
             level = [
@@ -97,25 +87,23 @@ class DaskSource(Source):
         self._set_lengths(lengths)
         if cut.progress:
             cut.progress.advance(self.shape[0])
-        return (
-            results[0]
-            if results
-            else work(iter([(slice(0, 0), _as_block(np.zeros((0, self.shape[1]))))]))
-        )
+        no_rows = slice(0, 0), DenseBlock(np.zeros((0, self.shape[1])))
+        return results[0] if results else work(iter([no_rows]))
 
     def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
-        starts = np.cumsum([0, *(self.lengths or [0] * self.array.numblocks[0])]).tolist()
-        task = partial(_stacked_chunk, _Shared(function), starts, cut.rows, width, dtype)
+        task = partial(_stacked_chunk, _Shared(function), self._starts(), cut.rows, width, dtype)
         chunks = self.array.chunks[0], (width,)
         return da.map_blocks(task, self.array, chunks=chunks, meta=np.empty((0, 0), dtype))
+
+    def _starts(self) -> list[int]:
+        """Each chunk's first row, or zeros while their lengths are unknown."""
+        return [0, *accumulate(self.lengths or [0] * self.array.numblocks[0])]
 
     def _sized(self) -> Any:
         """The array with its chunks' lengths filled in."""
         self.exact_length()
-        array = self.array
-        return da.Array(
-            array.dask, array.name, (tuple(self.lengths or ()), array.chunks[1]), meta=array._meta
-        )
+        array, lengths = self.array, tuple(self.lengths or ())
+        return da.Array(array.dask, array.name, (lengths, array.chunks[1]), meta=array._meta)
 
 
 class _Shared:
@@ -130,16 +118,11 @@ class _Shared:
 
 def _as_block(chunk: Any) -> Block:
     if isinstance(chunk, np.ndarray):
-        return DenseBlock(
-            np.ma.filled(chunk.astype(float), np.nan)
-            if np.ma.is_masked(chunk)
-            else np.asarray(chunk)
-        )
+        return DenseBlock(as_numbers(chunk))
     from prinax.sources.sparse import sparse_block
 
-    return sparse_block(
-        (chunk.to_scipy_sparse() if hasattr(chunk, "to_scipy_sparse") else chunk).tocsr()
-    )
+    matrix = chunk.to_scipy_sparse() if hasattr(chunk, "to_scipy_sparse") else chunk
+    return sparse_block(matrix.tocsr())
 
 
 def _blocks(chunk: Any, start: int, rows: int) -> Blocks:

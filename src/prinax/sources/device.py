@@ -69,12 +69,9 @@ class DeviceSource(Source):
         return DeviceSource(self.whole.T.values)
 
     def selection(self, rows: slice | Array | None, columns: Array | None) -> "DeviceSource":
-        part = (
-            self.whole.rows(rows).take(None, columns)
-            if isinstance(rows, slice)
-            else self.whole.take(rows, columns)
-        )
-        return DeviceSource(part.values)
+        if isinstance(rows, slice):
+            return DeviceSource(self.whole.rows(rows).take(None, columns).values)
+        return DeviceSource(self.whole.take(rows, columns).values)
 
     def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: Cut) -> T:
         rows = max(cut.rows, self.rows_holding(_BLOCK_ENTRIES))

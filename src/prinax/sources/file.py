@@ -26,16 +26,13 @@ class FileSource(Source):
         self.granule = self.rows_holding(_WINDOW_BYTES // dtype.itemsize)
         size = shape[0] * self.row_bytes
         is_cached = size < psutil.virtual_memory().total / 2
-        self.fetch_seconds = size / (
-            _CACHED_BYTES_PER_SECOND if is_cached else _DISK_BYTES_PER_SECOND
-        )
+        rate = _CACHED_BYTES_PER_SECOND if is_cached else _DISK_BYTES_PER_SECOND
+        self.fetch_seconds = size / rate
         weakref.finalize(self, file.close)
 
     def read(self, span: slice, whole_rows: bool = True) -> DenseBlock:
-        start, size = (
-            self.offset + span.start * self.row_bytes,
-            (span.stop - span.start) * self.row_bytes,
-        )
+        start = self.offset + span.start * self.row_bytes
+        size = (span.stop - span.start) * self.row_bytes
         lead = start % mmap.ALLOCATIONGRANULARITY
         descriptor = self.file.fileno()
         window = mmap.mmap(descriptor, lead + size, access=mmap.ACCESS_READ, offset=start - lead)

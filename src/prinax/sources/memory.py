@@ -1,9 +1,12 @@
 """A NumPy array as a source."""
 
+from typing import Any
+
 import numpy as np
 
 from prinax.arrays import Array
 from prinax.blocks.dense import DenseBlock
+from prinax.errors import InputError
 from prinax.sources.base import Source
 
 _COPIED_ENTRIES = 2**20
@@ -31,3 +34,18 @@ class ArraySource(Source):
 
     def transposed(self) -> "ArraySource":
         return ArraySource(self.values.T)
+
+
+def as_numbers(data: Any) -> Array:
+    if type(data) is np.ndarray and data.dtype.kind != "O":
+        return data
+    try:
+        if np.ma.is_masked(data):
+            return np.asarray(data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan))
+        values = np.asarray(data)
+        return values.astype(np.float64) if values.dtype.kind == "O" else values
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The data ({type(data).__name__}) is not a table of numbers: {error}. "
+            "Pass rows of equal length that hold only numbers."
+        ) from None

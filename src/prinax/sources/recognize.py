@@ -10,7 +10,7 @@ import numpy as np
 from prinax.arrays import Array
 from prinax.errors import InputError
 from prinax.sources.base import Source
-from prinax.sources.memory import ArraySource
+from prinax.sources.memory import ArraySource, as_numbers
 
 _FRAMES = {
     ("pandas", "DataFrame"),
@@ -83,21 +83,6 @@ def _array_source(data: Any) -> Source:
 def is_sparse(data: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(data))
-
-
-def as_numbers(data: Any) -> Array:
-    if type(data) is np.ndarray and data.dtype.kind != "O":
-        return data
-    try:
-        if np.ma.is_masked(data):
-            return np.asarray(data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan))
-        values = np.asarray(data)
-        return values.astype(np.float64) if values.dtype.kind == "O" else values
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"The data ({type(data).__name__}) is not a table of numbers: {error}. "
-            "Pass rows of equal length that hold only numbers."
-        ) from None
 
 
 def check_layout(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:

@@ -14,10 +14,8 @@ def select(source: Source, rows: slice | Array | None, columns: Array | None) ->
 class SelectedSource(Source):
     def __init__(self, inner: Source, rows: slice | Array | None, columns: Array | None) -> None:
         self.inner, self.columns = inner, columns
-        self.rows = slice(0, inner.shape[0]) if rows is None else rows
-        length = (
-            self.rows.stop - self.rows.start if isinstance(self.rows, slice) else len(self.rows)
-        )
+        self.rows = rows = slice(0, inner.shape[0]) if rows is None else rows
+        length = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
         self.shape = length, inner.shape[1] if columns is None else len(columns)
         self.dtype, self.sparse, self.granule = inner.dtype, inner.sparse, inner.granule
         self.strided = inner.strided or columns is not None  # NumPy takes columns whole

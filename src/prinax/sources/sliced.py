@@ -24,9 +24,9 @@ class SlicedSource(Source):
         self.fetch_seconds = self.entries * self.dtype.itemsize / _BYTES_PER_SECOND
 
     def read(self, span: slice) -> DenseBlock:
-        return DenseBlock(
-            np.asarray(self.array[:, span]).T if self.flipped else np.asarray(self.array[span])
-        )
+        if self.flipped:
+            return DenseBlock(np.asarray(self.array[:, span]).T)
+        return DenseBlock(np.asarray(self.array[span]))
 
     def transposed(self) -> "SlicedSource":
         return SlicedSource(self.array, not self.flipped)

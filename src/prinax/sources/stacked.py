@@ -53,9 +53,8 @@ class StackedSource(Source):
 
     def transposed(self) -> Source | None:
         parts = [flipped for part in self.parts if (flipped := part.transposed())]
-        return (
-            _SideBySide(self, parts) if len(parts) == len(self.parts) and not self.sparse else None
-        )
+        is_possible = len(parts) == len(self.parts) and not self.sparse
+        return _SideBySide(self, parts) if is_possible else None
 
 
 class _SideBySide(Source):

@@ -15,7 +15,8 @@ from prinax.standardize.small import small_scores, small_values
 from prinax.standardize.view import View
 
 _SMALL_ENTRIES = 2**12
-_COMPILED_WORK = 2**24  # multiply-adds from which the sparse kernel repays its loading
+_ONE_BLOCK_ENTRIES = 2**21  # up to here, threads would cost more than they save
+_COMPILED_WORK = 2**22  # multiply-adds from which the sparse kernel repays its loading
 
 
 class Codec:
@@ -27,6 +28,7 @@ class Codec:
         # The short path works in float64, and must not convert large float32 axes for each call.
         self._small_entries = _SMALL_ENTRIES if axes.dtype == FLOAT64 or axes.size <= 2**12 else 0
         self._multipliers: dict[tuple[DType, bool, bool], RowFunction] = {}
+        self._decoders: dict[DType, tuple[Array, Array]] = {}
 
     def encode(self, source: Source) -> Any:
         count, dtype = self.axes.shape[1], result_dtype(source.dtype)
@@ -56,27 +58,23 @@ class Codec:
         return source.stack(checked, count, dtype, _cut(source, dtype, count))
 
     def decode(self, scores: Source) -> Any:
-        columns, dtype = self.columns, result_dtype(scores.dtype)
-        panel = self.axes.T * columns.scale
-        if self.gains is not None:
-            panel *= np.divide(1, self.gains, out=np.zeros(len(panel)), where=self.gains > 0)[
-                :, None
-            ]
-        working = self._working(dtype)
-        panel, mean = panel.astype(working, copy=False), columns.mean.astype(working)
+        dtype = result_dtype(scores.dtype)
+        panel, negated_mean = self._decoder(dtype)
+        count, width = panel.shape
 
         def rebuild(span: slice, block: Block) -> Filled:
             _require_finite(span, block)
-            return block.shifted(None, working).times(panel).minus_outer(None, -mean, in_place=True)
+            deviations = block.shifted(None, panel.dtype).times(panel)
+            return deviations.minus_outer(None, negated_mean, in_place=True)
 
-        rows = max(2**18 // len(mean), 1 if len(panel) <= 16 else min(256, 2**22 // len(mean) + 1))
-        return scores.stack(rebuild, len(mean), dtype, Cut(rows))
+        rows = max(2**18 // width, 1 if count <= 16 else min(256, 2**22 // width + 1))
+        is_small = scores.shape[0] * width <= _ONE_BLOCK_ENTRIES
+        return scores.stack(rebuild, width, dtype, Cut(_ONE_BLOCK_ENTRIES if is_small else rows))
 
     def distances(self, source: Source, whitening: Array) -> Any:
         """Three columns: the squared distance to the mean, Q, and T² under these gains."""
-        measure = View(source, self.columns).distance_measure(
-            self.axes.astype(FLOAT64, copy=False), whitening
-        )
+        axes = self.axes.astype(FLOAT64, copy=False)
+        measure = View(source, self.columns).distance_measure(axes, whitening)
 
         @quiet
         def checked(span: slice, block: Block) -> Filled:
@@ -86,6 +84,15 @@ class Codec:
             return squares
 
         return source.stack(checked, 3, FLOAT64, _cut(source, FLOAT64, self.axes.shape[1]))
+
+    def _decoder(self, dtype: DType) -> tuple[Array, Array]:
+        """The k x p panel from scores to deviations in the data's units, and minus the mean."""
+        if dtype not in self._decoders:
+            panel, working = self.axes.T * self.columns.scale, self._working(dtype)
+            if self.gains is not None:
+                panel /= np.where(self.gains > 0, self.gains, np.inf)[:, None]
+            self._decoders[dtype] = panel.astype(working), -self.columns.mean.astype(working)
+        return self._decoders[dtype]
 
     def _working(self, dtype: DType) -> DType:
         """float32 where it is asked for, unless the model's numbers strain its range."""
@@ -100,7 +107,9 @@ class Codec:
 
 def _cut(source: Source, dtype: DType, count: int) -> Cut:
     rows = costs.product_rows(source, dtype, count, copies=True)
-    return Cut(rows) if source.sparse or source.entries >= 2**21 else Cut(rows, workers=1)
+    return (
+        Cut(rows) if source.sparse or source.entries > _ONE_BLOCK_ENTRIES else Cut(rows, workers=1)
+    )
 
 
 def _require_finite(span: slice, block: Block) -> None:

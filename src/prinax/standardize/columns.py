@@ -10,6 +10,9 @@ from prinax.arrays import Array
 # Beyond this many deviations from zero, a mean is subtracted before multiplying, not after.
 FAR_DEVIATIONS = 4.0
 
+#: The fields of `Columns`, in the order that files store them.
+PER_COLUMN = ("mean", "mean_remainder", "scale", "spread")
+
 
 @dataclass(frozen=True, eq=False)
 class Columns:
@@ -23,6 +26,12 @@ class Columns:
     mean_remainder: Array
     scale: Array
     spread: Array
+
+    @classmethod
+    def about(cls, origin: Array, offset: Array, scale: Array, spread: Array) -> "Columns":
+        """Columns whose mean is `origin + offset`, to the last digit of both."""
+        mean = origin + offset
+        return cls(mean, (origin - mean) + offset, scale, spread)
 
     @cached_property
     def far(self) -> Array:

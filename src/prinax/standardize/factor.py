@@ -40,6 +40,9 @@ class Factored:
         root = _compact(self.root, other.root, between)
         return Factored(weight, self.origin, self.offset + gap * (other.weight / weight), root)
 
+    def reordered(self, order: list[int] | slice) -> "Factored":
+        return Factored(self.weight, self.origin[order], self.offset[order], self.root[:, order])
+
     def standardized(self, treatment: Treatment) -> tuple[View, Statistics]:
         """A view of a few rows whose cross product is that of all the standardised rows."""
         mean_row = (self.origin + self.offset)[None] * self.weight**0.5
@@ -50,9 +53,8 @@ class Factored:
         )
         squares = np.square(np.ldexp(self.root, -exponents)).sum(axis=0)
         origin, offset = np.ldexp([self.origin, self.offset], -exponents)
-        statistics = describe(
-            Moments(self.weight, origin, offset, squares, squares, None), treatment
-        )
+        moments = Moments(self.weight, origin, offset, squares, squares, None)
+        statistics = describe(moments, treatment)
         zeros = np.zeros(len(squares))
         unshifted = Columns(zeros, zeros, statistics.columns.scale, statistics.columns.spread)
         view = View(ArraySource(np.ldexp(rows, -exponents)), unshifted)
@@ -69,15 +71,11 @@ def factor_rows(source: Source, weights: Array | None) -> Factored:
         extremes.require_finite(source, Cut(source.rows_holding(2**20)))
     root = _cholesky_root(moments)
     if root is None:
-        mean = moments.origin + moments.offset
-        spread = np.sqrt(
-            np.nan_to_num(np.maximum(moments.squares, 0) / (moments.weight or 1), posinf=0)
-        )
-        columns = Columns(mean, (moments.origin - mean) + moments.offset, np.ones(width), spread)
+        variances = np.nan_to_num(moments.squares.clip(min=0) / (moments.weight or 1), posinf=0)
+        columns = Columns.about(moments.origin, moments.offset, np.ones(width), np.sqrt(variances))
         view = View(source, columns, None if weights is None else np.sqrt(weights))
-        root = (
-            view.triangular_factor() if length > width else view.explicit(slice(0, length)).copy()
-        )
+        is_short = length <= width  # and so is its own root
+        root = view.explicit(slice(0, length)).copy() if is_short else view.triangular_factor()
     return Factored(moments.weight, moments.origin, moments.offset, root)
 
 

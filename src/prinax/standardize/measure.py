@@ -89,19 +89,17 @@ def describe(moments: Moments, treatment: Treatment, weight_unit: float = 1.0) -
         np.sqrt(squares / degrees, out=scale, where=varying)
     if treatment.column_weights is not None:
         scale /= np.sqrt(treatment.column_weights)
-    mean = moments.origin + moments.offset
-    if treatment.center:
-        remainder = (moments.origin - mean) + moments.offset
-    else:
-        squares = squares + moments.weight * mean**2
-        mean = remainder = np.zeros(len(mean))
+    origin, offset = moments.origin, moments.offset
+    if not treatment.center:
+        squares = squares + moments.weight * (origin + offset) ** 2
+        origin = offset = np.zeros(len(squares))
     if not squares.any():
         raise NoVarianceError(
             "The data has no variance: every row is the same. PCA needs rows that differ."
             if treatment.center
             else "Every value is zero, so there are no axes to find. Check the input."
         )
-    columns = Columns(mean, remainder, scale, np.sqrt(squares / moments.weight))
+    columns = Columns.about(origin, offset, scale, np.sqrt(squares / moments.weight))
     return Statistics(columns, squares / scale**2, varying, weight, weight_unit**0.5)
 
 

@@ -33,11 +33,11 @@ def small_cross(values: Array, scale: bool, ddof: float) -> tuple[Array, Columns
         for size, square in zip(magnitudes, squares.tolist(), strict=True)
     ):
         return None
-    mean, spread = origin + offset, np.sqrt(squares / length)
+    spread = np.sqrt(squares / length)
     divisors = spread * (length / (length - ddof)) ** 0.5 if scale else np.ones(width)
     if scale:
         cross = cross / divisors / divisors[:, None]
-    return cross, Columns(mean, (origin - mean) + offset, divisors, spread)
+    return cross, Columns.about(origin, offset, divisors, spread)
 
 
 def small_scores(values: Array, columns: Columns, panel: Array) -> Array:

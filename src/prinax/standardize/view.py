@@ -93,10 +93,8 @@ class View:
         if (along := self._along_grain()) is not None:
             return np.asarray(along.transposed_times(panel), self.dtype, order)
         width = panel.shape[1]
-        stacked = self.source.stack(
-            self.multiplier(panel), width, self.dtype, replace(self._cut(width), order=order)
-        )
-        return self.source.fetch(stacked)
+        cut = replace(self._cut(width), order=order)
+        return self.source.fetch(self.source.stack(self.multiplier(panel), width, self.dtype, cut))
 
     def multiplier(self, panel: Array) -> RowFunction:
         """The function from a block of the source to its rows of A · panel."""
@@ -105,11 +103,8 @@ class View:
 
         @quiet
         def multiply(span: slice, block: Block) -> Filled:
-            return (
-                recipe.times(span, recipe.values(span, block), ready, bias)
-                .T.rows(slice(0, width))
-                .T
-            )
+            padded = recipe.times(span, recipe.values(span, block), ready, bias)
+            return padded.T.rows(slice(0, width)).T
 
         return multiply
 
@@ -267,15 +262,11 @@ class View:
         return self._make_recipe(always_shift=True)
 
     def _make_recipe(self, always_shift: bool) -> Recipe:
-        columns, shift, rest, inverse_scale = self.columns, None, None, None
-        if columns is not None:
-            rest = columns.mean
-            if self.source.sparse:
-                shift = (rest * columns.far).astype(self.dtype) if columns.far.any() else None
-            elif rest.any() if always_shift else columns.far.any() and not self.hidden_mean:
-                shift = rest.astype(self.dtype)
-            rest = (rest if shift is None else rest - shift) + columns.mean_remainder
-            rest = rest if rest.any() else None
+        shift = rest = inverse_scale = None
+        if (columns := self.columns) is not None:
+            shift = self._shift(columns, always_shift)
+            unshifted = columns.mean - (0 if shift is None else shift) + columns.mean_remainder
+            rest = unshifted if unshifted.any() else None
             inverse_scale = None if (columns.scale == 1).all() else 1 / columns.scale
         if self.by_columns:
             ones = None if rest is None else np.ones(self.size)
@@ -283,6 +274,13 @@ class View:
         else:
             sides = self.root_weights, None, rest, inverse_scale
         return Recipe(self.by_columns, self.dtype, self.compiled, shift, *sides)
+
+    def _shift(self, columns: Columns, always: bool) -> Array | None:
+        """The part of the mean to subtract before multiplying."""
+        if self.source.sparse:
+            return (columns.mean * columns.far).astype(self.dtype) if columns.far.any() else None
+        is_needed = columns.mean.any() if always else columns.far.any() and not self.hidden_mean
+        return columns.mean.astype(self.dtype) if is_needed else None
 
 
 def scaled_cross(cross: CrossProduct, factor: Array | None) -> CrossProduct:

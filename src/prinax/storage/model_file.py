@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from prinax.info import FitInfo
-from prinax.standardize.columns import Columns
+from prinax.standardize.columns import PER_COLUMN, Columns
 from prinax.storage.npz import read_npz, write_npz
 
 VERSION = 1
 
-_PER_COLUMN = ("mean", "mean_remainder", "scale", "spread")
 _SCALARS: dict[str, type] = {
     "total_norm": float,
     "residual_norm": float,
@@ -29,7 +28,7 @@ _SCALARS: dict[str, type] = {
 
 def write_fields(path: str | PathLike[str], fields: dict[str, Any]) -> None:
     arrays = {name: fields[name] for name in ("components", "singular_values", "resolved")}
-    arrays |= {name: getattr(fields["columns"], name) for name in _PER_COLUMN}
+    arrays |= {name: getattr(fields["columns"], name) for name in PER_COLUMN}
     with np.errstate(over="ignore", under="ignore"):  # for readers with NumPy alone
         deviations = fields["singular_values"] / (fields["total_weight"] - fields["ddof"]) ** 0.5
         arrays["explained_variance"] = np.square(deviations)
@@ -44,7 +43,7 @@ def _scalar_fields(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_fields(path: str | PathLike[str]) -> dict[str, Any]:
-    names = ("components", "singular_values", "resolved", *_PER_COLUMN)
+    names = ("components", "singular_values", "resolved", *PER_COLUMN)
     return read_npz(path, "model", VERSION, names, _model_fields)
 
 
@@ -59,21 +58,19 @@ def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, A
             raise ValueError(f"{name} has the wrong shape, type or values")
     scalars = {name: kind(header[name]) for name, kind in _SCALARS.items()}
     names, shrinkage = header["feature_names"], header["shrinkage"]
-    if (
-        not all(0 <= value < math.inf for value in scalars.values())
-        or not (
-            scalars["total_weight"] > scalars["ddof"]
-            and scalars["total_norm"] > 0 < scalars["residual_dimensions"]
-        )
-        or not (arrays["scale"] > 0).all()
-        or (names is not None and len(names) != width)
-    ):
+    checks = (
+        all(0 <= value < math.inf for value in scalars.values()),
+        scalars["total_weight"] > scalars["ddof"],
+        min(scalars["total_norm"], scalars["residual_dimensions"], arrays["scale"].min()) > 0,
+        names is None or len(names) == width,
+    )
+    if not all(checks):
         raise ValueError("its header and arrays disagree")
     info = header["info"]
     return {
         **{name: arrays[name] for name in shapes},
         **scalars,
-        "columns": Columns(*(arrays[name] for name in _PER_COLUMN)),
+        "columns": Columns(*(arrays[name] for name in PER_COLUMN)),
         "feature_names": None if names is None else tuple(map(str, names)),
         "shrinkage": None if shrinkage is None else np.array(shrinkage, float).reshape(count),
         "info": FitInfo(

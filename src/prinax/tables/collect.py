@@ -10,7 +10,7 @@ import numpy as np
 from prinax.arrays import Array, DType
 from prinax.dataset import Dataset
 from prinax.errors import InputError
-from prinax.options import memory_limit
+from prinax.memory import memory_limit
 from prinax.sources.base import Source
 from prinax.sources.file import FileSource
 from prinax.sources.memory import ArraySource

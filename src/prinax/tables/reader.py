@@ -14,7 +14,7 @@ import numpy as np
 
 from prinax.dataset import Dataset
 from prinax.errors import InputError
-from prinax.options import memory_limit
+from prinax.memory import memory_limit
 from prinax.sources.memory import ArraySource
 from prinax.sources.recognize import as_source, is_frame, is_paths, is_stream, library_of
 from prinax.sources.stacked import stacked

@@ -8,7 +8,7 @@ import numpy as np
 
 from prinax.dataset import Dataset
 from prinax.errors import InputError, import_extra
-from prinax.options import memory_limit
+from prinax.memory import memory_limit
 from prinax.sources.base import Source
 from prinax.sources.memory import ArraySource
 from prinax.sources.recognize import as_source

@@ -1,0 +1,75 @@
+"""Taking new data through a model: matching its columns, and giving results back in kind."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from prinax.dataset import Dataset
+from prinax.errors import InputError
+from prinax.inputs import as_dataset, has_names
+from prinax.sources.base import Source
+from prinax.sources.memory import as_numbers
+from prinax.standardize.extremes import NonFiniteError
+from prinax.tables.reading import Reading
+from prinax.text import counted
+
+
+def map_rows(
+    data: Any,
+    prepare: Callable[[Any], Dataset],
+    function: Callable[[Source], Any],
+    names: Sequence[str] | None,
+    gap_remedy: str,
+) -> Any:
+    """`function` of the prepared rows, as one row, an iterator or a frame if `data` is one."""
+    if _is_one_row(data):
+        return map_rows(as_numbers(data)[None], prepare, function, names, gap_remedy)[0]
+    if type(data) is not np.ndarray and isinstance(data, Iterator):
+        return (map_rows(block, prepare, function, names, gap_remedy) for block in data)
+    dataset = prepare(data)
+    try:
+        return dataset.like_input(function(dataset.source), names)
+    except NonFiniteError as error:
+        raise dataset.explain(error, gap_remedy) from None
+
+
+def with_columns(
+    data: Any, names: tuple[str, ...] | None, width: int, reading: dict[str, Any]
+) -> Dataset:
+    """The data with exactly the fitted columns, in their order."""
+    is_bare = not (reading or has_names(data))
+    dataset = as_dataset(data, None if is_bare else Reading(expected=names, **reading))
+    if dataset.shape[1] == width:
+        return dataset
+    if dataset.names is None and (positions := _stated_positions(names, dataset.shape[1])):
+        return dataset.take_columns(positions)
+    raise InputError(
+        f"The data has {counted(dataset.shape[1], 'column')}, but the model was fitted on "
+        f"{width:,}. Pass the same columns, in the same order."
+    )
+
+
+def as_scores(scores: Any, count: int) -> Dataset:
+    dataset = as_dataset(scores, Reading(scores=True) if has_names(scores) else None)
+    if dataset.shape[1] != count:
+        raise InputError(
+            f"The scores have {dataset.shape[1]} columns, but the model has {count} components. "
+            "For fewer, use model.truncate(k) first."
+        )
+    return dataset
+
+
+def _stated_positions(names: tuple[str, ...] | None, width: int) -> list[int]:
+    """Made-up names such as V1, V3, V4 say which columns of a wider table were used."""
+    if not names or not all(name[:1] == "V" and name[1:].isdecimal() for name in names):
+        return []
+    positions = [int(name[1:]) - 1 for name in names]
+    return positions if 0 <= min(positions) <= max(positions) < width else []
+
+
+def _is_one_row(data: Any) -> bool:
+    if isinstance(data, np.ndarray):
+        return data.ndim == 1
+    is_list = isinstance(data, list | tuple) and len(data) > 0
+    return is_list and isinstance(data[0], int | float | np.number)
