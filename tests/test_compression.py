@@ -268,3 +268,50 @@ def test_totals_neither_swamp_the_target_nor_vanish(command, wine_csv):
         command("compress", "t.csv", "-o", "t.pcz", "--keep-totals", "--json").json["n_samples"]
         == 179
     )
+
+
+def mixed_table():
+    random = np.random.default_rng(0)
+    base = random.normal(size=400)
+    return pd.DataFrame(
+        {
+            "count": np.rint(50 + 9 * base).astype("i8"),
+            "small": np.clip(120 + 9 * base, 0, 127).astype("i1"),
+            "flag": base > 0,
+            "single": (base + random.normal(size=400)).astype("f4"),
+            "double": 5 * base + random.normal(size=400),
+        }
+    )
+
+
+@pytest.mark.parametrize("keep", [0.8, 0.999, 1])
+@pytest.mark.parametrize("kind", ["pandas", "polars", "parquet"])
+def test_each_column_of_a_mixed_table_keeps_its_dtype(command, kind, keep):
+    table = mixed_table()
+    table.to_parquet("table.parquet")
+    data = {"pandas": table, "polars": pl.from_pandas(table), "parquet": "table.parquet"}[kind]
+    archive = prinax.compress(data, "table.pcz", keep, scale=True)
+    command("decompress", "table.pcz", "-o", "back.parquet")
+    back = archive.read() if kind == "pandas" else archive.read().to_pandas()
+    pd.testing.assert_frame_equal(back, pd.read_parquet("back.parquet"))
+    assert list(back.dtypes) == list(table.dtypes)
+    values = table.astype(float)
+    lost = ((back.astype(float) - values) ** 2 / values.var(ddof=0)).to_numpy().mean()
+    assert lost <= 1 - keep
+    assert lost == pytest.approx(1 - archive.kept, rel=1e-5)
+
+
+def test_files_whose_dtypes_differ_are_not_rounded_to_those_of_the_first(tmp_path):
+    first, second = mixed_table(), mixed_table().assign(count=0.5)
+    first.to_parquet(tmp_path / "1.parquet")
+    second.to_parquet(tmp_path / "2.parquet")
+    back = prinax.compress(tmp_path / "*.parquet", tmp_path / "both.pcz", 1).read()
+    assert back["count"].to_list() == [*first["count"], *second["count"]]
+
+
+def test_long_integers_in_parquet_are_never_rounded_silently(tmp_path):
+    table = pd.concat([mixed_table()] * 4, ignore_index=True)
+    table.loc[1500, "count"] = 2**53 + 1
+    table.to_parquet(tmp_path / "table.parquet")
+    with pytest.raises(prinax.InputError, match="count cannot be stored exactly"):
+        prinax.compress(tmp_path / "table.parquet", tmp_path / "table.pcz", 1)

@@ -50,7 +50,7 @@ def test_mds_on_euclidean_distances_is_pca(n, form):
 
 
 def test_mds_takes_the_algebraically_largest_eigenvalues(monkeypatch):
-    monkeypatch.setattr(mds, "WHOLE_SPECTRUM_POINTS", 0)
+    monkeypatch.setattr(mds, "_WHOLE_SPECTRUM_POINTS", 0)
     distances = squareform(pdist(falling(600, 3), "cityblock"))
     centring = np.eye(600) - 1 / 600
     spectrum = np.linalg.eigvalsh(-centring @ distances**2 @ centring / 2)[::-1]

@@ -1,8 +1,9 @@
 """Numbers ready for a pass, with the names and labels that belong to them."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, SupportsIndex
+from typing import Any, ClassVar, SupportsIndex
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class Dataset:
     column_order: tuple[str, ...] = ()
     #: Where the rows stood that were left out as totals.
     totals: tuple[str, ...] = ()
-    #: Each measurement's own dtype, where the table's columns had several.
+    #: Each measurement's own dtype, where some differ from the source's.
     column_dtypes: tuple[DType, ...] = ()
     #: Columns of whole numbers that lost digits to float64, beside columns of floats.
     rounded: tuple[str, ...] = ()
@@ -126,6 +127,11 @@ class Dataset:
             f"There is no label {label!r}; the labels are: {known}. Add it with label=."
         )
 
+    def in_table_order(self, names: Iterable[str]) -> list[str]:
+        """As the columns stood. Names that the table lacked come first."""
+        places = {name: place for place, name in enumerate(self.column_order)}
+        return sorted(names, key=lambda name: places.get(name, -1))
+
     def column_name(self, column: SupportsIndex) -> str:
         return repr(self.names[column]) if self.names else str(column)
 
@@ -148,13 +154,17 @@ class Dataset:
         return InputError(f"{message} {remedy}")
 
 
-class FrameStyle(Protocol):
-    @property
-    def library(self) -> str: ...
+class FrameStyle(ABC):
+    """A kind of frame, and what is needed to give results back in it."""
 
-    def take_rows(self, rows: slice | Array) -> "FrameStyle": ...
+    library: ClassVar[str]
+
+    def take_rows(self, rows: slice | Array) -> "FrameStyle":
+        return self
 
     def aligned(self, values: Any) -> Any:
         """Values for the rows, in the rows' order if they carry an index of their own."""
+        return values
 
+    @abstractmethod
     def build(self, dataset: Dataset, result: Array, names: Sequence[str] | None) -> Any: ...

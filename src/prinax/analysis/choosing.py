@@ -20,9 +20,7 @@ _MOST_VALIDATED = 500
 
 def apply_rule(rule: str, whole: Model, dataset: Dataset) -> Model:
     count = _RULES[rule][0](whole, dataset)
-    note = f"The {rule} rule chose k = {count}" + (
-        "." if count else "; one component is kept anyway."
-    )
+    note = f"The {rule} rule chose k = {count}{'' if count else '; one component is kept anyway'}."
     model = whole.leading(max(count, 1))
     return replace(model, info=replace(model.info, notes=(*model.info.notes, note)))
 
@@ -39,15 +37,11 @@ class Choices:
         return self.counts[rule]
 
     def rows(self) -> list[tuple[str, str, str, str]]:
-        return [
-            (
-                rule,
-                "-" if count is None else str(count),
-                "-" if count is None else f"{self.kept[rule]:.1%}",
-                self.meanings[rule],
-            )
-            for rule, count in self.counts.items()
-        ]
+        rows = []
+        for rule, count in self.counts.items():
+            k, kept = ("-", "-") if count is None else (str(count), f"{self.kept[rule]:.1%}")
+            rows.append((rule, k, kept, self.meanings[rule]))
+        return rows
 
     def __repr__(self) -> str:
         rows = [("rule", "k", "kept", ""), *self.rows()]
@@ -64,10 +58,9 @@ def compare_rules(whole: Model, dataset: Dataset, share: float = 0.9) -> Choices
             counts[rule], meanings[rule] = choose(whole, dataset), meaning
         except InputError as error:
             counts[rule], meanings[rule] = None, str(error)
-    kept = np.append(0, whole.cumulative_variance_ratio)
-    return Choices(
-        counts, {r: None if k is None else float(kept[k]) for r, k in counts.items()}, meanings
-    )
+    shares = [0.0, *whole.cumulative_variance_ratio.tolist()]
+    kept = {rule: None if count is None else shares[count] for rule, count in counts.items()}
+    return Choices(counts, kept, meanings)
 
 
 def _shares(model: Model) -> Array:
@@ -120,9 +113,8 @@ def _null_shares(random: np.random.Generator, degrees: int, deviations: Array) -
     for span in spans(0, width, width if degrees >= width else max(2**22 // degrees, 1)):
         noise = random.standard_normal((len(cross), span.stop - span.start))
         if degrees >= width:  # Bartlett's decomposition stands in for all the rows
-            noise = np.triu(noise, 1) + np.diag(
-                np.sqrt(random.chisquare(degrees - np.arange(width)))
-            )
+            diagonal = np.sqrt(random.chisquare(degrees - np.arange(width)))
+            noise = np.triu(noise, 1) + np.diag(diagonal)
         noise *= deviations[span] / np.linalg.norm(noise, axis=0)
         cross += noise @ noise.T
     return np.asarray(np.linalg.eigvalsh(cross)[::-1] / np.trace(cross))
@@ -142,9 +134,8 @@ def _cross_validation(model: Model, dataset: Dataset) -> int:
     for held in folds:
         turn = eigenpairs(total - held)[1][:, :most]
         trained, seen, among = axes @ turn, axes @ held, turn.T @ held @ turn
-        steps = trained * (
-            trained @ (2 * np.triu(among, 1) + np.diag(among.diagonal())) - 2 * seen @ turn
-        )
+        with_earlier = 2 * np.triu(among, 1) + np.diag(among.diagonal())
+        steps = trained * (trained @ with_earlier - 2 * seen @ turn)
         residuals = np.cumsum(np.column_stack([np.einsum("ij,ij->i", seen, axes), steps]), axis=1)
         leverages = np.cumsum(np.pad(np.square(trained), ((0, 0), (1, 0))), axis=1)
         errors += (np.maximum(residuals, 0) / np.maximum(1 - leverages, 1e-6) ** 2).sum(axis=0)
@@ -156,9 +147,8 @@ def _fold_crosses(model: Model, dataset: Dataset) -> Array:
     source, count = dataset.source, model.n_components
     source.exact_length()
     root_weights = None if dataset.weights is None else np.sqrt(dataset.weights)
-    multiply = View(source, model.columns, root_weights).multiplier(
-        model.components.T / model.total_norm
-    )
+    view = View(source, model.columns, root_weights)
+    multiply = view.multiplier(model.components.T / model.total_norm)
 
     def work(blocks: Blocks) -> Array:
         crosses = np.zeros((_FOLDS, count, count))

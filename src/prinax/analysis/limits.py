@@ -43,9 +43,8 @@ def _q_limit(model: Model, n: float, k: int, level: float, fitted: bool) -> floa
     if model.relative_error < 1e-24:  # the fitted rows lie in the plane, to within rounding
         return 1e-16 * model.total_variance
     # A sample spectrum is more uneven than the true one, by about 1 / degrees.
-    unevenness = (degrees / model.residual_dimensions - 1) / max(
-        degrees + 1 - 2 / model.residual_dimensions, 1
-    )
+    seen = 1 / model.residual_dimensions
+    unevenness = (degrees * seen - 1) / max(degrees + 1 - 2 * seen, 1)
     dimensions = 1 / (max(unevenness, 1 / spare) + k / n**2)
     mean = model.reconstruction_error
     if not fitted:  # the axes lean towards the fitted rows, and away from new ones

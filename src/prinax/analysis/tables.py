@@ -1,12 +1,12 @@
 """Labelled tables that say what a model's components mean, and which rows are odd."""
 
-import re
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from prinax.analysis.labels import as_floats, grouped
 from prinax.analysis.limits import Limits, limits
 from prinax.arrays import Array, quiet
 from prinax.dataset import Dataset
@@ -67,9 +67,8 @@ class Analysis:
             reading["weights"], sample_weight = sample_weight, None
         self._rows = None
         if data is not None:
-            self._rows = replace(
-                model.prepare(data, missing, **reading).weighted(sample_weight), frame=None
-            )
+            rows = model.prepare(data, missing, **reading).weighted(sample_weight)
+            self._rows = replace(rows, frame=None)
             is_as_long = self._rows.source.exact_length() == model.n_samples
             lacks_weights = model.total_weight != model.n_samples and self._rows.weights is None
             if is_as_long and lacks_weights and fitted is not False:
@@ -108,13 +107,11 @@ class Analysis:
     def top_variables(self, count: int = 5) -> dict[str, list[tuple[str, float]]]:
         """For each component, the variables that give the most, with their signed entries."""
         names, model = self.model.variable_names, self.model
-        return {
-            component: [
-                (names[at], float(axis[at]))
-                for at in np.argsort(-np.abs(axis), kind="stable")[:count]
-            ]
-            for component, axis in zip(model.component_names, model.components, strict=True)
-        }
+        tops = {}
+        for component, axis in zip(model.component_names, model.components, strict=True):
+            largest = np.argsort(-np.abs(axis), kind="stable")[:count]
+            tops[component] = [(names[column], float(axis[column])) for column in largest]
+        return tops
 
     @cached_property
     def scores(self) -> Table:
@@ -125,9 +122,8 @@ class Analysis:
     @quiet
     def row_cos2(self) -> Table:
         """The share of each row's squared distance to the mean that each component shows."""
-        return self._row_table(
-            np.nan_to_num(np.square(self.scores.values) / self._distances[:, :1])
-        )
+        shares = np.square(self.scores.values) / self._distances[:, :1]
+        return self._row_table(np.nan_to_num(shares))
 
     @property
     def row_contributions(self) -> Table:
@@ -143,22 +139,15 @@ class Analysis:
 
     @cached_property
     def fitted(self) -> bool:
-        if (
-            self._fitted is not None
-            or self._rows is None
-            or self.rows.shape[0] != self.model.n_samples
-        ):
+        model, rows = self.model, self._rows
+        if self._fitted is not None or rows is None or rows.shape[0] != model.n_samples:
             return bool(self._fitted)
-        model = self.model
         # The fitted rows, and no others, add up to exactly the model's own sums.
         t2 = int(model.resolved.sum()) * (model.total_weight - model.ddof)
         expected = [model.total_norm * model.total_norm, t2]
-        tolerance = max(
-            1e-4 if model.components.dtype == np.float32 else 1e-6, 10 * model.info.accuracy
-        )
-        return bool(
-            np.allclose(self._weights @ self._distances[:, ::2], expected, rtol=tolerance, atol=0)
-        )
+        rounding = 1e-4 if model.components.dtype == np.float32 else 1e-6
+        found = self._weights @ self._distances[:, ::2]
+        return np.allclose(found, expected, rtol=max(rounding, 10 * model.info.accuracy), atol=0)
 
     @cached_property
     def limits(self) -> Limits:
@@ -187,9 +176,8 @@ class Analysis:
         q = np.square(standardized - scores @ model.components)
         ids = [self._ids[row] for row in positions]
         shares = (np.nan_to_num(part / part.sum(axis=1, keepdims=True)) for part in (t2, q))
-        return Shares(
-            *(Table(share, ids, model.variable_names, self.rows.id_name) for share in shares)
-        )
+        tables = (Table(share, ids, model.variable_names, self.rows.id_name) for share in shares)
+        return Shares(*tables)
 
     @quiet
     def supplementary(self, *columns: Any) -> Table:
@@ -203,15 +191,12 @@ class Analysis:
             if (numbers := as_floats(values)) is None:
                 raise InputError(f"{name!r} is not numeric. For groups, use categories().")
             known = np.isfinite(numbers)
-            both, weights = (
-                np.column_stack([numbers, self.scores.values])[known],
-                self._weights[known],
-            )
+            both = np.column_stack([numbers, self.scores.values])[known]
+            weights = self._weights[known]
             both -= np.average(both, axis=0, weights=weights)
             norms = np.sqrt(weights @ np.square(both))
-            correlations.append(
-                np.nan_to_num(weights * both[:, 0] @ both[:, 1:] / norms[0] / norms[1:])
-            )
+            products = weights * both[:, 0] @ both[:, 1:]
+            correlations.append(np.nan_to_num(products / norms[0] / norms[1:]))
             names.append(name)
         return Table(np.array(correlations), names, self.model.component_names, "variable")
 
@@ -223,13 +208,9 @@ class Analysis:
         weights, scores = self._weights, self.scores.values
         weights = weights * max(len(weights) / weights.sum(), 1)
         sizes, total = np.bincount(members, weights)[:, None], weights.sum()
-        centres = (
-            np.column_stack([np.bincount(members, weights * score) for score in scores.T]) / sizes
-        )
-        mean = np.average(scores, axis=0, weights=weights)
-        apart = (centres - mean) / np.sqrt(
-            np.average(np.square(scores - mean), axis=0, weights=weights)
-        )
+        sums = np.column_stack([np.bincount(members, weights * score) for score in scores.T])
+        centres, mean = sums / sizes, sums.sum(axis=0) / total
+        apart = (centres - mean) / np.sqrt(weights @ np.square(scores - mean) / total)
         tables = centres, apart * np.sqrt(sizes * (total - 1) / (total - sizes))
         eta2 = np.nansum(sizes * np.square(apart), axis=0, keepdims=True) / total
         components = self.model.component_names
@@ -237,9 +218,8 @@ class Analysis:
         return Categories(first, second, Table(eta2, [name], components, "label"))
 
     def leading_scores(self, count: int) -> Array:
-        return self.rows.source.fetch(
-            self.model.leading(count).transform(self.rows, missing="error")
-        )
+        scores = self.model.leading(count).transform(self.rows, missing="error")
+        return self.rows.source.fetch(scores)
 
     @cached_property
     def _distances(self) -> Array:
@@ -265,29 +245,3 @@ class Analysis:
         if not len(found) or not -len(self._ids) <= found[0] < len(self._ids):
             raise InputError(f"There is no row {row!r}. Give an ID, or a position from 0.")
         return int(found[0]) % len(self._ids)
-
-
-def grouped(values: Array) -> tuple[list[str], Array]:
-    """The groups' names in natural order, and each row's group."""
-    numbers: dict[str, int] = {}
-    members = np.fromiter(
-        (numbers.setdefault(str(value), len(numbers)) for value in values.tolist()), int
-    )
-    names = sorted(
-        numbers, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
-    )
-    return names, np.argsort([numbers[name] for name in names])[members]
-
-
-def as_floats(values: Array) -> Array | None:
-    """A label as numbers, if that is what it holds. Those from a file are still text."""
-    if values.dtype.kind in "fiub":
-        return values.astype(float)
-    from prinax.tables.cells import NotANumberError, NumberFormat
-
-    numbers = NumberFormat()
-    try:
-        numbers.settle(map(str, values[:1000]), ";")
-        return np.array([numbers.number(str(value)) for value in values.tolist()])
-    except (NotANumberError, InputError):
-        return None

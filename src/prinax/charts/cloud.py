@@ -1,70 +1,18 @@
 """Rows as points, at any size: a few are all drawn, and many become a density with the extremes."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from prinax.analysis.tables import as_floats, grouped
 from prinax.arrays import Array
 from prinax.charts.chart import Spec
-from prinax.charts.marks import BLUE, PALETTE, Plane, layer, records, tips
-from prinax.text import printable
+from prinax.charts.coloring import Coloring
+from prinax.charts.marks import BLUE, PALETTE, layer, records, tips
+from prinax.charts.plane import Plane
 
 MOST_POINTS = 5000
-_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross")
-_MOST_GROUPS = len(PALETTE) * len(_SHAPES)
 _ELLIPSE_RADIUS = 2.4477  # holds 95% of a Gaussian in the plane
-
-
-@dataclass(frozen=True, eq=False)
-class Coloring:
-    """A number for each row or, if there are `groups`, each row's group."""
-
-    name: str
-    values: Array
-    groups: list[str] | None
-
-    @classmethod
-    def of(cls, name: str, values: Array) -> "Coloring":
-        numbers = as_floats(values)
-        if numbers is not None and len(np.unique(numbers[:10_000])) > 12:
-            return cls(name, numbers, None)
-        groups, members = grouped(values)
-        if len(groups) > _MOST_GROUPS:
-            largest = np.sort(np.argsort(-np.bincount(members), kind="stable")[: _MOST_GROUPS - 1])
-            renumbered = np.full(len(groups), _MOST_GROUPS - 1)
-            renumbered[largest] = range(_MOST_GROUPS - 1)
-            others = f"({len(groups) - len(largest):,} others)"
-            groups, members = [*(groups[at] for at in largest), others], renumbered[members]
-        return cls(name, members, [printable(group) or "(blank)" for group in groups])
-
-    def encoding(self, field: str, with_shapes: bool) -> Spec:
-        legend = {"title": printable(self.name)}
-        if self.groups is None:
-            return {
-                "color": {
-                    "field": field,
-                    "type": "quantitative",
-                    "scale": {"scheme": "viridis"},
-                    "legend": legend,
-                }
-            }
-        count = len(self.groups)
-        styles = {"color": [PALETTE[at % len(PALETTE)] for at in range(count)]}
-        if with_shapes:  # colour alone should never have to tell groups apart
-            styles["shape"] = [_SHAPES[at % len(_SHAPES)] for at in range(count)]
-        shown = {**legend, "columns": 1 + (count > 24), "symbolOpacity": 1} if with_shapes else None
-        return {
-            channel: {
-                "field": field,
-                "type": "nominal",
-                "scale": {"domain": self.groups, "range": values},
-                "legend": shown,
-            }
-            for channel, values in styles.items()
-        }
 
 
 class Cloud:
@@ -75,20 +23,17 @@ class Cloud:
     ) -> None:
         self.coordinates, self.ids, self.colorings = coordinates, ids, colorings
         spreads = coordinates.std(axis=0)
-        remoteness = np.square(
-            (coordinates - coordinates.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
-        ).sum(axis=1)
+        deviations = (coordinates - coordinates.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
+        remoteness = np.square(deviations).sum(axis=1)
         self.oddness = remoteness if oddness is None else oddness
         self.is_dense = len(coordinates) > MOST_POINTS
-        self.shown = np.arange(len(coordinates))
+        self.shown = self.extremes = np.arange(len(coordinates))
         if self.is_dense:
-            extremes = [np.argpartition(-rank, 300)[:300] for rank in (remoteness, self.oddness)]
-            self.extremes = np.unique(
-                np.concatenate([*extremes, coordinates.argmax(axis=0), coordinates.argmin(axis=0)])
-            )
-            sample = np.random.default_rng(0).choice(
-                len(coordinates), 2000 if colorings else 0, replace=False
-            )
+            oddest = [np.argpartition(-rank, 300)[:300] for rank in (remoteness, self.oddness)]
+            ends = coordinates.argmax(axis=0), coordinates.argmin(axis=0)
+            self.extremes = np.unique(np.concatenate([*oddest, *ends]))
+            count = 2000 if colorings else 0
+            sample = np.random.default_rng(0).choice(len(coordinates), count, replace=False)
             self.shown = np.concatenate([self.extremes, np.setdiff1d(sample, self.extremes)])
         self._cache: dict[Any, Any] = {}
 
@@ -104,14 +49,8 @@ class Cloud:
         """The rows in the plane of two columns, with the `named` oddest of them labelled."""
         points, fields = self.coordinates[:, pair], [f"c{column}" for column in pair]
         size = 50 if len(self.shown) < 300 else 18
-        mark = {
-            "type": "point",
-            "filled": True,
-            "size": size,
-            "opacity": 0.8,
-            "color": BLUE,
-            "clip": True,
-        }
+        mark = {"type": "point", "filled": True, "size": size, "opacity": 0.8}
+        mark |= {"color": BLUE, "clip": True}
         hover = tips("row", (fields[0], "x"), (fields[1], "y"))
         style, table, layers = {}, self._table, []
         if coloring is not None:
@@ -120,17 +59,12 @@ class Cloud:
         if self.is_dense:
             key = ("density", *pair, plane.domains.tobytes(), *plane.titles)
             layers.append(self._cached(key, lambda: plane.density(points)))
-            table = (
-                table
-                if coloring is not None
-                else self._cached("extremes", lambda: self._table[: len(self.extremes)])
-            )
+            if coloring is None:
+                table = self._cached("extremes", lambda: self._table[: len(self.extremes)])
         layers.append(layer(table, mark, **plane.at(*fields), **style, tooltip=hover))
-        if ellipses and coloring is not None and self.colorings[coloring].groups:
+        if ellipses and coloring is not None and (groups := self.colorings[coloring].groups):
             layers += self._ellipses(plane, pair, coloring)
-            named *= len(self.colorings[coloring].groups or ()) <= len(
-                PALETTE
-            )  # groups take the room
+            named = named if len(groups) <= len(PALETTE) else 0  # the groups' names take the room
         oddest = self.shown[np.argsort(-self.oddness[self.shown], kind="stable")[:named]]
         return [*layers, *plane.labels(points[oddest], [self.ids[row] for row in oddest], named)]
 
@@ -138,11 +72,7 @@ class Cloud:
     def _table(self) -> list[dict[str, Any]]:
         rows = self.shown
         columns = {f"c{at}": column for at, column in enumerate(self.coordinates[rows].T)}
-        for at, coloring in enumerate(self.colorings):
-            values = coloring.values[rows]
-            columns[f"label{at}"] = (
-                values if coloring.groups is None else np.array(coloring.groups)[values]
-            )
+        columns |= {f"label{at}": each.shown(rows) for at, each in enumerate(self.colorings)}
         return records(row=[str(self.ids[row]) for row in rows], **columns)
 
     def _cached(self, key: Any, make: Any) -> Any:
@@ -155,13 +85,9 @@ class Cloud:
         groups = coloring.groups or []
 
         def measure() -> list[tuple[str, Array, Array]]:
-            parts = (
-                (name, self.coordinates[coloring.values == number])
-                for number, name in enumerate(groups)
-            )
-            return [
-                (name, rows.mean(axis=0), np.cov(rows.T)) for name, rows in parts if len(rows) >= 4
-            ]
+            parts = (self.coordinates[coloring.values == number] for number in range(len(groups)))
+            large = (group for group in zip(groups, parts, strict=True) if len(group[1]) >= 4)
+            return [(name, rows.mean(axis=0), np.cov(rows.T)) for name, rows in large]
 
         angles = np.linspace(0, 2 * np.pi, 37)
         circle, outlines = _ELLIPSE_RADIUS * np.column_stack([np.cos(angles), np.sin(angles)]), []
@@ -171,19 +97,12 @@ class Cloud:
             x, y = (mean[pair] + circle * np.sqrt(np.maximum(values, 0)) @ vectors.T).T
             outlines += records(x=x, y=y, group=[name] * len(x), step=np.arange(len(x)))
         is_crowded = len(groups) > len(PALETTE)
-        mark = {
-            "type": "line",
-            "strokeWidth": 1.2,
-            "opacity": 0.35 if is_crowded else 0.8,
-            "clip": True,
-        }
+        opacity = 0.35 if is_crowded else 0.8
+        mark = {"type": "line", "strokeWidth": 1.2, "opacity": opacity, "clip": True}
         stroke = coloring.encoding("group", with_shapes=False)["color"]
         layers = [layer(outlines, mark, **plane.at(), order={"field": "step"}, stroke=stroke)]
         if is_crowded and moments:  # a long legend is hard to match, so name the groups in place
             centres = np.array([mean[pair] for _name, mean, _covariance in moments])
-            layers.extend(
-                plane.labels(
-                    centres, [name for name, *_ in moments], _MOST_GROUPS, fontWeight="bold"
-                )
-            )
+            names = [name for name, _mean, _covariance in moments]
+            layers += plane.labels(centres, names, len(names), fontWeight="bold")
         return layers

@@ -1,6 +1,5 @@
 """One offline page: a summary in plain language, then the charts."""
 
-from html import escape
 from importlib.resources import files
 from itertools import combinations
 from os import PathLike
@@ -10,9 +9,9 @@ import numpy as np
 
 from prinax.analysis.choosing import Choices, compare_rules
 from prinax.analysis.tables import Analysis
-from prinax.charts import variables, variance
+from prinax.charts import sections, variables, variance
 from prinax.charts.chart import Chart, chart_format, page, script_json
-from prinax.charts.cloud import Coloring
+from prinax.charts.coloring import Coloring
 from prinax.charts.rows import RowCharts
 from prinax.charts.story import tell
 from prinax.core import fit_complete
@@ -22,9 +21,9 @@ from prinax.settings import Settings
 from prinax.sources.recognize import is_paths
 from prinax.standardize.measure import Treatment
 from prinax.storage.atomic import atomic_write, check_outputs
-from prinax.text import printable
 
 _CHARTED_COMPONENTS, _MOST_COLORINGS = 5, 6
+_ASSETS = ("report.js", "report.css")
 _RULES_WORK = 3e10  # multiply-adds that comparing the rules for k may take
 
 
@@ -48,24 +47,17 @@ def report(
     count, why_k = _explained_count(given.model, choices)
     analysis = given
     if count < model.n_components:
-        analysis = Analysis(
-            given.model.leading(count), given.rows, level=given.level, fitted=given.fitted
-        )
+        fewer = given.model.leading(count)
+        analysis = Analysis(fewer, given.rows, level=given.level, fitted=given.fitted)
     colorings = _colorings(analysis)
     charted = min(int(model.resolved.sum()), _CHARTED_COMPONENTS)
     charts = _all_charts(given, analysis, whole, charted, colorings)
-    body = _summary(title, tell(analysis, colorings, why_k)) + _figures(charted, colorings, choices)
-    assets = files(__package__)
-    script = (
-        f"const charts = {script_json(_with_shared_tables(charts))};"
-        f"\n{(assets / 'report.js').read_text()}"
-    )
+    body = sections.summary(title, tell(analysis, colorings, why_k))
+    body += sections.rows_and_variables(charted, colorings) + sections.how_many(choices)
+    script, style = (files(__package__).joinpath(name).read_text("utf-8") for name in _ASSETS)
+    script = f"const charts = {script_json(_with_shared_tables(charts))};\n{script}"
     with atomic_write(path) as file:
-        file.write(
-            page(
-                title, f"<main>{body}</main>", script, (assets / "report.css").read_text()
-            ).encode()
-        )
+        file.write(page(title, f"<main>{body}</main>", script, style).encode())
 
 
 def _whole_spectrum(analysis: Analysis) -> tuple[Model, Choices | None]:
@@ -85,20 +77,15 @@ def _whole_spectrum(analysis: Analysis) -> tuple[Model, Choices | None]:
 
 def _explained_count(model: Model, choices: Choices | None) -> tuple[int, str]:
     """With every component kept no row has a residual, so the page explains fewer."""
-    if (
-        model.n_components < min(model.n_samples - model.centered, model.n_features)
-        or model.n_components <= 2
-    ):
+    rank = min(model.n_samples - model.centered, model.n_features)
+    if model.n_components < rank or model.n_components <= 2:
         return model.n_components, ""
     count, basis = model.truncate(0.9).n_components, "a share of 90%"
     if choices is not None:
         count, basis = choices["parallel"] or 0, "parallel analysis"
     shown = min(max(count, 2), model.n_components - 1)
-    return (
-        shown,
-        f"The model has all {model.n_components:,}. This page uses {shown}; "
-        f"{basis} asks for {count}.",
-    )
+    reason = f"This page uses {shown}; {basis} asks for {count}."
+    return shown, f"The model has all {model.n_components:,}. {reason}"
 
 
 def _colorings(analysis: Analysis) -> list[Coloring]:
@@ -138,59 +125,7 @@ def _with_shared_tables(charts: dict[str, Chart]) -> dict[str, Any]:
         layers = []
         for layer in chart.spec["layer"]:
             values = layer["data"]["values"]
-            layers.append(
-                {**layer, "data": tables.setdefault(id(values), (len(tables), values))[0]}
-            )
+            number, _values = tables.setdefault(id(values), (len(tables), values))
+            layers.append({**layer, "data": number})
         specs[key] = {**chart.spec, "layer": layers}
     return {"specs": specs, "tables": [values for _number, values in tables.values()]}
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
-
-
-def _summary(title: str, sections: list[tuple[str, list[str]]]) -> str:
-    items = "".join(
-        f"<dt>{heading}</dt><dd><ul>"
-        f"{''.join(f'<li>{_text(line)}</li>' for line in lines)}</ul></dd>"
-        for heading, lines in sections
-    )
-    return f"<h1>{_text(title)}</h1><dl>{items}</dl>"
-
-
-def _figures(count: int, colorings: list[Coloring], choices: Choices | None) -> str:
-    def menu(name: str, label: str, options: list[tuple[Any, str]]) -> str:
-        listed = "".join(
-            f'<option value="{value}">{_text(text)}</option>' for value, text in options
-        )
-        return f'<label>{label} <select id="{name}">{listed}</select></label>'
-
-    def grid(*names: str) -> str:
-        return (
-            f'<div class="grid">{"".join(f"<figure id={name}></figure>" for name in names)}</div>'
-        )
-
-    pairs = [(f"{x} {y}", f"PC{x} and PC{y}") for x, y in combinations(range(1, count + 1), 2)]
-    colors = [*((at, coloring.name) for at, coloring in enumerate(colorings)), ("none", "nothing")]
-    controls = menu("pair", "Components", pairs or [("1 1", "PC1")]) + menu(
-        "color", "Colour by", colors
-    )
-    figures = (
-        ("scores", "biplot", "circle", "distances", "across", "up")
-        if pairs
-        else ("distances", "across")
-    )
-    rules = ""
-    if choices is not None:
-        rows = "".join(
-            f"<tr><td>{'</td><td>'.join(map(_text, row))}</td></tr>" for row in choices.rows()
-        )
-        rules = (
-            "<table><tr><th>Rule</th><th>k</th><th>Kept</th><th>What it keeps</th></tr>"
-            f"{rows}</table>"
-        )
-    return (
-        f"<section><h2>Rows and variables</h2><nav>{controls}<span>Hover over a point for its "
-        "name.</span></nav>"
-        f"{grid(*figures)}</section><h2>How many components</h2>{grid('scree', 'error')}{rules}"
-    )

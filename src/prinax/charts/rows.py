@@ -8,17 +8,10 @@ import numpy as np
 from prinax.analysis.tables import Analysis
 from prinax.arrays import Array
 from prinax.charts.chart import Chart
-from prinax.charts.cloud import Cloud, Coloring
-from prinax.charts.marks import (
-    ORANGE,
-    Plane,
-    as_analysis,
-    axis_title,
-    checked_components,
-    layer,
-    padded_domains,
-    records,
-)
+from prinax.charts.cloud import Cloud
+from prinax.charts.coloring import Coloring
+from prinax.charts.marks import ORANGE, as_analysis, axis_title, checked_components, records
+from prinax.charts.plane import Plane, padded_domains
 from prinax.model import Model
 
 _ALL_NAMED, _ODDEST_NAMED = 50, 5
@@ -63,9 +56,8 @@ def _charts(
 ) -> "RowCharts":
     analysis = as_analysis(model, data)
     count = max(checked_components(components, analysis.model.n_components)) + 1
-    return RowCharts(
-        analysis, count, [] if color is None else [Coloring.of(*analysis.rows.label(color))]
-    )
+    colorings = [] if color is None else [Coloring.of(*analysis.rows.label(color))]
+    return RowCharts(analysis, count, colorings)
 
 
 def scatter(
@@ -79,9 +71,8 @@ def scatter(
 ) -> Chart:
     domains = padded_domains(cloud.coordinates[cloud.shown][:, pair])
     if same_units:
-        domains = domains.mean(axis=1, keepdims=True) + np.ptp(domains, axis=1).max() * np.array(
-            [-0.5, 0.5]
-        )
+        reach = np.ptp(domains, axis=1).max() / 2
+        domains = np.add.outer(domains.mean(axis=1), [-reach, reach])
     plane = Plane(domains, titles)
     named = _ALL_NAMED if len(cloud.coordinates) <= _ALL_NAMED else _ODDEST_NAMED
     layers = [plane.cross(), *cloud.layers(plane, pair, coloring, ellipses, named)]
@@ -104,43 +95,40 @@ class RowCharts:
         return scatter("Scores", self._plain, pair, titles, coloring, ellipses)
 
     def biplot(self, components: tuple[int, int], coloring: int | None) -> Chart:
-        model, cloud, pair = (
-            self.analysis.model,
-            self._whitened,
-            [number - 1 for number in components],
-        )
+        model, cloud = self.analysis.model, self._whitened
+        pair = [number - 1 for number in components]
         reach = 1.1 * np.abs(cloud.coordinates[cloud.shown][:, pair]).max()
         plane = Plane(np.array([[-reach, reach]] * 2), [axis_title(model, at) for at in pair])
         tips = model.components[pair].T * (model.singular_values[pair] / model.singular_values[0])
         arrows = plane.arrows(tips * (0.72 * reach / np.abs(tips).max()), model.variable_names)
         layers = [plane.cross(), *cloud.layers(plane, pair, coloring, False, 0), *arrows]
-        subtitle = (
-            cloud.caption(coloring)
-            or "Rows in standard deviations. Each variable grows along its arrow."
-        )
+        usual = "Rows in standard deviations. Each variable grows along its arrow."
+        subtitle = cloud.caption(coloring) or usual
         return Chart.of("Biplot", layers, plane.width, plane.height, subtitle)
 
     def distances(self, coloring: int | None) -> Chart:
         analysis, cloud = self.analysis, self._distances
-        limits = np.array(analysis.limits)
-        top = 1.08 * np.fmax(
-            cloud.coordinates.max(axis=0), np.where(np.isfinite(limits), limits, 1e-12)
-        )
+        limits, prefix = np.array(analysis.limits), "√" * self._is_squashed
+        limits = np.sqrt(limits) if self._is_squashed else limits
+        top = 1.08 * np.fmax(cloud.coordinates.max(axis=0), np.nan_to_num(limits, posinf=1e-12))
         titles = [
-            f"T²: far out within {analysis.model.n_components} components",
-            "Q: unlike any mix of them",
+            f"{prefix}T²: far out within {analysis.model.n_components} components",
+            f"{prefix}Q: unlike any mix of them",
         ]
         plane = Plane(np.column_stack([[0, 0], top]), titles)
-        lines = records(
-            x=[limits[0], 0], y=[0, limits[1]], x2=[limits[0], top[0]], y2=[top[1], limits[1]]
-        )
+        (t2, q), (right, up) = limits, top
+        lines = records(x=[t2, 0], y=[0, q], x2=[t2, right], y2=[up, q])
         lines = [line for line, limit in zip(lines, limits, strict=True) if np.isfinite(limit)]
-        dashed = {"type": "rule", "color": ORANGE, "strokeDash": [5, 4]}
-        rules = layer(lines, dashed, **plane.at(), x2={"field": "x2"}, y2={"field": "y2"})
+        rules = plane.rules(lines, color=ORANGE, strokeDash=[5, 4])
         named = min(int(np.count_nonzero(analysis.oddness > 1)), 12)
         subtitle = f"Dashed: the {analysis.level:.0%} limits. {cloud.caption(coloring)}".strip()
         layers = [*cloud.layers(plane, [0, 1], coloring, False, named), rules]
         return Chart.of("Odd rows", layers, plane.width, plane.height, subtitle)
+
+    @cached_property
+    def _is_squashed(self) -> bool:
+        """Whether one row lies so far out that the rest are seen only by the distances' roots."""
+        return bool(self.analysis.oddness.max() > 8)
 
     @cached_property
     def _scores(self) -> Array:
@@ -152,12 +140,11 @@ class RowCharts:
 
     @cached_property
     def _whitened(self) -> Cloud:
-        return Cloud(
-            self._scores * self.analysis.model.whitening[: self.count], self.ids, self.colorings
-        )
+        whitened = self._scores * self.analysis.model.whitening[: self.count]
+        return Cloud(whitened, self.ids, self.colorings)
 
     @cached_property
     def _distances(self) -> Cloud:
-        return Cloud(
-            self.analysis.distances.values, self.ids, self.colorings, self.analysis.oddness
-        )
+        squares = self.analysis.distances.values
+        coordinates = np.sqrt(squares) if self._is_squashed else squares
+        return Cloud(coordinates, self.ids, self.colorings, self.analysis.oddness)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from prinax.analysis.tables import Analysis
-from prinax.charts.cloud import Coloring
+from prinax.charts.coloring import Coloring
 from prinax.model import Model
 from prinax.text import counted, listing
 
@@ -14,17 +14,13 @@ _DESCRIBED_COMPONENTS, _DESCRIBED_ROWS = 5, 5
 
 def tell(analysis: Analysis, colorings: list[Coloring], why_k: str) -> list[Section]:
     model = analysis.model
-    used = (
-        f"{counted(model.n_samples, 'row')} and {counted(model.n_features, 'column')}: "
-        f"{listing(model.variable_names)}."
-    )
-    new = (
-        []
-        if analysis.fitted
-        else [f"The charts show {counted(analysis.rows.shape[0], 'row')} placed in that model."]
-    )
+    size = f"{counted(model.n_samples, 'row')} and {counted(model.n_features, 'column')}"
+    used = [f"{size}: {listing(model.variable_names)}.", *model.info.notes]
+    if not analysis.fitted:
+        rows = counted(analysis.rows.shape[0], "row")
+        used.append(f"The charts show {rows} placed in that model.")
     return [
-        ("What was used", [used, *model.info.notes, *new]),
+        ("What was used", used),
         ("What was done", _treatment(model)),
         ("How much is kept", [_kept(model), *filter(None, [why_k])]),
         ("What drives each component", _drivers(analysis) + _separations(analysis, colorings)),
@@ -33,9 +29,8 @@ def tell(analysis: Analysis, colorings: list[Coloring], why_k: str) -> list[Sect
 
 
 def _treatment(model: Model) -> list[str]:
-    lines = [
-        "Each column's mean was subtracted." if model.centered else "The columns were not centred."
-    ]
+    centring = "Each column's mean was subtracted."
+    lines = [centring if model.centered else "The columns were not centred."]
     if model.scaled:
         lines.append("Each was divided by its standard deviation, so that its units do not matter.")
     else:
@@ -47,19 +42,17 @@ def _treatment(model: Model) -> list[str]:
         )
     if model.total_weight != model.n_samples:
         lines.append("The rows were weighted.")
-    if model.info.constant_columns:
-        lines.append(
-            f"These columns are constant, and add nothing: {listing(model.info.constant_columns)}."
-        )
+    if constant := model.info.constant_columns:
+        lines.append(f"These columns are constant, and add nothing: {listing(constant)}.")
     return lines
 
 
 def _kept(model: Model) -> str:
     count, sums = model.n_components, model.cumulative_variance_ratio
     text = f"{counted(count, 'component')} keep{'s' * (count == 1)} {sums[-1]:.1%} of the variance."
-    return text + (
-        f" The first two, which the charts start on, show {sums[1]:.1%}." if count > 2 else ""
-    )
+    if count > 2:
+        text += f" The first two, which the charts start on, show {sums[1]:.1%}."
+    return text
 
 
 def _drivers(analysis: Analysis) -> list[str]:
@@ -67,13 +60,11 @@ def _drivers(analysis: Analysis) -> list[str]:
     for at, axis in enumerate(model.components[:_DESCRIBED_COMPONENTS]):
         sides = []
         for verb, entries in (("rises with", axis), ("falls with", -axis)):
-            top = [
-                c for c in np.argsort(-entries, kind="stable")[:4] if entries[c] >= axis.max() / 2
-            ]
-            sides += [f"{verb} {listing([model.variable_names[c] for c in top])}"] if top else []
-        lines.append(
-            f"PC{at + 1} ({model.explained_variance_ratio[at]:.1%}) {'; it '.join(sides)}."
-        )
+            largest = np.argsort(-entries, kind="stable")[:4]
+            if names := [model.variable_names[c] for c in largest if entries[c] >= axis.max() / 2]:
+                sides.append(f"{verb} {listing(names)}")
+        share = model.explained_variance_ratio[at]
+        lines.append(f"PC{at + 1} ({share:.1%}) {'; it '.join(sides)}.")
     return lines
 
 
@@ -100,31 +91,25 @@ def _odd_rows(analysis: Analysis) -> list[str]:
     tests = int(np.isfinite(analysis.limits).sum())
     if not tests:
         return ["There are too few rows for this many components to tell."]
-    oddness, table = analysis.oddness, analysis.distances
+    oddness = analysis.oddness
     odd = np.flatnonzero(oddness > 1)
     expected = len(oddness) * (1 - analysis.level**tests)
     lines = [
         f"{len(odd):,} of {len(oddness):,} rows pass a {analysis.level:.0%} limit; "
         f"chance alone would give about {expected:,.0f}."
     ]
-    for row in odd[np.argsort(-oddness[odd], kind="stable")[:_DESCRIBED_ROWS]].tolist():
-        kind = int(np.argmax(table.values[row] / analysis.limits))
-        shares = analysis.explain(row)[kind].values[0]
-        causes = [
-            f"{analysis.model.variable_names[c]} ({shares[c]:.0%})"
-            for c in np.argsort(-shares)[:2]
-            if shares[c] >= 0.05
-        ]
-        how = ("lies far out along the components (T²", "does not follow the components (Q")[kind]
-        name = (
-            table.index[row]
-            if analysis.rows.ids is not None
-            else analysis.rows.place(row).capitalize()
-        )
-        through = (
-            f", most of all through {' and '.join(causes)}"
-            if causes
-            else ", through many columns a little"
-        )
-        lines.append(f"{name} {how} is {oddness[row]:.1f} times the limit){through}.")
-    return lines
+    oddest = odd[np.argsort(-oddness[odd], kind="stable")[:_DESCRIBED_ROWS]]
+    return lines + [_odd_row(analysis, row) for row in oddest.tolist()]
+
+
+def _odd_row(analysis: Analysis, row: int) -> str:
+    rows, table, variables = analysis.rows, analysis.distances, analysis.model.variable_names
+    name = rows.place(row).capitalize() if rows.ids is None else table.index[row]
+    kind = int(np.argmax(table.values[row] / analysis.limits))
+    how = ("lies far out along the components", "does not follow the components")[kind]
+    excess = f"{('T²', 'Q')[kind]} is {analysis.oddness[row]:.1f} times the limit"
+    shares = analysis.explain(row)[kind].values[0]
+    largest = [column for column in np.argsort(-shares)[:2] if shares[column] >= 0.05]
+    causes = " and ".join(f"{variables[column]} ({shares[column]:.0%})" for column in largest)
+    through = f"most of all through {causes}" if causes else "through many columns a little"
+    return f"{name} {how} ({excess}), {through}."

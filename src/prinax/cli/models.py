@@ -1,24 +1,31 @@
 """The commands that make, use and describe a model."""
 
 import os
-from dataclasses import asdict
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
-from prinax.cli.archives import print_archive
-from prinax.cli.options import Data, Json, ModelPath, Output, Progress, Scale, reads_tables
-from prinax.cli.printing import note, print_json, shows_progress
+from prinax.cli.options import (
+    Data,
+    Json,
+    ModelPath,
+    Output,
+    Progress,
+    Scale,
+    file_option,
+    option,
+    reads_tables,
+)
+from prinax.cli.printing import note, shows_progress
+from prinax.cli.results import print_archive, print_model
 from prinax.storage.atomic import check_outputs
 from prinax.text import counted, listing
 
 if TYPE_CHECKING:
     from prinax.dataset import Dataset
     from prinax.model import Model
-
-
-def _file(help: str, *flags: str) -> Any:
-    return Option(*flags, metavar="FILE", help=help)
 
 
 @reads_tables
@@ -39,27 +46,25 @@ def fit(
     scale: Scale = False,
     center: Annotated[bool, Option(help="Subtract each column's mean.")] = True,
     whiten: Annotated[bool, Option("--whiten", help="Give each score unit variance.")] = False,
-    weights: Annotated[str | None, Option(metavar="COL", help="Counts for the rows.")] = None,
-    missing: Annotated[
-        str, Option(metavar="WHAT", help="error, drop (rows), drop-columns or impute.")
-    ] = "error",
-    output: Annotated[str | None, _file("Save the model (.npz).", "--output", "-o")] = None,
-    scores: Annotated[str | None, _file("Write the rows' scores.")] = None,
-    loadings: Annotated[str | None, _file("Write the axes times their deviations.")] = None,
-    axes: Annotated[str | None, _file("Write the unit axes.")] = None,
-    reconstruction: Annotated[str | None, _file("Write the rows rebuilt from k scores.")] = None,
-    completed: Annotated[str | None, _file("Write the table with its gaps filled.")] = None,
-    report: Annotated[str | None, _file("Write a report: one offline .html page.")] = None,
+    weights: Annotated[str | None, option("COL", "Counts for the rows.")] = None,
+    missing: Annotated[str, option("WHAT", "error, drop, drop-columns or impute.")] = "error",
+    output: Annotated[str | None, file_option("Save the model (.npz).", "--output", "-o")] = None,
+    scores: Annotated[str | None, file_option("Write the rows' scores.")] = None,
+    loadings: Annotated[str | None, file_option("Write the axes times deviations.")] = None,
+    axes: Annotated[str | None, file_option("Write the unit axes.")] = None,
+    reconstruction: Annotated[str | None, file_option("Write the rows, rebuilt.")] = None,
+    completed: Annotated[str | None, file_option("Write the table with gaps filled.")] = None,
+    report: Annotated[str | None, file_option("Write a report: one offline .html page.")] = None,
     choose_k: Annotated[bool, Option("--choose-k", help="Show what each rule for k says.")] = False,
     json: Json = False,
-    ddof: Annotated[float, Option(metavar="N", help="Variances divide by n - ddof.")] = 1,
+    ddof: Annotated[float, option("N", "Variances divide by n - ddof.")] = 1,
     solver: Annotated[
-        str, Option(metavar="NAME", help="auto, covariance, gram, svd, krylov or power.")
+        str, option("NAME", "auto, covariance, gram, svd, krylov or power.")
     ] = "auto",
-    tol: Annotated[float | None, Option(metavar="E", help="Allow this relative error.")] = None,
+    tol: Annotated[float | None, option("E", "Allow this relative error.")] = None,
     scheduler: Annotated[
         str | None,
-        Option(metavar="ADDRESS", help="Run on this Dask cluster, which must see the files."),
+        option("ADDRESS", "Run on this Dask cluster, which must see the files."),
     ] = None,
     progress: Progress = None,
 ) -> None:
@@ -77,7 +82,7 @@ def fit(
         from prinax.charts.chart import chart_format
 
         chart_format(report, (".html", ".htm"))
-    wanted = parse_k(k)
+    wanted = _parse_k(k)
     keeps_labels = any([report, scores, reconstruction, completed])
     options = Reading(weights=weights, keep_labels=keeps_labels, **reading)
     if scheduler is None:
@@ -100,7 +105,7 @@ def fit(
         memory=reading.get("memory"),
         progress=shows_progress(progress),
     )
-    note(*model.info.notes[len(table.notes) :], describe_use(used), *_advice(model))
+    note(*model.info.notes[len(table.notes) :], _describe_use(used), *_advice(model))
     if output:
         model.save(output)
     if scores:
@@ -111,20 +116,13 @@ def fit(
         model.axes.save(axes)
     if reconstruction:
         names = model.variable_names
-        write_table(
-            reconstruction, used, names, lambda rows: model.inverse_transform(model.transform(rows))
-        )
+        write_table(reconstruction, used, names, partial(_rebuilt, model))
     if completed:
         write_table(completed, used, model.variable_names)
     if report:
         from prinax.charts.report import report as write_report
 
-        write_report(
-            model,
-            used,
-            report,
-            title=f"PCA of {listing([os.path.basename(path) for path in data])}",
-        )
+        write_report(model, used, report, title=f"PCA of {listing(data, os.path.basename)}")
     choices = None
     if choose_k:
         from prinax.explore import choose_k as compare
@@ -141,7 +139,7 @@ def transform(
     reading: dict[str, Any],
     missing: Annotated[
         str | None,
-        Option(metavar="WHAT", help="error, drop, or impute from the row's other cells."),
+        option("WHAT", "error, drop, or impute from the row's other cells."),
     ] = None,
 ) -> None:
     """Write the scores of new rows. Columns are matched by name."""
@@ -152,9 +150,7 @@ def transform(
     fitted = load(model)
     rows = fitted.prepare(data, missing, **reading)
     note(*rows.notes)
-    write_table(
-        output, rows, fitted.component_names, lambda part: fitted.transform(part, missing="error")
-    )
+    write_table(output, rows, fitted.component_names, partial(fitted.transform, missing="error"))
     note(f"Wrote the scores of {counted(rows.shape[0], 'row')} to {output}.")
 
 
@@ -193,21 +189,26 @@ def info(
         print_model(load(file), json, with_notes=True)
 
 
-def parse_k(text: str | None) -> int | float | str | None:
+def _parse_k(text: str | None) -> int | float | str | None:
     from prinax.options import parse_wanted
 
-    wanted: int | float | str | None = None if text in (None, "all") else text
-    if text is not None and wanted is not None:
-        try:
-            wanted = int(text) if text.lstrip("-").isdecimal() else float(text.removesuffix("%"))
-            wanted = wanted / 100 if text.endswith("%") else wanted
-        except ValueError:
-            pass
+    if text is None or text == "all":
+        return None
+    wanted: int | float | str = text
+    with suppress(ValueError):  # then it names a rule
+        if text.endswith("%"):
+            wanted = float(text[:-1]) / 100
+        else:
+            wanted = int(text) if text.lstrip("-").isdecimal() else float(text)
     parse_wanted(wanted)
     return wanted
 
 
-def describe_use(dataset: "Dataset") -> str:
+def _rebuilt(model: "Model", rows: "Dataset") -> Any:
+    return model.inverse_transform(model.transform(rows))
+
+
+def _describe_use(dataset: "Dataset") -> str:
     length, width = dataset.shape
     names = f": {listing(dataset.names)}" if dataset.names else ""
     return f"Used {counted(length, 'row')} and {counted(width, 'column')}{names}."
@@ -222,27 +223,3 @@ def _advice(model: "Model") -> list[str]:
         f"Column {name!r} alone holds {share:.1%} of the variance, so PC1 mostly repeats it. "
         "If the columns have different units, use --scale."
     ]
-
-
-def model_summary(model: "Model") -> dict[str, Any]:
-    names = (
-        *(
-            "n_samples",
-            "n_features",
-            "n_components",
-            "feature_names",
-            "centered",
-            "scaled",
-            "whiten",
-        ),
-        *("explained_variance", "explained_variance_ratio", "cumulative_variance_ratio"),
-        *("singular_values", "total_variance", "reconstruction_error", "relative_error"),
-    )
-    return {name: getattr(model, name) for name in names} | {"info": asdict(model.info)}
-
-
-def print_model(model: "Model", as_json: bool, with_notes: bool, choices: Any = None) -> None:
-    if as_json:
-        print_json(model_summary(model) | ({"rules": choices.counts} if choices else {}))
-    else:
-        print(model.summary().as_text(with_notes) + (f"\n\n{choices}" if choices else ""))

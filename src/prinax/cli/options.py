@@ -7,6 +7,15 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+
+def option(metavar: str, help: str, *flags: str) -> Any:
+    return Option(*flags, metavar=metavar, help=help)
+
+
+def file_option(help: str, *flags: str) -> Any:
+    return option("FILE", help, *flags)
+
+
 Data = Annotated[
     list[str],
     Argument(
@@ -17,9 +26,7 @@ Data = Annotated[
     ),
 ]
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model that `prinax fit -o` wrote.")]
-Output = Annotated[
-    str, Option("--output", "-o", metavar="FILE", help=".csv, .tsv, .parquet or .npy.")
-]
+Output = Annotated[str, file_option(".csv, .tsv, .parquet or .npy.", "--output", "-o")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
 Scale = Annotated[bool, Option("--scale", help="Give each column the same variance first.")]
 Progress = Annotated[
@@ -27,33 +34,35 @@ Progress = Annotated[
 ]
 
 
-def optional_text(*flags: str, metavar: str, help: str) -> Any:
-    return Annotated[str | None, Option(*flags, metavar=metavar, help=help)]
+def _text(metavar: str, help: str, *flags: str) -> Any:
+    return Annotated[str | None, option(metavar, help, *flags)], None
 
 
-def _repeatable(metavar: str, help: str) -> Any:
-    return Annotated[list[str] | None, Option(metavar=metavar, help=help)]
+def _texts(metavar: str, help: str) -> Any:
+    return Annotated[list[str] | None, option(metavar, help)], None
 
 
+def _switch(flag: str, help: str) -> Any:
+    return Annotated[bool, Option(flag, help=help)], False
+
+
+#: The annotation and the default of each table option.
 _READING: dict[str, tuple[Any, Any]] = {
-    "columns": (
-        _repeatable("A,B", "Use only these: names, positions from 1, or ranges A:D."),
-        None,
-    ),
-    "exclude": (_repeatable("A,B", "Leave out these columns."), None),
-    "id": (optional_text("--id", metavar="COL", help="The column that names the rows."), None),
-    "label": (_repeatable("COL", "Columns that describe the rows, such as a group."), None),
-    "transpose": (Annotated[bool, Option("--transpose", help="Observations are columns.")], False),
-    "samples": (optional_text(metavar="FILE", help="A table of labels, joined by ID."), None),
-    "sheet": (optional_text(metavar="NAME", help="The sheet of a workbook."), None),
-    "key": (optional_text(metavar="NAME", help="The array in a file that holds several."), None),
+    "columns": _texts("A,B", "Use only these: names, positions from 1, or ranges A:D."),
+    "exclude": _texts("A,B", "Leave out these columns."),
+    "id": _text("COL", "The column that names the rows.", "--id"),
+    "label": _texts("COL", "Columns that describe the rows, such as a group."),
+    "transpose": _switch("--transpose", "Observations are columns."),
+    "samples": _text("FILE", "A table of labels, joined by ID."),
+    "sheet": _text("NAME", "The sheet of a workbook."),
+    "key": _text("NAME", "The array in a file that holds several."),
     "header": (Annotated[bool | None, Option(help="Whether the first row holds names.")], None),
-    "separator": (optional_text(metavar="CHAR", help="A character, tab or space."), None),
-    "decimal": (optional_text(metavar="CHAR", help="The decimal mark: . or ,"), None),
-    "encoding": (optional_text(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."), None),
-    "na": (_repeatable("TEXT", "Another spelling of a missing value."), None),
-    "keep_totals": (Annotated[bool, Option("--keep-totals", help="Keep rows of totals.")], False),
-    "memory": (optional_text(metavar="SIZE", help="Working memory, such as 2GB."), None),
+    "separator": _text("CHAR", "A character, tab or space."),
+    "decimal": _text("CHAR", "The decimal mark: . or ,"),
+    "encoding": _text("NAME", "If not UTF-8, UTF-16 or Windows-1252."),
+    "na": _texts("TEXT", "Another spelling of a missing value."),
+    "keep_totals": _switch("--keep-totals", "Keep rows of totals."),
+    "memory": _text("SIZE", "Working memory, such as 2GB."),
 }
 
 

@@ -2,36 +2,30 @@
 
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
-from prinax.cli.options import Json, reads_tables
-from prinax.cli.printing import note, print_json
+from prinax.cli.options import Json, file_option, option, reads_tables
+from prinax.cli.printing import note
+from prinax.cli.results import print_scaling
 from prinax.storage.atomic import check_outputs
 
 
 @reads_tables
 def mds(
-    distances: Annotated[
-        str, Argument(help="A table of distances or, with --metric, of measurements.")
-    ],
+    distances: Annotated[str, Argument(help="Distances or, with --metric, measurements.")],
     reading: dict[str, Any],
-    k: Annotated[int, Option("-k", metavar="K", help="The number of axes.")] = 2,
-    metric: Annotated[
-        str | None, Option(metavar="NAME", help="A SciPy metric: braycurtis, ...")
-    ] = None,
+    k: Annotated[int, option("K", "The number of axes.", "-k")] = 2,
+    metric: Annotated[str | None, option("NAME", "A SciPy metric: braycurtis, ...")] = None,
     output: Annotated[
-        str | None,
-        Option("--output", "-o", "--scores", metavar="FILE", help="Write the coordinates."),
+        str | None, file_option("Write the coordinates.", "--output", "-o", "--scores")
     ] = None,
-    chart: Annotated[
-        str | None, Option(metavar="FILE", help="Draw them: .png, .svg, .pdf or .html.")
-    ] = None,
+    chart: Annotated[str | None, file_option("Draw them: .png, .svg, .pdf or .html.")] = None,
     json: Json = False,
 ) -> None:
     """Place points so that their distances match (classical MDS, PCoA)."""
     from dataclasses import replace
 
-    from prinax.relatives.mds import WHOLE_SPECTRUM_POINTS, mds
+    from prinax.relatives.mds import mds
     from prinax.sources.memory import ArraySource
     from prinax.tables.writer import table_format, write_table
 
@@ -43,22 +37,6 @@ def mds(
     if chart:
         result.chart(color=next(iter(result.labels), None)).save(chart)
     if output:
-        write_table(
-            output,
-            replace(result.dataset, source=ArraySource(result.coordinates)),
-            result.axis_names,
-        )
-    if not json:
-        print(result)
-        return
-    names = ["eigenvalues", "explained_variance_ratio", "least_eigenvalue", "ids", "coordinates"]
-    names += ["negative_eigenvalues", "goodness_of_fit"] * (
-        len(result.coordinates) <= WHOLE_SPECTRUM_POINTS
-    )
-    length, width = result.dataset.shape
-    usual = {"n_samples": length, "n_features": width, "feature_names": result.dataset.names}
-    print_json(
-        usual
-        | {"explained_variance": result.eigenvalues / (length - 1)}
-        | {n: getattr(result, n) for n in names}
-    )
+        places = replace(result.dataset, source=ArraySource(result.coordinates))
+        write_table(output, places, result.axis_names)
+    print_scaling(result, json)

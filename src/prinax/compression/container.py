@@ -10,7 +10,7 @@ import threading
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from os import PathLike
 from typing import IO, Any
 
@@ -123,9 +123,8 @@ def joined(parts: Sequence[bytes]) -> bytes:
 def split(data: bytes) -> list[bytes]:
     (count,) = struct.unpack_from("<I", data)
     lengths = np.frombuffer(data, "<u4", count, 4).tolist()
-    return [
-        data[first:stop] for first, stop in pairwise(np.cumsum([4 + 4 * count, *lengths]).tolist())
-    ]
+    edges = accumulate(lengths, initial=4 + 4 * count)
+    return [data[first:stop] for first, stop in pairwise(edges)]
 
 
 def inflate(data: bytes, most: int) -> bytes:
@@ -139,14 +138,11 @@ def inflate(data: bytes, most: int) -> bytes:
 def pack_array(values: Array) -> bytes:
     """Losslessly. Bytes of like significance go together, which deflates far better."""
     little = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).reshape(-1)
-    return zlib.compress(
-        little.view(np.uint8).reshape(-1, values.itemsize).T.tobytes(),
-        1 if values.size > 2**16 else 9,
-    )
+    planes = little.view(np.uint8).reshape(-1, values.itemsize).T
+    return zlib.compress(planes.tobytes(), level=1 if values.size > 2**16 else 9)
 
 
 def unpack_array(data: bytes, count: int, dtype: DType) -> Array:
-    planes = np.frombuffer(inflate(data, count * dtype.itemsize), np.uint8).reshape(
-        dtype.itemsize, count
-    )
-    return planes.T.copy().view(dtype.newbyteorder("<")).reshape(count).astype(dtype, copy=False)
+    planes = np.frombuffer(inflate(data, count * dtype.itemsize), np.uint8)
+    little = planes.reshape(dtype.itemsize, count).T.copy().view(dtype.newbyteorder("<"))
+    return little.reshape(count).astype(dtype, copy=False)

@@ -32,11 +32,9 @@ class Designer:
 
     def sample_bias(self, count: int) -> float:
         """How much more the sample has beyond `count` components than the data has, per cell."""
-        beyond = (
-            np.square(self.scores[:, count:]).mean(axis=0)
-            - self.sigmas[count:] ** 2 / self.model.n_samples
-        )
-        return float(beyond.sum() / self.model.n_features)
+        sampled = np.square(self.scores[:, count:]).mean(axis=0)
+        true = self.sigmas[count:] ** 2 / self.model.n_samples
+        return float((sampled - true).sum() / self.model.n_features)
 
     def scheme(self, step: float) -> Scheme:
         model, width = self.model, self.model.n_features
@@ -46,9 +44,8 @@ class Designer:
         columns = _rounded_columns(model, step * self.unit / math.sqrt(model.n_samples))
         axes = model.components[:count].T * (model.scale / columns.scale)[:, None]
         whole = np.rint(axes * np.minimum(resolutions[:count], 2.0**50)).astype(np.int64)
-        return Scheme(
-            "quantized", self.dtype, columns, whole, step * self.unit, self._working(step)
-        )
+        working = self._working(step)
+        return Scheme("quantized", self.dtype, columns, whole, step * self.unit, working)
 
     def _worthwhile(self, step: float, resolutions: Array) -> int:
         """The k at which the error removed most exceeds the worth of the bits spent."""
@@ -95,9 +92,8 @@ def _rounded_columns(model: Model, precision: float) -> Columns:
         is_coarse = (np.abs(columns.mean) < 2.0**52 * grain) & (columns.spread > 0)
         mean = np.where(is_coarse, np.rint(columns.mean / grain) * grain, columns.mean)
     remainder = np.where(is_coarse, 0, columns.mean_remainder)
-    return Columns(
-        mean, remainder, _leading_bits(columns.scale, 13), _leading_bits(columns.spread, 5)
-    )
+    scale, spread = _leading_bits(columns.scale, 13), _leading_bits(columns.spread, 5)
+    return Columns(mean, remainder, scale, spread)
 
 
 def _leading_bits(values: Array, bits: int) -> Array:

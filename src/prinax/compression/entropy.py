@@ -5,7 +5,6 @@ and its sign. Columns of like spread share a band, rows of like activity share a
 band of each class is one stream with its own frequencies.
 """
 
-import zlib
 from itertools import pairwise
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from constriction import stream
 
 from prinax.arrays import Array
-from prinax.compression.container import inflate, joined, split
+from prinax.compression.container import inflate, joined, pack_array, split
 
 _DIRECT = 16  # smaller numbers are their own token; larger ones keep three leading bits in it
 _TOKENS = _DIRECT + 4 * 59
@@ -42,10 +41,9 @@ def encode_matrix(numbers: Array) -> bytes:
             writer.put(np.diff(places, prepend=-1) - 1)
             writer.put(np.abs(values) - 1)
             signs.append(values < 0)
-    outline = np.array([class_count, len(edges), *edges, *writer.tables], "<u4")
-    shuffled = outline.view(np.uint8).reshape(-1, 4).T.tobytes()
+    outline = np.array([class_count, len(edges), *edges, *writer.tables], np.uint32)
     packed_signs = np.packbits(np.concatenate([np.zeros(0, bool), *signs]))
-    return joined([zlib.compress(shuffled, 9), writer.words(), packed_signs.tobytes()])
+    return joined([pack_array(outline), writer.words(), packed_signs.tobytes()])
 
 
 def decode_matrix(data: bytes, shape: tuple[int, int], dtype: Any) -> Array:

@@ -10,14 +10,14 @@ import numpy as np
 
 from prinax.arrays import FLOAT64, Array, quiet, spans
 from prinax.blocks.dense import DenseBlock
-from prinax.compression.archive import CHUNK_CELLS
+from prinax.compression.chunks import CHUNK_CELLS
 from prinax.compression.container import ContainerWriter, joined
 from prinax.compression.labels import pack_labels
 from prinax.compression.scheme import Scheme
 from prinax.dataset import Dataset
 from prinax.model import Model
 from prinax.progress import Progress
-from prinax.sources.base import Cut
+from prinax.sources.base import Blocks, Cut
 from prinax.sources.memory import ArraySource
 from prinax.threads import in_order
 
@@ -25,7 +25,7 @@ _SAMPLE_CELLS, _SAMPLE_ROWS = 2**22, 2**14
 
 
 @dataclass(frozen=True)
-class _Outcome:
+class Outcome:
     size: int
     #: The share of the variance that is lost, and its standard error if these rows are a sample.
     loss: float
@@ -51,29 +51,24 @@ class Job:
         if n <= 1.5 * count:
             return self
         rows = np.sort(np.random.default_rng(0).choice(n, count, replace=False))
-        parts = source.reduce(
-            lambda blocks: [
-                block.take(
-                    rows[slice(*np.searchsorted(rows, [span.start, span.stop]))] - span.start, None
-                ).dense()
-                for span, block in blocks
-            ],
-            list.__add__,
-            Cut(self.chunk_rows),
-        )
-        sample = self.dataset.take_rows(rows)
-        job = Job(
-            replace(sample, source=ArraySource(np.concatenate(parts))),
-            self.model,
-            io.BytesIO(),
-            Progress(),
-        )
+
+        def pick(blocks: Blocks) -> list[Array]:
+            parts = []
+            for span, block in blocks:
+                within = rows[slice(*np.searchsorted(rows, [span.start, span.stop]))]
+                parts.append(block.take(within - span.start, None).dense())
+            return parts
+
+        values = np.concatenate(source.reduce(pick, list.__add__, Cut(self.chunk_rows)))
+        sample = replace(self.dataset.take_rows(rows), source=ArraySource(values))
+        job = Job(sample, self.model, io.BytesIO(), Progress())
         job.unit, job.chunk_rows = self.unit, min(self.chunk_rows, -(-count // 2))
         return job
 
-    def write(self, scheme: Scheme) -> _Outcome:
+    def write(self, scheme: Scheme) -> Outcome:
         dataset, (n, p) = self.dataset, self.dataset.shape
         labels = ([] if dataset.ids is None else [dataset.ids]) + list(dataset.labels.values())
+        scheme = replace(scheme, column_dtypes=dataset.column_dtypes)
         container = ContainerWriter(self.file)
         section, header = scheme.pack()
         container.add(section)
@@ -96,54 +91,42 @@ class Job:
         loss = float(by_column.sum() / (n * p))
         size = container.close(header | self._description(by_column / n, scheme.count))
         doubt = math.sqrt(max(row_squares / (n * p * p) - loss * loss, 0) / n)
-        return _Outcome(size, loss, doubt, len(section))
+        return Outcome(size, loss, doubt, len(section))
 
     @quiet
     def _squared_errors(self, values: Array, rebuilt: Array, scheme: Scheme) -> tuple[Array, Array]:
         """Summed for each column and for each row, in squared units."""
         if values.dtype.kind in "iu" and values.itemsize == 8:
-            errors = (
-                (np.maximum(values, rebuilt) - np.minimum(values, rebuilt))
-                .view("u8")
-                .astype(FLOAT64)
-            )
+            apart = np.maximum(values, rebuilt) - np.minimum(values, rebuilt)
+            errors = apart.view("u8").astype(FLOAT64)
         else:
             errors = values.astype(np.result_type(scheme.working, values.dtype))
             errors -= rebuilt
-        errors /= np.asarray(
-            self.unit * (1 if self.model is None else self.model.scale), errors.dtype
-        )
+        scale = 1 if self.model is None else self.model.scale
+        errors /= np.asarray(self.unit * scale, errors.dtype)
         errors *= errors
         return errors.sum(axis=0).astype(FLOAT64), errors.sum(axis=1).astype(FLOAT64)
 
     def _description(self, mean_squares: Array, count: int) -> dict[str, Any]:
         dataset, model, worst = self.dataset, self.model, int(mean_squares.argmax())
-        fit = None if model is None else model.leading(count)
+        row_shape = dataset.shape[1:] if dataset.row_shape is None else dataset.row_shape
+        has_labels = dataset.labels or dataset.ids is not None
         return {
-            "shape": [
-                dataset.shape[0],
-                *((dataset.shape[1],) if dataset.row_shape is None else dataset.row_shape),
-            ],
+            "shape": [dataset.shape[0], *row_shape],
             "chunk_rows": self.chunk_rows,
             "names": dataset.names,
             "id_name": None if dataset.ids is None else dataset.id_name,
             "label_names": list(dataset.labels),
-            "column_order": dataset.column_order
-            if dataset.labels or dataset.ids is not None
-            else [],
+            "column_order": dataset.column_order if has_labels else [],
             "frame": dataset.frame and dataset.frame.library,
             "scaled": model is not None and model.scaled,
             "loss": float(mean_squares.mean()),
             "rmse": self.unit * math.sqrt(mean_squares.mean()),
             "worst_column": [worst, self.unit * math.sqrt(mean_squares[worst])],
-            "norms": fit
-            and [
-                float(f"{norm:.7g}")
-                for norm in (
-                    fit.total_norm,
-                    fit.residual_norm,
-                    fit.residual_dimensions,
-                    *fit.singular_values,
-                )
-            ],
+            "norms": model and _norms(model.leading(count)),
         }
+
+
+def _norms(model: Model) -> list[float]:
+    norms = model.total_norm, model.residual_norm, model.residual_dimensions, *model.singular_values
+    return [float(f"{norm:.7g}") for norm in norms]

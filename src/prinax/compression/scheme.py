@@ -1,23 +1,22 @@
 """How one file turns rows into bytes and back: its mean, scale, axes and step."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from prinax.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
-from prinax.blocks.base import Block
+from prinax.blocks.base import Block, needs_exact_shift
 from prinax.compression.container import joined, pack_array, split, unpack_array
 from prinax.compression.entropy import decode_matrix, encode_matrix
 from prinax.solvers.dual import completed
 from prinax.sources.memory import ArraySource
-from prinax.standardize.columns import Columns
+from prinax.standardize.columns import PER_COLUMN, Columns
 from prinax.standardize.view import View
 
 # A score that only just rounds to ±1 costs more in bits than it saves in error.
 DEAD_ZONE = 0.57
-_COLUMN_FIELDS = ("mean", "mean_remainder", "scale", "spread")
 
 
 def quantized(steps: Array) -> Array:
@@ -40,6 +39,8 @@ class Scheme:
     stored_axes: Array
     step: float = 1.0
     working: DType = FLOAT64
+    #: See `Dataset.column_dtypes`. Rebuilt values are rounded to these.
+    column_dtypes: tuple[DType, ...] = ()
 
     @property
     def count(self) -> int:
@@ -64,20 +65,10 @@ class Scheme:
     def rebuild(self, codes: Array, limits: Array) -> Array:
         """Rows in the original dtype, within the least and greatest value that they had."""
         deviations = codes.astype(self.working, copy=False) @ self._rebuilder
-        mean, remainder = self.columns.mean, self.columns.mean_remainder
-        if self.dtype.kind in "iu" and self.dtype.itemsize == 8 and np.abs(mean).max() > 2.0**52:
-            # float64 cannot hold such values, so whole deviations are added as integers.
-            base = np.clip(np.rint(mean), *np.nextafter(limits.astype(FLOAT64), 0))
-            deviations = np.clip(
-                np.rint(deviations + ((mean - base) + remainder)), -(2.0**62), 2.0**62
-            )
-            rows = base.astype(self.dtype) + deviations.astype(np.int64).astype(self.dtype)
-            return np.asarray(np.clip(rows, *limits))
-        deviations += mean.astype(self.working)
-        np.clip(deviations, *limits.astype(self.working), out=deviations)
-        if self.dtype.kind != "f":
-            np.rint(deviations, out=deviations)
-        return np.asarray(deviations, self.dtype)
+        rows = self._with_mean(deviations, limits)
+        for dtype, columns in self._narrower_columns.items():
+            rows[:, columns] = _nearest(rows[:, columns], dtype)
+        return rows
 
     def encode(self, block: Block) -> tuple[bytes, Array]:
         """A chunk's bytes, and the rows that they will give back."""
@@ -95,41 +86,68 @@ class Scheme:
         packed = split(chunk)[1]
         if self.mode == "quantized":
             return decode_matrix(packed, (length, self.count), self.working)
-        return (
-            unpack_array(packed, length * self.count, self._plain_dtype)
-            .reshape(self.count, length)
-            .T.copy()
-        )
+        codes = unpack_array(packed, length * self.count, self._plain_dtype)
+        return codes.reshape(self.count, length).T.copy()
 
     def decode(self, chunk: bytes, length: int) -> Array:
         if self.mode == "lossless":
             width = len(self.columns.mean)
             return unpack_array(chunk, length * width, self.dtype).reshape(width, length).T
-        return self.rebuild(
-            self.decode_codes(chunk, length), unpack_array(split(chunk)[0], 2, self.dtype)
-        )
+        limits = unpack_array(split(chunk)[0], 2, self.dtype)
+        return self.rebuild(self.decode_codes(chunk, length), limits)
 
     def pack(self) -> tuple[bytes, dict[str, Any]]:
         """The scheme's own section, and its part of the header."""
         is_whole = self.mode == "quantized"
         axes = encode_matrix(self.stored_axes) if is_whole else pack_array(self.stored_axes)
-        vectors = np.concatenate([getattr(self.columns, name) for name in _COLUMN_FIELDS])
-        header = {"mode": self.mode, "dtype": self.dtype.str, "working": self.working.name}
-        return joined([pack_array(vectors), axes]), header | {"k": self.count, "step": self.step}
+        vectors = np.concatenate([getattr(self.columns, name) for name in PER_COLUMN])
+        header: dict[str, Any] = {
+            "mode": self.mode,
+            "dtype": self.dtype.str,
+            "working": self.working.name,
+            "k": self.count,
+            "step": self.step,
+        }
+        if self.column_dtypes:
+            header["column_dtypes"] = [dtype.str for dtype in self.column_dtypes]
+        return joined([pack_array(vectors), axes]), header
 
     @classmethod
     def unpack(cls, section: bytes, header: dict[str, Any], width: int) -> "Scheme":
         mode, dtype, count = header["mode"], np.dtype(header["dtype"]), header["k"]
-        if mode not in ("quantized", "plain", "lossless") or dtype.kind not in "fiub":
+        own = tuple(map(np.dtype, header.get("column_dtypes", ())))
+        are_numbers = all(each.kind in "fiub" for each in (dtype, *own)) and len(own) in (0, width)
+        if mode not in ("quantized", "plain", "lossless") or not are_numbers:
             raise ValueError("its header has an unknown mode or dtype")
         vectors, packed = split(section)
         columns = Columns(*unpack_array(vectors, 4 * width, FLOAT64).reshape(4, width))
         working = {"float32": FLOAT32, "float64": FLOAT64}[header["working"]]
-        scheme = cls(mode, dtype, columns, np.zeros((width, 0)), float(header["step"]), working)
         if mode == "quantized":
-            return replace(scheme, stored_axes=decode_matrix(packed, (width, count), np.int64))
-        axes = unpack_array(packed, width * count, result_dtype(dtype)).reshape(width, count)
-        return replace(scheme, stored_axes=axes)
+            axes = decode_matrix(packed, (width, count), np.int64)
+        else:
+            axes = unpack_array(packed, width * count, result_dtype(dtype)).reshape(width, count)
+        return cls(mode, dtype, columns, axes, float(header["step"]), working, own)
+
+    def _with_mean(self, deviations: Array, limits: Array) -> Array:
+        mean, remainder = self.columns.mean, self.columns.mean_remainder
+        if needs_exact_shift(self.dtype, mean):
+            # float64 cannot hold such values, so whole deviations are added as integers.
+            base = np.clip(np.rint(mean), *np.nextafter(limits.astype(FLOAT64), 0))
+            steps = np.rint(deviations + ((mean - base) + remainder)).clip(-(2.0**62), 2.0**62)
+            rows = base.astype(self.dtype) + steps.astype(np.int64).astype(self.dtype)
+            return np.asarray(np.clip(rows, *limits))
+        deviations += mean.astype(self.working)
+        np.clip(deviations, *limits.astype(self.working), out=deviations)
+        if self.dtype.kind != "f":
+            np.rint(deviations, out=deviations)
+        return np.asarray(deviations, self.dtype)
+
+    @cached_property
+    def _narrower_columns(self) -> dict[DType, list[int]]:
+        return {
+            dtype: [column for column, own in enumerate(self.column_dtypes) if own == dtype]
+            for dtype in set(self.column_dtypes) - {self.dtype}
+        }
 
     @property
     def _plain_dtype(self) -> DType:
@@ -143,6 +161,16 @@ class Scheme:
     @cached_property
     def _rebuilder(self) -> Array:
         return np.asarray(self.axes.T * (self.columns.scale * self.step), self.working)
+
+
+def _nearest(values: Array, dtype: DType) -> Array:
+    if dtype.kind == "b":
+        return values > 0.5
+    if dtype.kind == "f":
+        return values.clip(np.finfo(dtype).min, np.finfo(dtype).max).astype(dtype)
+    limits = np.iinfo(dtype)
+    most = np.floor(np.nextafter(limits.max + 1.0, 0))  # float64 rounds the largest int64 up
+    return np.asarray(np.rint(values, dtype=FLOAT64).clip(limits.min, most))
 
 
 def _whole_dtype(codes: Array) -> type:

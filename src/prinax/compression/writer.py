@@ -1,4 +1,4 @@
-"""`compress`: choose a scheme on a sample, then write and measure every row."""
+"""`compress`: from any data and one target to a .pcz file."""
 
 import math
 from dataclasses import replace
@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from prinax.compression.archive import Archive
-from prinax.compression.design import Designer, lossless_scheme, plain_scheme
+from prinax.compression.design import plain_scheme
 from prinax.compression.job import Job
-from prinax.compression.search import just_within
+from prinax.compression.targets import meet_error, meet_size, write_losslessly
 from prinax.core import fit_complete
 from prinax.dataset import Dataset
 from prinax.errors import InputError, NoVarianceError
@@ -26,11 +26,9 @@ from prinax.standardize.extremes import NonFiniteError, require_finite
 from prinax.standardize.measure import Treatment
 from prinax.storage.atomic import atomic_write, check_outputs
 from prinax.tables.reading import Reading
-from prinax.text import format_bytes, listing, parse_bytes
+from prinax.text import listing, parse_bytes
 
 _DEFAULT_KEEP = 0.98
-_FINEST_ERROR = 1e-28  # as a share of the variance; anything finer is stored losslessly
-_MARGIN = 1e-4  # for a reader whose BLAS rounds in another order
 
 
 def compress(
@@ -71,27 +69,26 @@ def compress(
         The file, open. It prints its size, its ratio, k and the error reached.
     """
     _check_target(keep, rmse, size, n_components)
+    if (keep, rmse, size, n_components) == (None,) * 4:
+        keep = _DEFAULT_KEEP
     check_outputs([path], data if is_paths(data) else [])
     dataset = _as_rows(data, Reading(memory=memory, **reading))
     tracker = Progress(progress)
     try:
         settings = Settings(Treatment(scale=scale), memory=memory, progress=tracker)
-        loss = (
-            None
-            if keep is None and (rmse, size, n_components) != (None,) * 3
-            else 1 - (keep or _DEFAULT_KEEP)
-        )
-        model = _fit(dataset, settings, n_components, loss)
+        model = _fit(dataset, settings, n_components, keep)
         with atomic_write(path) as file:
             job = Job(dataset, model, file, tracker)
-            if model is not None and n_components is not None:
-                job.write(plain_scheme(model, dataset.source.dtype))
+            if keep is not None:
+                meet_error(job, 1 - keep)
+            elif rmse is not None:
+                meet_error(job, min(rmse / job.unit, 1e9) ** 2)
             elif size is not None:
-                _meet_size(job, parse_bytes(size, "size"))
+                meet_size(job, parse_bytes(size, "size"))
+            elif model is not None:
+                job.write(plain_scheme(model, dataset.source.dtype))
             else:
-                _meet_error(
-                    job, (min(rmse / job.unit, 1e9) ** 2 if rmse else 0) if loss is None else loss
-                )
+                write_losslessly(job)
     finally:
         tracker.close()
     return Archive(path)
@@ -126,97 +123,19 @@ def _as_rows(data: Any, reading: Reading) -> Dataset:
 
 
 def _fit(
-    dataset: Dataset, settings: Settings, count: int | None, loss: float | None
+    dataset: Dataset, settings: Settings, count: int | None, keep: float | None
 ) -> Model | None:
     """None for data with no variance, which has no axes and is stored losslessly."""
-    is_large = min(dataset.shape) > 2000 and loss is not None and loss > 1e-6
-    wanted = Wanted(share=1 - loss / 8) if is_large and loss else Wanted(count)
+    wanted = Wanted(count)
+    if keep is not None and keep < 1 - 1e-6 and min(dataset.shape) > 2000:
+        wanted = Wanted(share=1 - (1 - keep) / 8)  # the rest would not be worth their bits
     try:
-        if dataset.shape[0] == 1:
-            return require_finite(dataset.source, Cut(1))  # type: ignore[func-returns-value]
-        return fit_complete(replace(dataset, weights=None), wanted, settings)
+        if dataset.shape[0] > 1:
+            return fit_complete(replace(dataset, weights=None), wanted, settings)
+        require_finite(dataset.source, Cut(1))
     except NoVarianceError:
-        return None
+        pass
     except NonFiniteError as error:
-        raise dataset.explain(
-            error, "Fill it in first, as prinax.impute or `prinax fit --completed` does."
-        ) from None
-
-
-def _log_ratio(value: float, limit: float) -> float:
-    return -math.inf if value <= 0 else math.log(value / limit) if value < math.inf else 1e3
-
-
-def _designer(job: Job, sample: Job) -> Designer:
-    assert job.model is not None
-    return Designer(job.model, sample.dataset.to_numpy(), job.dataset.source.dtype)
-
-
-def _meet_error(job: Job, loss: float) -> None:
-    """`loss` is the share of the variance that may be lost."""
-    found = None
-    if job.model is not None and loss >= _FINEST_ERROR:
-        sample, limit = job.sampled(), loss * (1 - _MARGIN)
-        designer = _designer(job, sample)
-
-        def excess(trial: Job, log_step: float) -> float:
-            scheme = designer.scheme(math.exp(min(max(log_step, -36), 30)))
-            outcome = trial.write(scheme)
-            expected = outcome.loss
-            if trial is not job:  # aim a little low, so that the full pass is seldom repeated
-                expected = max(expected - designer.sample_bias(scheme.count), expected / 2)
-                expected += min(2 * outcome.doubt, 0.03 * expected)
-            ratio = _log_ratio(expected, limit)
-            return ratio if ratio > 0 or scheme.count else 0  # the mean alone is enough
-
-        found = math.log(designer.step_for(loss))
-        if sample is not job:
-            found = just_within(lambda x: excess(sample, x), found, 1.4, 0.01, 5) or found
-        found = just_within(
-            lambda x: excess(job, x), found, 1.4, *((0.01, 8) if sample is job else (0.06, 3))
-        )
-    if found is None:
-        if job.dataset.rounded:
-            raise InputError(
-                f"{listing(job.dataset.rounded)} cannot be stored exactly beside floats: "
-                "it has whole "
-                "numbers beyond 2^53. Name it as a label, which is lossless."
-            )
-        job.write(lossless_scheme(job.dataset.shape[1], job.dataset.source.dtype))
-
-
-def _meet_size(job: Job, size: int) -> None:
-    (n, p), dtype = job.dataset.shape, job.dataset.source.dtype
-    sizes = []
-    if job.model is None or size >= 0.5 * n * p * dtype.itemsize:
-        sizes.append(job.write(lossless_scheme(p, dtype)).size)
-        if sizes[0] <= size:
-            return
-    if job.model is not None:
-        sample = job.sampled()
-        designer = _designer(job, sample)
-
-        def excess(trial: Job, log_step: float) -> float:
-            outcome = trial.write(designer.scheme(math.exp(min(max(log_step, -30), 30))))
-            total = (
-                outcome.fixed_bytes
-                + (outcome.size - outcome.fixed_bytes) * n / trial.dataset.shape[0]
-            )
-            sizes.extend([outcome.size] * (trial is job))
-            ratio = _log_ratio(total, size if trial is job else 0.99 * size)
-            return ratio if ratio > 0 or outcome.loss else 0  # more bytes could not lower the error
-
-        found = -8 * math.log(2) * size / (n * p)
-        if sample is not job:
-            found = just_within(lambda x: excess(sample, x), found, -1, 0.01, 7) or found
-        if (
-            just_within(
-                lambda x: excess(job, x), found, -1, *((0.01, 10) if sample is job else (0.04, 3))
-            )
-            is not None
-        ):
-            return
-    raise InputError(
-        f"size={size} is too small: the means, names and labels alone take "
-        f"{format_bytes(min(sizes))}. Allow at least {min(sizes) + 16} bytes."
-    )
+        remedy = "Fill it in first, as prinax.impute or `prinax fit --completed` does."
+        raise dataset.explain(error, remedy) from None
+    return None

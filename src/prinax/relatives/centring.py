@@ -1,8 +1,10 @@
 """H K H for a symmetric n x n matrix K that is made a block at a time."""
 
+import copy
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -39,6 +41,7 @@ class DoubleCentred:
         sizes = np.cumsum([8 * (rows.stop - rows.start) * rows.stop for rows in self._blocks])
         self._keeps = int(np.searchsorted(sizes, budget - self.allowance, side="right"))
         self._kept: dict[int, Array] = {}
+        self._mirror: float | None = None
         # Making K again costs more than the products, so then wide blocks that need few passes win.
         is_kept = self._keeps == len(self._blocks)
         self.width = line_width(FLOAT64) * (2 if is_kept else 6)
@@ -46,9 +49,16 @@ class DoubleCentred:
 
     def times(self, panel: Array) -> Array:
         product = self.uncentred_times(panel - panel.mean(axis=0))
-        return np.asarray(product - product.mean(axis=0))
+        product -= product.mean(axis=0)
+        return product if self._mirror is None else self._mirror * panel - product
 
     exact_times = times
+
+    def mirrored(self, top: float) -> Self:
+        """top · I − H K H, whose largest eigenvalue stands for the least of this one."""
+        mirrored = copy.copy(self)
+        mirrored._mirror = top
+        return mirrored
 
     def uncentred_times(self, panel: Array) -> Array:
         def work(numbers: range, stop: threading.Event) -> Array:

@@ -1,7 +1,9 @@
-"""Checking a matrix of distances, in any of the forms that it comes in."""
+"""Distances, as a checked matrix in any of its forms, or by a metric."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,9 @@ from prinax.inputs import as_dataset, has_names
 from prinax.sources.memory import as_numbers
 from prinax.tables.reading import Reading
 
+#: The distances from some rows to a span of the fitted points.
+Measure = Callable[[Array, slice], Array]
+
 _TILE = 256
 
 
@@ -23,10 +28,10 @@ def read_distances(distances: Any, reading: dict[str, Any]) -> tuple[Array, Data
     dataset = as_dataset(distances, Reading(triangle=True, **reading).with_totals())
     if dataset.shape[1] == 1 and dataset.ids is None:
         dataset = as_dataset(_from_condensed(dataset.to_numpy()[:, 0]))
-    if dataset.shape[0] != dataset.shape[1]:
+    length, width = dataset.shape
+    if length != width:
         raise InputError(
-            f"A distance matrix is square, and this one is {dataset.shape[0]:,} x "
-            f"{dataset.shape[1]:,}. "
+            f"A distance matrix is square, and this one is {length:,} x {width:,}. "
             "If these are measurements, name a metric, such as metric='euclidean'. "
             "If its first row was taken for names, use --no-header."
         )
@@ -38,6 +43,27 @@ def read_distances(distances: Any, reading: dict[str, Any]) -> tuple[Array, Data
     matrix = _completed_triangle(dataset.to_numpy())
     _check(matrix, dataset)
     return matrix, dataset
+
+
+def metric_on(points: Array, metric: Any) -> Measure:
+    from scipy.spatial.distance import cdist
+
+    # SciPy would estimate these anew from each pair of blocks.
+    name, options = str(metric).lower(), {}
+    if name in ("seuclidean", "se", "s"):
+        options = {"V": points.var(axis=0, ddof=1)}
+    elif name.startswith("mah"):
+        options = {"VI": np.linalg.pinv(np.atleast_2d(np.cov(points.T)))}
+    return partial(_measured, partial(cdist, metric=metric, **options), metric, points)
+
+
+def _measured(cdist: Any, metric: Any, points: Array, rows: Array, columns: slice) -> Array:
+    try:
+        return np.asarray(cdist(rows, points[columns]))
+    except ValueError as error:
+        raise InputError(
+            f"metric={metric!r} cannot be used: {error}. Name one of scipy's cdist."
+        ) from None
 
 
 def _from_condensed(values: Array) -> Array:
@@ -79,20 +105,17 @@ def _check(matrix: Array, dataset: Dataset) -> None:
         row = int(matrix.diagonal().argmax())
         raise InputError(
             f"The diagonal is not zero: {_place(dataset, row, row)} is {matrix[row, row]}. "
-            "If these "
-            "are similarities, turn them into distances first."
+            "If these are similarities, turn them into distances first."
         )
     for rows in spans(0, len(matrix), _TILE):
         for columns in spans(0, rows.stop, _TILE):
             gaps = np.abs(np.subtract(matrix[rows, columns], matrix[columns, rows].T, dtype=float))
             if gaps.max() > slack:
-                row, column = np.add(
-                    np.unravel_index(gaps.argmax(), gaps.shape), (rows.start, columns.start)
-                )
+                down, across = divmod(int(gaps.argmax()), gaps.shape[1])
+                row, column = rows.start + down, columns.start + across
                 raise InputError(
-                    "The matrix is not symmetric: "
-                    f"{_place(dataset, row, column)} is {matrix[row, column]}, "
-                    f"and its mirror is {matrix[column, row]}. "
+                    f"The matrix is not symmetric: {_place(dataset, row, column)} is "
+                    f"{matrix[row, column]}, and its mirror is {matrix[column, row]}. "
                     "Mend it, or average it with its transpose."
                 )
 

@@ -16,6 +16,7 @@ from prinax.options import check_choice
 from prinax.relatives.centring import DoubleCentred, Embedding, embed
 
 _KERNELS = ("linear", "poly", "polynomial", "rbf", "laplacian", "sigmoid", "cosine", "precomputed")
+_ACCEPTED = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
 class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -76,14 +77,7 @@ remove_zero_eig, copy_X
         """Find the components of X, which is the kernel matrix if `kernel` is "precomputed"."""
         self._check_parameters()
         copy = self.copy_X and self.kernel != "precomputed"
-        X = validate_data(
-            self,
-            X,
-            accept_sparse="csr",
-            dtype=[np.float64, np.float32],
-            copy=copy,
-            ensure_min_samples=2,
-        )
+        X = validate_data(self, X, copy=copy, ensure_min_samples=2, **_ACCEPTED)
         size = X.shape[0]
         if self.kernel == "precomputed":
             _check_kernel_matrix(X)
@@ -96,9 +90,8 @@ remove_zero_eig, copy_X
             lambda first, second: self._entries(rows[first], rows, second), size, self.memory
         )
         found = embed(operator, None if self.n_components is None else min(self.n_components, size))
-        kept = (
-            found.is_positive if self.remove_zero_eig or self.n_components is None else slice(None)
-        )
+        drops_zeros = self.remove_zero_eig or self.n_components is None
+        kept = found.is_positive if drops_zeros else slice(None)
         self.eigenvalues_ = (found.values * found.is_positive)[kept].astype(X.dtype)
         self.eigenvectors_ = found.vectors[:, kept].astype(X.dtype, copy=False)
         self._embedding = Embedding(found.values[kept], found.vectors[:, kept], found.column_means)
@@ -113,7 +106,7 @@ remove_zero_eig, copy_X
     def transform(self, X: Any) -> Any:
         """The scores of new rows, or of their kernel values against the fitted rows."""
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32], reset=False)
+        X = validate_data(self, X, reset=False, **_ACCEPTED)
         fitted = self._moved(self.X_fit_)
         scores = self._embedding.place(
             lambda span: self._entries(self._moved(X[span]), fitted, slice(None)), X.shape[0]
@@ -157,13 +150,11 @@ remove_zero_eig, copy_X
     def _moved(self, rows: Any) -> Any:
         if self._origin is None:
             return rows if self.kernel == "precomputed" else rows.astype(FLOAT64, copy=False)
-        return (rows.toarray() if sparse.issparse(rows) else rows) - self._origin
+        return _dense(rows) - self._origin
 
     def _entries(self, rows: Any, fitted: Any, columns: slice) -> Array:
         if self.kernel == "precomputed":
-            return np.asarray(
-                rows[:, columns].toarray() if sparse.issparse(rows) else rows[:, columns]
-            )
+            return _dense(rows[:, columns])
         if self.kernel == "rbf" and self._origin is not None:
             return _gaussian(rows, fitted[columns], self.gamma_)
         return self._pairwise(rows, fitted[columns])
@@ -181,8 +172,11 @@ remove_zero_eig, copy_X
         self.X_transformed_fit_ = scores = self._embedding.coordinates
         matrix = self._pairwise(scores, scores)
         matrix[np.diag_indices_from(matrix)] += self.alpha
-        targets = rows.toarray() if sparse.issparse(rows) else rows
-        self.dual_coef_ = linalg.solve(matrix, targets, assume_a="sym", overwrite_a=True)
+        self.dual_coef_ = linalg.solve(matrix, _dense(rows), assume_a="sym", overwrite_a=True)
+
+
+def _dense(rows: Any) -> Array:
+    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows)
 
 
 def _gaussian(first: Array, second: Array, gamma: float) -> Array:

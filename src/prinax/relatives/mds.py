@@ -1,9 +1,7 @@
 """Classical multidimensional scaling: PCA from distances alone."""
 
-import copy
 import math
-from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,16 +13,15 @@ from prinax.errors import InputError
 from prinax.inputs import as_dataset, has_names
 from prinax.labelled import Table
 from prinax.relatives.centring import DoubleCentred, embed
-from prinax.relatives.distances import check_values, read_distances
+from prinax.relatives.distances import Measure, check_values, metric_on, read_distances
 from prinax.solvers.krylov import krylov
 from prinax.solvers.spectrum import Target
 from prinax.sources.base import Cut
 from prinax.standardize.extremes import NonFiniteError, require_finite
 from prinax.tables.reading import Reading
-from prinax.text import counted
+from prinax.text import counted, numbered
 
-#: Up to this many points, the whole spectrum is quick enough to find without being asked.
-WHOLE_SPECTRUM_POINTS = 2000
+_WHOLE_SPECTRUM_POINTS = 2000
 
 
 def mds(
@@ -51,15 +48,10 @@ def mds(
     """
     if metric in (None, "precomputed"):
         matrix, dataset = read_distances(distances, reading)
-        return Scaling(
-            dataset, lambda rows, columns: matrix[rows, columns], None, n_components, memory
-        )
+        return Scaling(dataset, matrix, None, n_components, memory)
     dataset = as_dataset(distances, Reading(**reading))
     points = _finite_rows(dataset)
-    measure = partial(_distances_to, points, metric, _metric_options(metric, points))
-    return Scaling(
-        dataset, lambda rows, columns: measure(points[rows], columns), measure, n_components, memory
-    )
+    return Scaling(dataset, points, metric_on(points, metric), n_components, memory)
 
 
 def _finite_rows(dataset: Dataset) -> Array:
@@ -68,27 +60,6 @@ def _finite_rows(dataset: Dataset) -> Array:
     except NonFiniteError as error:
         raise dataset.explain(error, "Remove such rows, or fill them in.") from None
     return np.array(dataset.to_numpy(), FLOAT64, order="C")
-
-
-def _metric_options(metric: Any, points: Array) -> dict[str, Array]:
-    """SciPy would estimate these anew from each pair of blocks."""
-    name = str(metric).lower()
-    if name in ("seuclidean", "se", "s"):
-        return {"V": points.var(axis=0, ddof=1)}
-    return {"VI": np.linalg.pinv(np.atleast_2d(np.cov(points.T)))} if name.startswith("mah") else {}
-
-
-def _distances_to(
-    points: Array, metric: Any, options: dict[str, Array], rows: Array, columns: slice
-) -> Array:
-    from scipy.spatial.distance import cdist
-
-    try:
-        return np.asarray(cdist(rows, points[columns], metric, **options))
-    except ValueError as error:
-        raise InputError(
-            f"metric={metric!r} cannot be used: {error}. Name one of scipy's cdist."
-        ) from None
 
 
 class Scaling:
@@ -107,8 +78,8 @@ class Scaling:
     def __init__(
         self,
         dataset: Dataset,
-        distances: Callable[[slice, slice], Array],
-        measure: Callable[[Array, slice], Array] | None,
+        rows: Array,
+        measure: Measure | None,
         count: int,
         memory: int | str | None,
     ) -> None:
@@ -120,24 +91,26 @@ class Scaling:
             )
         self.dataset, self._measure = dataset, measure
         self.ids, self.labels = dataset.ids, dataset.labels
-        # In this unit the squares stay within range.
-        self._unit = (
-            2.0
-            ** math.frexp(np.nan_to_num(distances(slice(0, 1), slice(0, size)).max(), posinf=1))[1]
-        )
+        farthest = np.nan_to_num(self._distances(rows[:1], slice(None)).max(), posinf=1)
+        self._unit = 2.0 ** math.frexp(farthest)[1]  # in which the squares stay within range
         self._operator = DoubleCentred(
-            lambda rows, columns: self._similarities(distances(rows, columns)), size, memory
+            lambda first, second: self._similarities(rows[first], second), size, memory
         )
         self._embedding = embed(self._operator, count)
         self.coordinates = self._embedding.coordinates * self._unit
         self.eigenvalues = self._squared_units(self._embedding.values)
-        self.axis_names = tuple(f"MDS{number + 1}" for number in range(count))
+        self.axis_names = numbered("MDS", count)
 
     @property
     def table(self) -> Table:
         """The coordinates with the points' names."""
         ids = np.arange(len(self.coordinates)) if self.ids is None else self.ids
         return Table(self.coordinates, ids, self.axis_names, self.dataset.id_name)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the whole spectrum is quick enough to find without being asked."""
+        return len(self.coordinates) <= _WHOLE_SPECTRUM_POINTS
 
     @property
     def all_eigenvalues(self) -> Array:
@@ -163,11 +136,10 @@ class Scaling:
     @cached_property
     def least_eigenvalue(self) -> float:
         """The most negative eigenvalue, to within a thousandth of the largest."""
-        if len(self.coordinates) <= WHOLE_SPECTRUM_POINTS:
+        if self.is_small:
             return float(self.negative_eigenvalues.min(initial=0))
         top = self._embedding.values[0]
-        mirrored = copy.copy(self._operator)
-        mirrored.times = lambda panel: top * panel - self._operator.times(panel)  # type: ignore[method-assign]
+        mirrored = self._operator.mirrored(top)
         target = Target(1, None, 0.0, mirrored.size, Contract(5e-4, 1e-6, 1e-3, 1e-6))
         least = top - krylov(mirrored, target).values[0]
         return float(self._squared_units(least)) if least < -1e-10 * top else 0.0
@@ -175,67 +147,47 @@ class Scaling:
     def transform(self, new: Any, **reading: Any) -> Array:
         """Place new points by their distances to the fitted ones or, with a metric, their rows."""
         fitted = self.dataset
-        new = (
-            np.atleast_2d(new) if isinstance(new, np.ndarray | list) and not has_names(new) else new
-        )
+        if isinstance(new, np.ndarray | list) and not has_names(new):
+            new = np.atleast_2d(new)
         rows = as_dataset(new, Reading(expected=fitted.names, **reading).with_totals())
         if rows.shape[1] != fitted.shape[1]:
             raise InputError(
                 f"The new points have {counted(rows.shape[1], 'column')}, and need "
                 f"{fitted.shape[1]:,}."
             )
-        values, measure = _finite_rows(rows), self._measure
-        if measure is None:
+        values = _finite_rows(rows)
+        if self._measure is None:
             check_values(values, rows)
-
-        def entries(span: slice) -> Array:
-            return self._similarities(
-                values[span] if measure is None else measure(values[span], slice(None))
-            )
-
-        return self._embedding.place(entries, len(values)) * self._unit
+        placed = self._embedding.place(lambda span: self._similarities(values[span]), len(values))
+        return placed * self._unit
 
     def chart(self, components: tuple[int, int] = (1, 2), color: Any = None) -> Any:
         """The chart of `prinax.charts.scores`. `color` is a label's name, or its values."""
-        from prinax.charts.cloud import Cloud, Coloring
+        from prinax.charts.cloud import Cloud
+        from prinax.charts.coloring import Coloring
         from prinax.charts.marks import checked_components
         from prinax.charts.rows import scatter
 
-        pair, shares = (
-            checked_components(components, len(self.axis_names)),
-            self.explained_variance_ratio,
-        )
+        pair = checked_components(components, len(self.axis_names))
+        shares = self.explained_variance_ratio
         colorings = [] if color is None else [Coloring.of(*self.dataset.label(color))]
         cloud = Cloud(self.coordinates, self.table.index, colorings)
         titles = [f"{self.axis_names[at]} ({shares[at]:.1%})" for at in pair]
-        return scatter(
-            "Classical MDS", cloud, pair, titles, 0 if colorings else None, same_units=True
-        )
+        coloring = 0 if colorings else None
+        return scatter("Classical MDS", cloud, pair, titles, coloring, same_units=True)
 
     def __repr__(self) -> str:
-        size = len(self.coordinates)
         values = np.column_stack([self.eigenvalues, self.explained_variance_ratio])
-        lines = [
-            f"Classical MDS of {counted(size, 'point')}",
-            "",
-            repr(Table(values, self.axis_names, ("eigenvalue", "share"), "")),
-            "",
-        ]
-        if size <= WHOLE_SPECTRUM_POINTS:
+        table = Table(values, self.axis_names, ("eigenvalue", "share"), "")
+        lines = [f"Classical MDS of {counted(len(self.coordinates), 'point')}", "", repr(table), ""]
+        negatives = "Negative eigenvalues"
+        if self.is_small:
             sizes, positive = self.goodness_of_fit
-            lines.append(
-                "Goodness of fit: "
-                f"{sizes:.4f} of all eigenvalues' sizes, {positive:.4f} of the positive ones."
-            )
-        if self.least_eigenvalue:
-            count = (
-                f"{counted(len(self.negative_eigenvalues), 'negative eigenvalue')}"
-                if size <= WHOLE_SPECTRUM_POINTS
-                else "Negative eigenvalues"
-            )
-            lines.append(
-                f"{count}, down to {self.least_eigenvalue:.4g}: the distances are not Euclidean."
-            )
+            shares = f"{sizes:.4f} of all eigenvalues' sizes, {positive:.4f} of the positive ones"
+            lines.append(f"Goodness of fit: {shares}.")
+            negatives = counted(len(self.negative_eigenvalues), "negative eigenvalue")
+        if least := self.least_eigenvalue:
+            lines.append(f"{negatives}, down to {least:.4g}: the distances are not Euclidean.")
         else:
             lines.append("No negative eigenvalue was found.")
         return "\n".join(lines)
@@ -244,8 +196,12 @@ class Scaling:
     def _spectrum(self) -> Array:
         return np.linalg.eigvalsh(self._operator.matrix())[::-1]
 
-    def _similarities(self, distances: Array) -> Array:
-        values = np.divide(distances, self._unit * 2**0.5, dtype=FLOAT64)
+    def _distances(self, rows: Array, columns: slice) -> Array:
+        """Without a measure, the rows hold their distances already."""
+        return rows[:, columns] if self._measure is None else self._measure(rows, columns)
+
+    def _similarities(self, rows: Array, columns: slice = slice(None)) -> Array:
+        values = np.divide(self._distances(rows, columns), self._unit * 2**0.5, dtype=FLOAT64)
         return np.asarray(np.negative(np.square(values, out=values), out=values))
 
     @quiet

@@ -1,13 +1,15 @@
 """Arrays that are read by slicing, as those of HDF5 and Zarr are: dense, or the parts of a CSR."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from prinax.arrays import spans
-from prinax.blocks.base import Block
 from prinax.blocks.dense import DenseBlock
 from prinax.sources.base import Source
+
+if TYPE_CHECKING:
+    from prinax.blocks.sparse import SparseBlock
 
 _READ_ENTRIES = 2**21
 _BYTES_PER_SECOND = 5e8
@@ -49,7 +51,7 @@ class SlicedSparseSource(Source):
     def entries(self) -> int:
         return int(self.starts[-1])
 
-    def read(self, span: slice) -> Block:
+    def read(self, span: slice) -> "SparseBlock":
         from scipy import sparse
 
         from prinax.blocks.sparse import stacked_rows

@@ -39,9 +39,8 @@ def read_npy(path: Path) -> tuple[Source, tuple[int, ...]]:
             )
         if size <= _LOADED_BYTES or (is_fortran and len(shape) > 2):
             values = np.fromfile(file, dtype, math.prod(shape))
-            return ArraySource(
-                values.reshape(shape, order="F" if is_fortran else "C").reshape(flat)
-            ), shape[1:]
+            values = values.reshape(shape, order="F" if is_fortran else "C")
+            return ArraySource(values.reshape(flat)), shape[1:]
         stack.pop_all()
         source = FileSource(file, file.tell(), flat[::-1] if is_fortran else flat, dtype)
         return source.transposed() if is_fortran else source, shape[1:]

@@ -10,12 +10,12 @@ import numpy as np
 from prinax.arrays import FLOAT64, Array
 from prinax.dataset import Dataset
 from prinax.errors import InputError
-from prinax.tables.cells import Kind, NotANumberError, NumberFormat
+from prinax.tables.cells import Kind, NotANumberError, NumberFormat, Row
 from prinax.tables.collect import Collector, unquoted
 from prinax.tables.delimited import Piece
 from prinax.tables.fast import parse_quickly
 from prinax.tables.header import Header
-from prinax.tables.layout import Layout, Row
+from prinax.tables.layout import Layout
 from prinax.tables.reading import Reading
 from prinax.tables.roles import assign_roles
 from prinax.tables.totals import FOOT_ROWS, is_summary_word, without_totals
@@ -31,35 +31,24 @@ class Body:
     def __init__(
         self, layout: Layout, numbers: NumberFormat, reading: Reading, separator: str | None
     ) -> None:
-        self.layout, self.numbers, self.reading, self.separator = (
-            layout,
-            numbers,
-            reading,
-            separator,
-        )
+        self.layout, self.numbers, self.reading = layout, numbers, reading
+        self.separator = separator
         given = layout.header and [unquoted(name) for name in layout.header]
         self.header = Header(given, layout.width)
-        sample = [
-            row for row in layout.sample if reading.triangle or not _is_remark(row)
-        ] or layout.sample
+        regular = [row for row in layout.sample if reading.triangle or not _is_remark(row)]
+        sample = regular or layout.sample
         self.roles = roles = assign_roles(
             self.header, layout.kinds, lambda column: [row.cells[column] for row in sample], reading
         )
-        self.numeric = [*roles.measurements, *([] if roles.weights is None else [roles.weights])]
-        self.texts = [*([] if roles.id is None else [roles.id]), *roles.labels]
-        used = [
-            c
-            for c, kind in enumerate(layout.kinds)
-            if kind is not Kind.EMPTY or (given and given[c])
-        ]
+        self.numeric, self.texts = roles.numeric, roles.texts
+        blank = {column for column, kind in enumerate(layout.kinds) if kind is Kind.EMPTY}
+        used = (c for c in range(layout.width) if c not in blank or self.header.is_named(c))
         self.least_width = 1 if reading.triangle else max(used, default=0) + 1
         self.collector = Collector(self.header, roles, reading, FLOAT64)
         self.notes = [*layout.notes, *roles.notes]
         # Columns with nothing in the first rows: they may turn out to be numbers, text or empty.
         was_chosen = reading.expected is not None or (reading.triangle and given is not None)
-        self.unseen = {
-            c for c in roles.measurements if layout.kinds[c] is Kind.EMPTY and not was_chosen
-        }
+        self.unseen = set() if was_chosen else blank.intersection(roles.measurements)
         self.late_text: set[int] = set()
         self.remarks: list[Row] = []
         self.last_words: list[str] = []
@@ -69,11 +58,12 @@ class Body:
         self.categories = {word for word, count in words.items() if count > 1}
         numbers.settle((row.cells[c] for row in sample for c in self.numeric), separator)
         if percent := [c for c in roles.measurements if sample[0].cells[c].rstrip().endswith("%")]:
-            self.notes.append(f"Read percentages as written, 5% as 5: {self._listed(percent)}.")
+            names = self.header.listed(percent)
+            self.notes.append(f"Read percentages as written, 5% as 5: {names}.")
 
     def add_piece(self, piece: Piece) -> None:
         is_large = len(piece.data) >= _FAST_BYTES
-        if is_large and self._add_quickly(piece):
+        if is_large and not self.remarks and self._add_quickly(piece):
             return
         parts = piece.split(8) if is_large else []  # one odd line should not slow all the others
         for part in parts:
@@ -92,30 +82,20 @@ class Body:
             lines = listing([row.line for row in self.remarks])
             self.notes.append(f"Skipped text below the table, on line {lines}.")
         if self.late_text:
-            self.notes.append(f"Left out, being text: {self._listed(self.late_text)}.")
-        if empty := [
-            c for c in self.unseen - self.late_text if self.header.given and self.header.given[c]
-        ]:
-            self.notes.append(f"Left out, being empty: {self._listed(empty)}.")
+            self.notes.append(f"Left out, being text: {self.header.listed(self.late_text)}.")
+        if empty := [c for c in self.unseen - self.late_text if self.header.is_named(c)]:
+            self.notes.append(f"Left out, being empty: {self.header.listed(empty)}.")
         dataset = self.collector.finish(self.notes, dropped=self.unseen)
-        return (
-            dataset
-            if self.reading.keep_totals
-            else without_totals(dataset, self.last_words, self.is_last_unnamed)
-        )
-
-    def _listed(self, columns: Iterable[int]) -> str:
-        return listing([self.header.names[column] for column in sorted(columns)])
+        if self.reading.keep_totals:
+            return dataset
+        return without_totals(dataset, self.last_words, self.is_last_unnamed)
 
     def _checked(self, row: Row) -> list[Row]:
         """The rows of data that this one brings: none if it is blank, or may belong to the foot."""
         if not (row.cells and row.cells[0].strip()) and row.is_blank():
             return []
-        if (
-            self.layout.width > 1
-            and not (self.reading.as_text or self.reading.triangle)
-            and self._may_be_foot(row)
-        ):
+        allows_short_rows = self.layout.width == 1 or self.reading.as_text or self.reading.triangle
+        if not allows_short_rows and self._may_be_foot(row):
             self.remarks.append(row)
             return []
         rows, self.remarks = [*self.remarks, row], []
@@ -141,7 +121,7 @@ class Body:
                 f"Line {row.line} has {counted(len(cells), 'cell')}, where the table has {width}: "
                 f"{(self.separator or ',').join(cells)[:60]!r}. Mend or remove the line."
             )
-        return Row(row.line, (cells + [""] * width)[:width])
+        return row.padded(width)
 
     def _add_block(self, rows: list[Row]) -> None:
         cells = [[row.cells[column] for column in self.numeric] for row in rows]
@@ -170,8 +150,7 @@ class Body:
             problem, remedy = "has another decimal mark than the rest", "Mend it, or use --decimal"
         raise InputError(
             f"Line {row.line}, column {name!r}: {cell.strip()[:60]!r} {problem}. "
-            f"{remedy}, or leave "
-            "the column out with --exclude or --label."
+            f"{remedy}, or leave the column out with --exclude or --label."
         )
 
     def _note_filled(self, values: Array) -> None:
@@ -182,26 +161,20 @@ class Body:
 
     def _store(self, values: Array, texts: list[Any], lines: Array) -> None:
         self._note_filled(values)
-        tails = [list(column[-FOOT_ROWS:]) for column in texts] or [
-            [""] * min(len(values), FOOT_ROWS)
-        ]
-        words = [
-            next((w for w in row if is_summary_word(w, weak=True) and w not in self.categories), "")
-            for row in zip(*tails, strict=True)
-        ]
-        self.is_last_unnamed = (
-            bool(self.texts) and not any(tail[-1] for tail in tails) and "" not in self.categories
-        )
-        self.last_words = [*self.last_words, *words][-FOOT_ROWS:]
+        self._note_last_words([list(column[-FOOT_ROWS:]) for column in texts])
         self.collector.add(values, texts, lines)
+
+    def _note_last_words(self, tails: list[list[str]]) -> None:
+        """Keep what the last rows are called, if that is a word like Total."""
+        for row in zip(*tails, strict=True):
+            words = (word for word in row if word not in self.categories)
+            self.last_words.append(next((w for w in words if is_summary_word(w, weak=True)), ""))
+            self.is_last_unnamed = not any(row) and "" not in self.categories
+        del self.last_words[:-FOOT_ROWS]
 
     def _add_quickly(self, piece: Piece) -> bool:
         """False if anything is irregular, which the careful path then mends or names."""
-        parsed = (
-            None
-            if self.remarks
-            else parse_quickly(piece, self.layout.width, self.numeric, self.numbers)
-        )
+        parsed = parse_quickly(piece, self.layout.width, self.numeric, self.numbers)
         if parsed is None:
             return False
         values, frame = parsed

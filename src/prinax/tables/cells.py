@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from enum import Enum
+from enum import IntEnum
+from typing import NamedTuple
 
 from prinax.errors import InputError
 
@@ -17,15 +18,15 @@ _ORNAMENTS = "%$€£¥ \u00a0\u202f"
 
 
 def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
-    grouped = (
-        rf"[1-9]\d{{0,2}}(?:(?:[{group}{_SPACES}]\d{{3}})+|(?:[{group}]\d\d)+[{group}]\d{{3}})"
-    )
+    thousands, lakhs = rf"(?:[{group}{_SPACES}]\d{{3}})+", rf"(?:[{group}]\d\d)+[{group}]\d{{3}}"
+    grouped = rf"[1-9]\d{{0,2}}(?:{thousands}|{lakhs})"
     return re.compile(
         rf"[+-]?(?:(?:(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?"
         r"|(?i:inf|infinity))"
     )
 
 
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _TO_PLAIN = {
     ".": str.maketrans("", "", "," + _SPACES),
@@ -33,11 +34,23 @@ _TO_PLAIN = {
 }
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     EMPTY = 0
     MISSING = 1
     NUMBER = 2
     TEXT = 3
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def padded(self, width: int) -> "Row":
+        """With exactly that many cells."""
+        return Row(self.line, (self.cells + [""] * width)[:width])
+
+    def is_blank(self) -> bool:
+        return not any(cell.strip() for cell in self.cells)
 
 
 class NotANumberError(Exception):
@@ -52,25 +65,25 @@ def _bare(cell: str) -> str:
     return sign + cell[len(sign) :].strip(_ORNAMENTS)
 
 
+def is_fraction(cell: str) -> bool:
+    return bool(re.fullmatch(r"\s*-?\d*[.,]\d+\s*", cell))
+
+
+def _marks(bare: str) -> list[str]:
+    """The decimal marks under which the cell is a number."""
+    return [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(bare)]
+
+
 class NumberFormat:
     """How one file writes its numbers. The decimal mark stays None until a cell shows it."""
 
     def __init__(self, decimal: str | None = None, na: str | Sequence[str] = ()) -> None:
         self.decimal = decimal
-        self.missing = (
-            *MISSING_SPELLINGS,
-            *map(str, [na] if isinstance(na, str | int | float) else na),
-        )
-        self.has_numeric_missing = bool(self.missing_numbers())
+        given = [str(word) for word in ([na] if isinstance(na, str | int | float) else na)]
+        #: Numbers that stand for a missing value, such as -999.
+        self.missing_codes = [float(word) for word in given if _PLAIN_NUMBER.fullmatch(word)]
         self.last_missing = ""
-        self._missing = {word.lower() for word in self.missing}
-
-    def missing_numbers(self) -> list[float]:
-        return [
-            float(word)
-            for word in self.missing
-            if re.fullmatch(r"[+-]?[\d.]*\d(e[+-]?\d+)?", word, re.I)
-        ]
+        self._missing = {word.lower() for word in (*MISSING_SPELLINGS, *given)}
 
     def kind(self, cell: str) -> Kind:
         """A cell is a number if it is one with either decimal mark."""
@@ -80,11 +93,7 @@ class NumberFormat:
         if cell.lower() in self._missing:
             self.last_missing = cell
             return Kind.MISSING
-        if _PATTERNS["."].fullmatch(cell) or any(
-            p.fullmatch(_bare(cell)) for p in _PATTERNS.values()
-        ):
-            return Kind.NUMBER
-        return Kind.TEXT
+        return Kind.NUMBER if _PLAIN_NUMBER.fullmatch(cell) or _marks(_bare(cell)) else Kind.TEXT
 
     def settle(self, cells: Iterable[str], separator: str | None) -> None:
         """Decide the decimal mark from cells of numeric columns, or say that they cannot."""
@@ -96,7 +105,7 @@ class NumberFormat:
             if "." not in cell and "," not in cell:
                 has_whole = has_whole or cell[-1:].isdigit()
                 continue
-            marks = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(cell)]
+            marks = _marks(cell)
             if len(marks) == 2:
                 doubtful = doubtful or cell
             elif marks:
@@ -109,7 +118,7 @@ class NumberFormat:
             self.decimal = _mark_by_convention(doubtful, has_whole, separator)
 
     def numbers(self, cells: list[str]) -> list[float]:
-        if self.decimal != "," and not self.has_numeric_missing and "_" not in "".join(cells):
+        if self.decimal != "," and not self.missing_codes and "_" not in "".join(cells):
             try:
                 return list(map(float, cells))
             except ValueError:
@@ -123,7 +132,7 @@ class NumberFormat:
             return math.nan
         if _PATTERNS[mark].fullmatch(cell) or _PATTERNS[mark].fullmatch(cell := _bare(cell)):
             value = float(cell.translate(_TO_PLAIN[mark]))
-            return math.nan if self.has_numeric_missing and f"{value:g}" in self._missing else value
+            return math.nan if value in self.missing_codes else value
         if cell.lower() in ("true", "false"):  # such a column is read only when it is asked for
             return float(cell.lower() == "true")
         raise NotANumberError

@@ -19,7 +19,7 @@ from prinax.tables.roles import model_columns
 
 def with_missing_codes(dataset: Dataset, reading: Reading) -> Dataset:
     """Numbers that stand for a missing value, such as -999, as NaN."""
-    codes = NumberFormat(na=reading.na).missing_numbers() if reading.na else []
+    codes = NumberFormat(na=reading.na).missing_codes if reading.na else []
     if not codes:
         return dataset
     if dataset.source.sparse:
@@ -51,9 +51,8 @@ def with_roles(dataset: Dataset, reading: Reading) -> Dataset:
         for name in ("id", "label", "weights", "exclude")
     )
     claimed: set[int | None] = {*ids, *labels, *weights, *excluded}
-    chosen = model_columns(
-        header, reading if dataset.names else replace(reading, expected=None), claimed
-    )
+    matchable = reading if dataset.names else replace(reading, expected=None)
+    chosen = model_columns(header, matchable, claimed)
     kept = [c for c in range(header.width) if c not in claimed] if chosen is None else chosen
     if not kept:
         raise InputError("No column is left. Check the columns that were chosen.")

@@ -87,12 +87,13 @@ class Collector:
 
         texts = [_joined(parts) for parts in zip(*self.texts, strict=True)]
         has_ids = roles.id is not None and bool(texts)
-        is_id_named = roles.id is not None and self.header.given and self.header.given[roles.id]
         dataset = Dataset(
             self.store.finish(),
             names=tuple(names[column] for column in roles.measurements),
             ids=texts.pop(0) if has_ids else None,
-            id_name=names[roles.id] if roles.id is not None and is_id_named else "id",
+            id_name=names[roles.id]
+            if roles.id is not None and self.header.is_named(roles.id)
+            else "id",
             labels=dict(zip((names[column] for column in roles.labels), texts, strict=False)),
             weights=np.concatenate(self.weights) if self.weights else None,
             notes=tuple(notes),
@@ -108,12 +109,14 @@ class Collector:
 
 def _joined(parts: tuple[Any, ...]) -> Array:
     """One column of labels, from lists of text or polars series."""
-    arrays = [
-        np.array(part, object) if isinstance(part, list) else part.to_numpy() for part in parts
-    ]
-    joined: Array = np.concatenate(arrays)
-    if joined.dtype == object:
-        for row, text in enumerate(joined):
-            if type(text) is str and text[:1] == "'":
-                joined[row] = unquoted(text)
-    return joined
+    return np.concatenate([*map(_unquoted_labels, parts)])
+
+
+def _unquoted_labels(part: Any) -> Array:
+    if isinstance(part, list):
+        return np.array([*map(unquoted, part)], object)
+    if isinstance(part, np.ndarray):
+        return part
+    if str(part.dtype) == "String" and part.str.starts_with("'").any():
+        return np.array([text and unquoted(text) for text in part], object)
+    return np.asarray(part.to_numpy())

@@ -32,7 +32,9 @@ def stacked_datasets(datasets: Iterator[Dataset], paths: list[str], stack: Any) 
         at = int(np.searchsorted(edges, row, side="right")) - 1
         return f"{parts[at].place(row - int(edges[at]))} of {paths[at]}"
 
-    whole = replace(first, source=stack([part.source for part in parts]), place=place)
+    source, dtypes = stack([part.source for part in parts]), {part.column_dtypes for part in parts}
+    shared_dtypes = first.column_dtypes if len(dtypes) == 1 else ()
+    whole = replace(first, source=source, place=place, column_dtypes=shared_dtypes)
     return with_labels_of(parts, whole)
 
 
@@ -46,6 +48,7 @@ def with_labels_of(parts: list[Dataset], whole: Dataset) -> Dataset:
         ids=joined([part.ids for part in parts]),
         labels={name: values for name, values in labels.items() if values is not None},
         totals=tuple(place for part in parts for place in part.totals),
+        rounded=tuple({name: None for part in parts for name in part.rounded}),
         weights=joined([part.weights for part in parts]),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
     )

@@ -12,18 +12,11 @@ from typing import IO
 import numpy as np
 
 from prinax.errors import InputError
-from prinax.tables.cells import Kind, NumberFormat
-from prinax.tables.layout import Row
+from prinax.tables.cells import Kind, NumberFormat, Row
 from prinax.tables.reading import Reading
 
 CHUNK_BYTES = 2**24
-_SEPARATORS = (
-    "\t",
-    ";",
-    "|",
-    ",",
-    " ",
-)  # a later one may also stand inside the cells of an earlier
+_SEPARATORS = "\t;|, "  # a later one may also stand inside the cells of an earlier
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 _HEAD_ROWS, _HEAD_CELLS = 300, 100_000
 
@@ -75,9 +68,8 @@ class DelimitedText:
         given = reading.separator and _SEPARATOR_NAMES.get(reading.separator, reading.separator)
         if given is not None and len(given.encode()) != 1:
             raise InputError(f"--separator takes one character, tab or space, not {given!r}.")
-        self.separator = given or max(
-            (s for s in _SEPARATORS if s != reading.decimal), key=lambda s: self._rank(s, numbers)
-        )
+        candidates = (separator for separator in _SEPARATORS if separator != reading.decimal)
+        self.separator = given or max(candidates, key=lambda each: self._rank(each, numbers))
 
     def head(self) -> list[Row]:
         return leading_rows(Piece(1, self._first, self.separator).rows())
@@ -90,18 +82,18 @@ class DelimitedText:
             yield piece
             first_line += piece.count(b"\n")
 
-    def _rank(self, separator: str, numbers: NumberFormat) -> tuple[bool, bool, float, bool]:
+    def _rank(self, separator: str, numbers: NumberFormat) -> tuple[float, ...]:
         """A separator should give rows of one length, with a column of numbers among them."""
         if separator != " " and separator.encode() not in self._first[: 2**20]:
-            return False, False, 0, False
+            return ()
         try:
             rows = leading_rows(Piece(1, self._first, separator).rows())
         except InputError:
-            return False, False, 0, False
+            return ()
         split = [row.cells for row in rows if not row.is_blank()]
         lengths = Counter(len(cells) for cells in split if len(cells) > 1)
         if not lengths:
-            return False, False, 0, False
+            return ()
         width = max(lengths, key=lambda length: lengths[length] * length)
         regular = [cells[:100] for cells in split if len(cells) == width][-20:]
         has_numbers = any(
@@ -112,12 +104,7 @@ class DelimitedText:
         is_usual = sum(len(cells) > 1 for cells in later) > len(later) / 2
         fitting = lengths[width] + (len(split[0]) in (width - 1, width + 1))
         all_numbers = all(numbers.kind(cell) is Kind.NUMBER for cell in regular[-1])
-        return (
-            is_usual and has_numbers,
-            is_usual,
-            round(fitting / len(split), 1) * is_usual,
-            all_numbers and is_usual,
-        )
+        return (has_numbers, round(fitting / len(split), 1), all_numbers) if is_usual else ()
 
 
 def leading_rows(rows: Iterator[Row]) -> list[Row]:

@@ -17,20 +17,19 @@ def parse_quickly(
     import polars as pl
 
     data, separator, has_comma = piece.data, piece.separator.encode(), numbers.decimal == ","
-    if numbers.has_numeric_missing or not numeric:
+    if numbers.missing_codes or not numeric:
         return None
     if (b'"' in data and separator + b' "' in data) or (has_comma and re.search(rb"\.\d", data)):
         return None
     names, is_numeric = [str(column) for column in range(width)], set(numeric)
+    schema = {name: pl.Float64 if at in is_numeric else pl.String for at, name in enumerate(names)}
     spelling = numbers.last_missing
     try:
         frame = pl.read_csv(
             data,
             has_header=False,
             separator=piece.separator,
-            schema={
-                name: pl.Float64 if c in is_numeric else pl.String for c, name in enumerate(names)
-            },
+            schema=schema,
             decimal_comma=has_comma,
             null_values={names[column]: spelling for column in numeric} if spelling else None,
         )
@@ -39,9 +38,8 @@ def parse_quickly(
     if len(frame) != piece.count(b"\n"):
         return None
     # polars pads a short row with nulls, and keeps a blank one.
-    if frame.to_series(width - 1).has_nulls() and piece.count(separator) != len(frame) * (
-        width - 1
-    ):
+    may_be_padded = frame.to_series(width - 1).has_nulls()
+    if may_be_padded and piece.count(separator) != len(frame) * (width - 1):
         return None
     values = (frame if numeric == list(range(width)) else frame[:, numeric]).to_numpy()
     if np.isnan(values[np.isnan(values[:, 0])]).all(axis=1).any():

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from prinax.arrays import FLOAT64
+from prinax.arrays import FLOAT64, DType
 from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.sources.recognize import as_source, library_of
 from prinax.tables.cells import Kind, NumberFormat
 from prinax.tables.collect import Collector
 from prinax.tables.header import Header
+from prinax.tables.ids import is_id_name
 from prinax.tables.reading import Reading
-from prinax.tables.roles import Roles, assign_roles, is_id_name
+from prinax.tables.roles import Roles, assign_roles
 from prinax.tables.styles import DaskStyle
-from prinax.tables.typed import SAMPLE_ROWS, PandasTable, PolarsTable, table_of
-from prinax.text import listing
+from prinax.tables.typed import SAMPLE_ROWS, PolarsTable, TypedTable, table_of
 
 _BATCH_CELLS = 2**21
 
@@ -31,16 +31,10 @@ def read_frame(frame: Any, reading: Reading) -> Dataset:
     roles = _roles(header, table, reading)
     source = table.source(roles.measurements)
     weights = None if roles.weights is None else table.numbers(roles.weights)
-    rounded = [
-        header.names[c]
-        for c in roles.measurements
-        if source.dtype.kind == "f" and table.has_long_integers(c)
-    ]
-    roles.notes += [f"Rounded to 16 digits, to stand beside floats: {listing(rounded)}."] * bool(
-        rounded
-    )
+    dtypes = _own_dtypes(table, roles.measurements, source.dtype)
+    rounded = _rounded(table, roles.measurements, dtypes, source.dtype)
     ids = table.index if roles.id is None else table.labels(roles.id)
-    return Dataset(
+    dataset = Dataset(
         source,
         names=tuple(header.names[column] for column in roles.measurements),
         ids=ids,
@@ -49,10 +43,38 @@ def read_frame(frame: Any, reading: Reading) -> Dataset:
         weights=weights,
         notes=tuple(roles.notes),
         frame=table.style(roles),
-        rounded=tuple(rounded),
         has_header=table.has_header,
         column_order=tuple(header.names),
     )
+    return _with_dtypes(dataset, dtypes, header, rounded)
+
+
+def _own_dtypes(table: TypedTable, columns: list[int], shared: DType) -> tuple[DType, ...]:
+    """See `Dataset.column_dtypes`."""
+    examples = {table.dtypes[column]: column for column in columns}
+    own = {dtype: table.numpy_dtype(column) for dtype, column in examples.items()}
+    return () if set(own.values()) <= {shared} else tuple(own[table.dtypes[c]] for c in columns)
+
+
+def _rounded(
+    table: TypedTable, columns: list[int], dtypes: tuple[DType, ...], shared: DType
+) -> set[int]:
+    """The columns with whole numbers that are too long for the floats that they stand beside."""
+    pairs = zip(columns, dtypes if shared.kind == "f" else (), strict=False)
+    wide = (column for column, dtype in pairs if dtype.kind in "iu" and dtype.itemsize == 8)
+    numbers = ((column, table.numbers(column)) for column in wide)
+    return {column for column, values in numbers if ((values > 2**53) | (values < -(2**53))).any()}
+
+
+def _with_dtypes(
+    dataset: Dataset, dtypes: tuple[DType, ...], header: Header, rounded: set[int]
+) -> Dataset:
+    if rounded:
+        names = header.listed(rounded)
+        dataset = dataset.noting(f"Rounded to 16 digits, to stand beside floats: {names}.")
+    if not dtypes:
+        return dataset
+    return replace(dataset, column_dtypes=dtypes, rounded=tuple(header.names[c] for c in rounded))
 
 
 def _read_dask_frame(frame: Any, reading: Reading) -> Dataset:
@@ -60,20 +82,18 @@ def _read_dask_frame(frame: Any, reading: Reading) -> Dataset:
     names, dtypes = [str(name) for name in frame.columns], list(frame.dtypes)
     header = Header(names, len(names))
     kinds = [Kind.NUMBER if dtype.kind in "fiub" else Kind.TEXT for dtype in dtypes]
-    roles = assign_roles(
-        header, kinds, lambda c: [2, 3] if dtypes[c].kind in "iu" else [0.5], reading, True
-    )
+    stand_ins: list[list[Any]] = [[2, 3] if dtype.kind in "iu" else [0.5] for dtype in dtypes]
+    roles = assign_roles(header, kinds, stand_ins.__getitem__, reading, has_ids=True)
     if texts := [names[column] for column in roles.measurements if kinds[column] is Kind.TEXT]:
         raise InputError(f"Column {texts[0]!r} is not numeric. Convert it, or leave it out.")
     chosen = [dtypes[column] for column in roles.measurements]
     dtype = np.result_type(*(kind if isinstance(kind, np.dtype) else FLOAT64 for kind in chosen))
     rows = frame.iloc[:, roles.measurements].astype(dtype)
+    weights = None if roles.weights is None else frame[frame.columns[roles.weights]]
     return Dataset(
         as_source(rows.to_dask_array()),
         names=tuple(header.names[column] for column in roles.measurements),
-        weights=None
-        if roles.weights is None
-        else frame[frame.columns[roles.weights]].compute().to_numpy(),
+        weights=None if weights is None else weights.compute().to_numpy(),
         notes=tuple(roles.notes),
         frame=DaskStyle(frame.index),
     )
@@ -86,45 +106,43 @@ def read_parquet(path: Path, reading: Reading) -> Dataset:
         scan = pl.scan_parquet(path, glob=False, low_memory=True)
         first = PolarsTable(scan.head(SAMPLE_ROWS).collect())
         header = Header(first.names, len(first.names))
-        roles = _roles(
-            header, first, _with_stored_index(reading, header, pl.read_parquet_metadata(path))
-        )
-        numeric = [*roles.measurements, *([] if roles.weights is None else [roles.weights])]
-        texts = [*([] if roles.id is None else [roles.id]), *roles.labels]
+        indexed = _with_stored_index(reading, header, pl.read_parquet_metadata(path))
+        roles = _roles(header, first, indexed)
+        numeric, texts = roles.numeric, roles.texts
         dtypes = {first.numbers(column).dtype for column in numeric}
         dtype, length = np.result_type(*dtypes) if dtypes else FLOAT64, 0
+        own_dtypes, rounded = _own_dtypes(first, roles.measurements, dtype), set()
         collector = Collector(header, roles, reading, dtype, "row")
         for batch in scan.collect_batches(chunk_size=max(_BATCH_CELLS // header.width, 256)):
             table = PolarsTable(batch)
             values = table.source(numeric).read(slice(0, len(batch))).dense()
             lines = length + 1 + np.arange(len(batch))
             collector.add(values, [table.series[column] for column in texts], lines)
+            rounded |= _rounded(table, roles.measurements, own_dtypes, dtype)
             length += len(batch)
     except pl.exceptions.PolarsError as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"It cannot be read as Parquet ({reason}). It may be cut short.") from None
-    return collector.finish(roles.notes)
+    return _with_dtypes(collector.finish(roles.notes), own_dtypes, header, rounded)
 
 
 def _with_stored_index(reading: Reading, header: Header, metadata: dict[str, str]) -> Reading:
     """pandas writes its index as columns, which name the rows and measure nothing."""
     stored = json.loads(metadata.get("pandas", "{}")).get("index_columns", [])
     used = {*header.find(reading.columns, "--columns"), *map(header.named, reading.expected or ())}
-    index = [header.named(name) for name in stored if isinstance(name, str)]
-    index = [column for column in index if column is not None and column not in used]
+    found = (header.named(name) for name in stored if isinstance(name, str))
+    index = [column for column in found if column is not None and column not in used]
     if not index:
         return reading
     first = index.pop(0) if reading.id is None else reading.id
     if not index:
         return replace(reading, id=first)
     labels = [reading.label] if isinstance(reading.label, str | int) else reading.label or ()
-    rest = [
-        column for column in index if column is not None and [column] != header.find(first, "--id")
-    ]
+    rest = [column for column in index if [column] != header.find(first, "--id")]
     return replace(reading, id=first, label=[*labels, *rest])
 
 
-def _roles(header: Header, table: "PandasTable | PolarsTable", reading: Reading) -> Roles:
+def _roles(header: Header, table: TypedTable, reading: Reading) -> Roles:
     naming = header if table.has_header else Header(None, header.width, table.names)
     roles = assign_roles(naming, table.kinds, table.sample, reading, table.index is not None)
     if reading.as_text:
@@ -148,17 +166,15 @@ def _first_odd_row(values: list[Any]) -> int | None:
     """Where a column of mostly numbers has the text that made it a column of text."""
     numbers = NumberFormat()
     kinds = [Kind.EMPTY if value is None else numbers.kind(str(value)) for value in values]
-    odd = [
-        row
-        for row, kind in enumerate(kinds)
-        if kind is not Kind.NUMBER and isinstance(values[row], str)
-    ]
-    return odd[0] if odd and kinds.count(Kind.NUMBER) > kinds.count(Kind.TEXT) else None
+    if kinds.count(Kind.NUMBER) <= kinds.count(Kind.TEXT):
+        return None
+    texts = (row for row, value in enumerate(values) if isinstance(value, str))
+    return next((row for row in texts if kinds[row] is not Kind.NUMBER), None)
 
 
-def _not_numeric(table: "PandasTable | PolarsTable", column: int, row: int) -> InputError:
+def _not_numeric(table: TypedTable, column: int, row: int) -> InputError:
+    name, value = table.names[column], table.sample(column)[row]
     return InputError(
-        f"Column {table.names[column]!r} is not numeric: row {row} holds "
-        f"{table.sample(column)[row]!r}. "
+        f"Column {name!r} is not numeric: row {row} holds {value!r}. "
         "Convert it to numbers, or leave it out with exclude or label."
     )

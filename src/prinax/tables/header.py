@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,6 +29,8 @@ class Header:
         if self.given is None and self.made_up is not None:
             return list(self.made_up)
         names, taken = [], set(self.given or ())
+        if len(taken) == self.width and "" not in taken:
+            return list(self.given or ())
         seen: Counter[str] = Counter()
         for position, given in enumerate(self.given or [""] * self.width, 1):
             name = base = given or f"V{position}"
@@ -49,6 +51,13 @@ class Header:
         for position, name in enumerate(map(_folded, self.names)):
             loose[name] = None if name in loose else position
         return loose
+
+    def is_named(self, column: int) -> bool:
+        """Whether the table itself gave this column a name."""
+        return bool(self.given and self.given[column])
+
+    def listed(self, columns: Iterable[int]) -> str:
+        return listing([self.names[column] for column in sorted(columns)])
 
     def named(self, name: str) -> int | None:
         """The column with this name; letter case and spacing count only where they must."""

@@ -122,10 +122,8 @@ def matching_blocks(blocks: Any, reading: Reading) -> Iterator[Dataset]:
     """Each block of a stream with the columns of the first, and with its rows numbered on."""
     start, first = 0, None
     for number, block in enumerate(blocks):
-        if (
-            len(np.shape(block) if isinstance(block, list | tuple) else getattr(block, "shape", ()))
-            == 1
-        ):
+        shape = np.shape(block) if isinstance(block, list | tuple) else getattr(block, "shape", ())
+        if len(shape) == 1:
             block = np.asarray(block)[None]
         expected = first.names if first and first.names else reading.expected
         part = read_any(block, replace(reading, expected=expected))

@@ -40,6 +40,7 @@ def transposed(dataset: Dataset) -> Dataset:
         notes=notes,
         place=place,
         totals=dataset.totals,
+        rounded=dataset.rounded,
         has_header=names is not None,
     )
 
@@ -62,9 +63,8 @@ def with_samples(dataset: Dataset, sheet: Dataset) -> Dataset:
             f"No column of the sample sheet holds the rows' IDs ({listing(ids)}). Check that "
             "they are spelt alike, and whether the data needs --transpose or --id."
         )
-    if repeated := [
-        name for name, count in Counter(keys[key]).items() if count > 1 and name in known
-    ]:
+    counts = Counter(name for name in keys[key] if name in known)
+    if repeated := [name for name, count in counts.items() if count > 1]:
         raise InputError(
             f"The sample sheet lists {listing(repeated)} more than once. Keep one of each."
         )

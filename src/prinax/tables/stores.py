@@ -59,14 +59,15 @@ def _member(root: Any, key: str | None) -> Any:
         return root
     if key is not None and key in root:
         return root[key]
-    found = [
-        name
-        for name, node in _nodes(root, "")
-        if len(node.attrs.get("shape", getattr(node, "shape", ()))) == 2
-    ]
+    found = [name for name, node in _nodes(root, "") if len(_shape(node)) == 2]
     if key is None and len(found) == 1:
         return root[found[0]]
     raise InputError(f"Its matrices are: {listing(found) or 'none'}. Name the data's with --key.")
+
+
+def _shape(node: Any) -> Any:
+    """A sparse matrix is a group, which has its shape as an attribute."""
+    return node.attrs.get("shape", getattr(node, "shape", ()))
 
 
 def _nodes(group: Any, prefix: str) -> list[tuple[str, Any]]:
@@ -89,7 +90,6 @@ def _source(node: Any, reading: Reading) -> Source:
 
     is_by_columns = node.attrs["encoding-type"] == "csc_matrix"
     stored = SlicedSparseSource(node, int(node.attrs["shape"][0 if is_by_columns else 1]))
-    loaded: Any = stored
-    if stored.entries * (stored.dtype.itemsize + 8) <= limit:
-        loaded = SparseSource(stored.read(slice(0, stored.shape[0])))  # type: ignore[arg-type]
-    return loaded.transposed() if is_by_columns else loaded  # type: ignore[no-any-return]
+    fits = stored.entries * (stored.dtype.itemsize + 8) <= limit
+    matrix = SparseSource(stored.read(slice(0, stored.shape[0]))) if fits else stored
+    return matrix.transposed() if is_by_columns else matrix

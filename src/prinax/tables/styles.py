@@ -1,33 +1,26 @@
 """Results in the caller's kind of frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from prinax.arrays import Array
-from prinax.dataset import Dataset
+from prinax.arrays import Array, DType
+from prinax.dataset import Dataset, FrameStyle
 
 
 @dataclass(frozen=True, eq=False)
-class PandasStyle:
+class PandasStyle(FrameStyle):
     index: Any
-
-    @property
-    def library(self) -> str:
-        return "pandas"
+    library = "pandas"
 
     def take_rows(self, rows: slice | Array) -> "PandasStyle":
-        return replace(self, index=self.index[rows])
+        return PandasStyle(self.index[rows])
 
     def aligned(self, values: Any) -> Any:
-        index = getattr(values, "index", None)
-        is_shuffled = (
-            hasattr(index, "is_unique")
-            and len(values) == len(self.index)
-            and not self.index.equals(index)
-        )
-        is_matched = is_shuffled and self.index.is_unique and self.index.isin(index).all()
-        return values.loc[self.index] if is_matched else values
+        own, other = self.index, getattr(values, "index", None)
+        if not hasattr(other, "is_unique") or len(values) != len(own) or own.equals(other):
+            return values
+        return values.loc[own] if own.is_unique and own.isin(other).all() else values
 
     def build(self, dataset: Dataset, result: Array, names: Sequence[str] | None) -> Any:
         import pandas as pd
@@ -37,16 +30,10 @@ class PandasStyle:
         return pd.DataFrame(result, self.index, None if names is None else list(names), copy=False)
 
 
-class PolarsStyle:
+class PolarsStyle(FrameStyle):
     """polars has no index, so the IDs come back as a first column."""
 
     library = "polars"
-
-    def take_rows(self, rows: slice | Array) -> "PolarsStyle":
-        return self
-
-    def aligned(self, values: Any) -> Any:
-        return values
 
     def build(self, dataset: Dataset, result: Array, names: Sequence[str] | None) -> Any:
         import polars as pl
@@ -59,14 +46,7 @@ class PolarsStyle:
         return frame
 
 
-@dataclass(frozen=True, eq=False)
-class DaskStyle:
-    index: Any
-
-    @property
-    def library(self) -> str:
-        return "pandas"
-
+class DaskStyle(PandasStyle):
     def take_rows(self, rows: slice | Array) -> "DaskStyle":
         return DaskStyle(None)  # positions cannot be applied to a lazy index
 
@@ -82,28 +62,41 @@ class DaskStyle:
 def labelled_frame(table: Dataset, values: Array, library: str, span: slice, step: int) -> Any:
     """A whole table: its IDs, labels and `values`, in the order that its columns had."""
     values = values.astype(values.dtype.newbyteorder("="), copy=False)
-    columns = {name: labels[::step] for name, labels in table.labels.items()}
-    has_index = table.ids is not None and table.id_name not in table.column_order
-    if table.ids is not None and not (has_index and library == "pandas"):
-        columns[table.id_name] = table.ids[::step]
-    places = {name: place for place, name in enumerate(table.column_order)}
-    order = sorted([*columns, *(table.names or ())], key=lambda name: places.get(name, -1))
+    names = list(table.names or ())
+    labels = {name: column[::step] for name, column in table.labels.items()}
+    is_indexed = library == "pandas" and table.id_name not in table.column_order
+    if table.ids is not None and not is_indexed:
+        labels[table.id_name] = table.ids[::step]
+    order = table.in_table_order([*labels, *names])
     if library != "pandas":
-        import polars as pl
-
-        frame = pl.from_numpy(values, list(table.names or ()), orient="row")
-        plain = {
-            name: labels.tolist() if labels.dtype == object else labels
-            for name, labels in columns.items()
-        }
-        return frame.hstack(
-            [pl.Series(name, labels, strict=False) for name, labels in plain.items()]
-        )[order]
+        return polars_frame(values, names, table.column_dtypes).hstack(_series(labels))[order]
     import pandas as pd
 
     index: Any = pd.RangeIndex(span.start, span.stop, step)
-    if has_index:
+    if table.ids is not None and is_indexed:
         ids = table.ids[::step]
         ids = [tuple(i) if isinstance(i, list) else i for i in ids] if ids.dtype == object else ids
         index = pd.Index(ids, name=None if table.id_name == "id" else table.id_name)
-    return pd.DataFrame(values, index, table.names, copy=False).assign(**columns)[order]
+    frame = pd.DataFrame(values, index, names, copy=False)
+    if table.column_dtypes:
+        frame = frame.astype(dict(zip(names, table.column_dtypes, strict=True)))
+    return frame.assign(**labels)[order]
+
+
+def polars_frame(values: Array, names: Sequence[str], dtypes: Sequence[DType] = ()) -> Any:
+    """`dtypes` gives each column its own."""
+    import polars as pl
+
+    if not dtypes:
+        return pl.from_numpy(values, list(names), orient="row")
+    columns = zip(names, values.T, dtypes, strict=True)
+    return pl.DataFrame({name: column.astype(dtype) for name, column, dtype in columns})
+
+
+def _series(labels: dict[str, Array]) -> list[Any]:
+    import polars as pl
+
+    return [
+        pl.Series(name, column.tolist() if column.dtype == object else column, strict=False)
+        for name, column in labels.items()
+    ]

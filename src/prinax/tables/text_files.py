@@ -8,9 +8,9 @@ from typing import IO, Any
 from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.tables.body import Body
-from prinax.tables.cells import Kind, NumberFormat
+from prinax.tables.cells import Kind, NumberFormat, Row
 from prinax.tables.delimited import DelimitedText, leading_rows
-from prinax.tables.layout import Row, find_layout
+from prinax.tables.layout import find_layout
 from prinax.tables.reading import Reading
 from prinax.text import listing
 from prinax.threads import read_ahead
@@ -19,9 +19,8 @@ from prinax.threads import read_ahead
 def read_delimited(stream: IO[bytes], reading: Reading) -> Dataset:
     numbers = NumberFormat(reading.decimal, reading.na)
     text = DelimitedText(stream, reading, numbers)
-    layout = find_layout(
-        _squared(text.head()) if reading.triangle else text.head(), numbers, reading.header
-    )
+    head = _squared(text.head()) if reading.triangle else text.head()
+    layout = find_layout(head, numbers, reading.header)
     body = Body(layout, numbers, reading, text.separator)
     for piece in read_ahead(text.pieces(layout.sample[0].line)):
         body.add_piece(piece)
@@ -29,13 +28,9 @@ def read_delimited(stream: IO[bytes], reading: Reading) -> Dataset:
 
 
 def _squared(head: list[Row]) -> list[Row]:
-    width = max((len(row.cells) for row in head), default=0)
-    is_ragged = len({len(row.cells) for row in head}) > 2
-    return (
-        [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in head]
-        if is_ragged
-        else head
-    )
+    """The rows of a triangle, padded to one length."""
+    lengths = {len(row.cells) for row in head}
+    return [row.padded(max(lengths)) for row in head] if len(lengths) > 2 else head
 
 
 def read_workbook(path: Path, reading: Reading) -> Dataset:
@@ -46,7 +41,7 @@ def read_workbook(path: Path, reading: Reading) -> Dataset:
         with CalamineWorkbook.from_path(str(path)) as workbook:
             names = workbook.sheet_names
             name = _chosen_sheet(workbook, reading.sheet, numbers)
-            cells = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            cells = _cells(workbook, name)
     except CalamineError as error:
         raise InputError(
             f"It cannot be read as a workbook ({error}). Save it again, or if it is really text, "
@@ -65,9 +60,8 @@ def _chosen_sheet(workbook: Any, sheet: str | int | None, numbers: NumberFormat)
     """The sheet asked for, or else the first that has a table of numbers."""
     names: list[str] = workbook.sheet_names
     if sheet is None:
-        return next(
-            (n for n in names if len(names) == 1 or _has_table(workbook, n, numbers)), names[0]
-        )
+        tables = (name for name in names if len(names) == 1 or _has_table(workbook, name, numbers))
+        return next(tables, names[0])
     for name in names:
         if name.strip().casefold() == str(sheet).strip().casefold():
             return name
@@ -77,8 +71,13 @@ def _chosen_sheet(workbook: Any, sheet: str | int | None, numbers: NumberFormat)
     raise InputError(f"It has no sheet {sheet!r}. Its sheets are {listing(names)}.")
 
 
+def _cells(workbook: Any, name: str, rows: int | None = None) -> Any:
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+    return sheet.to_python(skip_empty_area=rows is not None, nrows=rows)
+
+
 def _has_table(workbook: Any, name: str, numbers: NumberFormat) -> bool:
-    rows = leading_rows(_as_text(workbook.get_sheet_by_name(name).to_python(nrows=100), 1))
+    rows = leading_rows(_as_text(_cells(workbook, name, 100), 1))
     counts = [sum(numbers.kind(cell) is Kind.NUMBER for cell in row.cells) for row in rows]
     return sum(count >= 2 for count in counts) >= 3
 

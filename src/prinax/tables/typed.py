@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax.arrays import FLOAT64, Array, DType
 from prinax.errors import InputError
 from prinax.sources.base import Source
 from prinax.sources.columns import side_by_side
@@ -18,7 +18,7 @@ from prinax.tables.styles import PandasStyle, PolarsStyle
 SAMPLE_ROWS = 1000
 
 
-def table_of(frame: Any) -> "PandasTable | PolarsTable":
+def table_of(frame: Any) -> "TypedTable":
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(frame, pandas.DataFrame):
         return PandasTable(frame)
@@ -40,12 +40,14 @@ class PandasTable:
         self.kinds = [self._kind(column, dtype) for column, dtype in enumerate(self.dtypes)]
 
     def _kind(self, column: int, dtype: Any) -> Kind:
+        if dtype.kind in "fiub":
+            return Kind.NUMBER
         if dtype.kind == "c":
             raise InputError(
                 f"Column {self.names[column]!r} holds complex numbers. Pass real ones."
             )
         if dtype.name != "object":
-            return Kind.NUMBER if dtype.kind in "fiub" else Kind.TEXT
+            return Kind.TEXT
         from pandas.api.types import infer_dtype
 
         holds = infer_dtype(self.frame.iloc[:, column])
@@ -55,8 +57,10 @@ class PandasTable:
     def is_plain_text(self, column: int) -> bool:
         return self.dtypes[column].name in ("object", "str", "string")
 
-    def has_long_integers(self, column: int) -> bool:
-        return self.dtypes[column].kind in "iu" and _is_beyond_float64(self.numbers(column))
+    def numpy_dtype(self, column: int) -> DType:
+        """Also for a column that may hold nulls, which is read as floats."""
+        dtype = getattr(self.dtypes[column], "numpy_dtype", self.dtypes[column])
+        return dtype if isinstance(dtype, np.dtype) and dtype.kind in "fiub" else FLOAT64
 
     def sample(self, column: int) -> list[Any]:
         return list(self.frame.iloc[:SAMPLE_ROWS, column].tolist())
@@ -71,20 +75,16 @@ class PandasTable:
         frame, dtypes = self.frame, {self.dtypes[column] for column in columns}
         if not columns:
             return ArraySource(np.zeros((len(frame), 0)))
-        is_plain = (
-            len(dtypes) == 1
-            and isinstance(dtype := next(iter(dtypes)), np.dtype)
-            and dtype.kind != "O"
-        )
-        # A frame made from one array gives it back with no copy; its two ends then share a base.
-        ends = (self.numbers(columns[0]), self.numbers(columns[-1])) if is_plain else None
-        if ends and (np.diff(columns) == 1).all() and ends[0].base is ends[1].base:
+        if len(dtypes) == 1 and (np.diff(columns) == 1).all() and self._are_one_array(columns):
             return ArraySource(frame.iloc[:, columns[0] : columns[-1] + 1].to_numpy())
-        wanted = set(columns)
-        arrays = {
-            c: _pandas_numbers(series) for c, (_, series) in enumerate(frame.items()) if c in wanted
-        }
-        return side_by_side([arrays[column] for column in columns])
+        series = [column for _name, column in frame.items()]
+        return side_by_side([_pandas_numbers(series[column]) for column in columns])
+
+    def _are_one_array(self, columns: list[int]) -> bool:
+        """A frame made from one array gives it back with no copy. Its two ends share a base."""
+        first, last = columns[0], columns[-1]
+        is_plain = isinstance(self.dtypes[first], np.dtype) and self.dtypes[first].kind != "O"
+        return is_plain and self.numbers(first).base is self.numbers(last).base
 
     def style(self, roles: Roles) -> PandasStyle:
         index = self.frame.index
@@ -93,10 +93,6 @@ class PandasTable:
 
             index = pd.Index(self.frame.iloc[:, roles.id])
         return PandasStyle(index)
-
-
-def _is_beyond_float64(values: Array) -> bool:
-    return bool(max(values.max(initial=0), -float(values.min(initial=0))) > 2**53)
 
 
 def _pandas_numbers(series: Any) -> Array:
@@ -117,33 +113,30 @@ class PolarsTable:
 
         self.series: list[Any] = []
         self.names: list[str] = []
+        self.dtypes: list[Any] = []
         self.vectors: list[tuple[int, Array]] = []
         for series in frame.get_columns():
-            if isinstance(series.dtype, pl.Array | pl.List) and series.dtype.inner.is_numeric():
+            dtype = series.dtype
+            if isinstance(dtype, pl.Array | pl.List) and dtype.inner.is_numeric():
                 matrix = _vectors(series)
                 self.vectors.append((len(self.series), matrix))
                 self.series += list(matrix.T)
                 self.names += [f"{series.name}_{entry}" for entry in range(matrix.shape[1])]
+                self.dtypes += [dtype.inner] * matrix.shape[1]
             else:
                 self.series.append(series)
                 self.names.append(series.name)
+                self.dtypes.append(dtype)
         self.length = len(frame)
-        self.kinds = [
-            Kind.NUMBER
-            if isinstance(series, np.ndarray)
-            or series.dtype.is_numeric()
-            or series.dtype == pl.Boolean
-            else Kind.TEXT
-            for series in self.series
-        ]
+        are_numbers = (dtype.is_numeric() or dtype == pl.Boolean for dtype in self.dtypes)
+        self.kinds = [Kind.NUMBER if is_number else Kind.TEXT for is_number in are_numbers]
 
     def is_plain_text(self, column: int) -> bool:
-        return str(self.series[column].dtype) == "String"
+        return str(self.dtypes[column]) == "String"
 
-    def has_long_integers(self, column: int) -> bool:
-        return "Int64" in str(self.series[column].dtype) and _is_beyond_float64(
-            self.numbers(column)
-        )
+    def numpy_dtype(self, column: int) -> DType:
+        dtype = np.asarray(self.series[column][:0]).dtype
+        return dtype if dtype.kind in "fiub" else FLOAT64
 
     def sample(self, column: int) -> list[Any]:
         head = self.series[column][:SAMPLE_ROWS]
@@ -155,11 +148,9 @@ class PolarsTable:
 
     def numbers(self, column: int) -> Array:
         values = self.labels(column)
-        return (
-            values
-            if values.dtype != object
-            else np.asarray(self.series[column].cast(float).to_numpy())
-        )
+        if values.dtype == object:  # decimals, or booleans with nulls
+            return np.asarray(self.series[column].cast(float).to_numpy())
+        return values
 
     def source(self, columns: list[int]) -> Source:
         if not columns:
@@ -171,6 +162,9 @@ class PolarsTable:
 
     def style(self, roles: Roles) -> PolarsStyle:
         return PolarsStyle()
+
+
+TypedTable = PandasTable | PolarsTable
 
 
 def _vectors(series: Any) -> Array:

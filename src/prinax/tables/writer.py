@@ -1,20 +1,22 @@
 """Results as CSV, TSV, Parquet or .npy, written atomically and a block at a time."""
 
 import gzip
+import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import numpy as np
 
-from prinax.arrays import Array, spans
+from prinax.arrays import Array, DType, spans
 from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.storage.atomic import atomic_write, check_destination
 from prinax.tables.header import Header
+from prinax.tables.styles import polars_frame
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _BLOCK_CELLS = 2**22
@@ -42,6 +44,7 @@ def write_table(
     names: Sequence[str],
     compute: Callable[[Dataset], Any] = Dataset.to_numpy,
     row_shape: tuple[int, ...] | None = None,
+    dtypes: Sequence[DType] = (),
 ) -> None:
     """Write `compute` of each block of rows under `names`, after the rows' IDs and labels."""
     suffix, source = table_format(path), dataset.source
@@ -53,15 +56,19 @@ def write_table(
         if suffix == ".npy":
             _write_npy(file, parts, (length, *((len(names),) if row_shape is None else row_shape)))
         elif suffix == ".parquet":
-            _write_parquet(file, (_as_frame(part, names, False) for part in parts))
+            _write_parquet(file, (_as_frame(part, names, dtypes, False) for part in parts))
         else:
             is_zipped = str(path).lower().endswith(".gz")
-            with gzip.GzipFile("", "wb", 1, file) if is_zipped else nullcontext(file) as out:
-                for at, part in enumerate(parts):
-                    text = _as_frame(part, names, True).write_csv(
-                        include_header=not at, separator=_SEPARATORS[suffix]
-                    )
-                    cast("IO[bytes]", out).write(text.encode())
+            frames = (_as_frame(part, names, dtypes, True) for part in parts)
+            _write_text(file, frames, _SEPARATORS[suffix], is_zipped)
+
+
+def _write_text(file: IO[bytes], frames: Iterator[Any], separator: str, is_zipped: bool) -> None:
+    with gzip.GzipFile("", "wb", 1, file) if is_zipped else nullcontext(file) as out:
+        for at, frame in enumerate(frames):
+            text = io.BytesIO()  # so that a full disk raises Python's own error
+            frame.write_csv(text, include_header=not at, separator=separator)
+            out.write(text.getbuffer())
 
 
 def _fetched(piece: Dataset, result: Any) -> Array:
@@ -93,7 +100,9 @@ def _write_parquet(file: IO[bytes], frames: Iterator[Any]) -> None:
         raise failures[0]
 
 
-def _as_frame(part: Part, names: Sequence[str], for_spreadsheet: bool) -> Any:
+def _as_frame(
+    part: Part, names: Sequence[str], dtypes: Sequence[DType], for_spreadsheet: bool
+) -> Any:
     import polars as pl
 
     piece, values = part
@@ -105,15 +114,12 @@ def _as_frame(part: Part, names: Sequence[str], for_spreadsheet: bool) -> Any:
         unique = _kept_as_text(pl.Series(unique)).to_list()
         texts = [_kept_as_text(text) if text.dtype == pl.String else text for text in texts]
     native = values.dtype.newbyteorder("=") if values.dtype != np.float16 else np.float32
-    frame = pl.from_numpy(values.astype(native, copy=False), unique[: len(names)], orient="row")
+    frame = polars_frame(values.astype(native, copy=False), unique[: len(names)], dtypes)
     named = [text.alias(name) for text, name in zip(texts, unique[len(names) :], strict=True)]
     columns = dict(zip([*labels, *names], [*named, *frame.get_columns()], strict=True))
     if len(columns) < len(unique) or tuple(names) != piece.names:
         return pl.DataFrame([*named, *frame.get_columns()])
-    places = {name: place for place, name in enumerate(piece.column_order)}
-    return pl.DataFrame(
-        [columns[name] for name in sorted(columns, key=lambda n: places.get(n, -1))]
-    )
+    return pl.DataFrame([columns[name] for name in piece.in_table_order(columns)])
 
 
 def _as_series(column: Array) -> Any:

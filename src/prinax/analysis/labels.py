@@ -1,0 +1,34 @@
+"""A label column as groups, or as numbers."""
+
+import re
+
+import numpy as np
+
+from prinax.arrays import Array
+from prinax.errors import InputError
+
+
+def grouped(values: Array) -> tuple[list[str], Array]:
+    """The groups' names in natural order, and each row's group."""
+    numbers: dict[str, int] = {}
+    members = [numbers.setdefault(str(value), len(numbers)) for value in values.tolist()]
+    names = sorted(numbers, key=_natural_order)
+    return names, np.argsort([numbers[name] for name in names])[members]
+
+
+def _natural_order(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+def as_floats(values: Array) -> Array | None:
+    """A label as numbers, if that is what it holds. Those from a file are still text."""
+    if values.dtype.kind in "fiub":
+        return values.astype(float)
+    from prinax.tables.cells import NotANumberError, NumberFormat
+
+    numbers = NumberFormat()
+    try:
+        numbers.settle(map(str, values[:1000]), ";")
+        return np.array([numbers.number(str(value)) for value in values.tolist()])
+    except (NotANumberError, InputError):
+        return None

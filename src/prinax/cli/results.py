@@ -1,0 +1,59 @@
+"""Models, archives and scalings, as text or as one JSON object."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from prinax.cli.printing import print_json
+
+if TYPE_CHECKING:
+    from prinax.analysis.choosing import Choices
+    from prinax.compression.archive import Archive
+    from prinax.model import Model
+    from prinax.relatives.mds import Scaling
+
+_VARIANCES = ("explained_variance", "explained_variance_ratio")
+_MODEL = (
+    *("n_samples", "n_features", "n_components", "feature_names"),
+    *("centered", "scaled", "whiten", *_VARIANCES, "cumulative_variance_ratio"),
+    *("singular_values", "total_variance", "reconstruction_error", "relative_error"),
+)
+_ARCHIVE = (
+    *("shape", "n_features", "size", "raw_size", "ratio", "mode", "n_components"),
+    *("kept", "rmse", "scaled", "worst_column", "worst_rmse"),
+)
+_SCALING = ("eigenvalues", "explained_variance_ratio", "least_eigenvalue", "ids", "coordinates")
+_WHOLE_SPECTRUM = ("negative_eigenvalues", "goodness_of_fit")
+
+
+def print_model(
+    model: "Model", as_json: bool, with_notes: bool, choices: "Choices | None" = None
+) -> None:
+    if as_json:
+        rules = {"rules": choices.counts} if choices else {}
+        print_json(_fields(model, _MODEL) | {"info": asdict(model.info)} | rules)
+    else:
+        print(model.summary().as_text(with_notes) + (f"\n\n{choices}" if choices else ""))
+
+
+def print_archive(archive: "Archive", as_json: bool) -> None:
+    if not as_json:
+        print(archive)
+        return
+    model = None if archive.mode == "lossless" else archive.model
+    result = _fields(archive, _ARCHIVE) | {name: getattr(model, name, []) for name in _VARIANCES}
+    result.update(n_samples=archive.shape[0], dtype=archive.dtype.name, feature_names=archive.names)
+    print_json(result)
+
+
+def print_scaling(scaling: "Scaling", as_json: bool) -> None:
+    if not as_json:
+        print(scaling)
+        return
+    result = _fields(scaling, _SCALING + _WHOLE_SPECTRUM if scaling.is_small else _SCALING)
+    length, width = scaling.dataset.shape
+    result.update(n_samples=length, n_features=width, feature_names=scaling.dataset.names)
+    print_json(result | {"explained_variance": scaling.eigenvalues / (length - 1)})
+
+
+def _fields(result: object, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in names}

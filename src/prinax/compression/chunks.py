@@ -1,0 +1,121 @@
+"""The chunks of an open .pcz file, decoded as they are asked for."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from prinax.arrays import Array, result_dtype, spans
+from prinax.blocks.dense import DenseBlock
+from prinax.compression.container import ContainerReader, split
+from prinax.compression.labels import unpack_labels
+from prinax.compression.scheme import Scheme
+from prinax.memory import require_memory
+from prinax.sources.base import Source
+
+CHUNK_CELLS = 2**21
+_MOST_DEFLATION = 1040  # zlib's limit, which bounds what a section can truthfully claim to hold
+
+
+class Chunks:
+    """Section 0 is the scheme. Each chunk then has one section of rows, and one of labels."""
+
+    def __init__(self, file: ContainerReader, shape: tuple[int, ...]) -> None:
+        self.file, self.length, self.width = file, shape[0], math.prod(shape[1:])
+        self.rows, self.count = int(file.header["chunk_rows"]), int(file.header["k"])
+        if min(shape) < 1 or not self._is_plausible():
+            raise ValueError("its header claims a size that its contents cannot have")
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        what = f"Reading the axes of {self.file.path}"
+        require_memory(24 * self.count * self.width, None, what, "Use a larger machine.")
+        with self.file.guard():
+            scheme = Scheme.unpack(self.file.section(0), self.file.header, self.width)
+            scheme.prepare()
+        return scheme
+
+    def covering(self, span: slice) -> list[slice]:
+        stop = min(-(-span.stop // self.rows) * self.rows, self.length)
+        return spans(span.start - span.start % self.rows, stop, self.rows)
+
+    def section(self, chunk: slice, of_labels: bool = False) -> bytes:
+        return self.file.section(1 + 2 * (chunk.start // self.rows) + of_labels)
+
+    def _is_plausible(self) -> bool:
+        sections = self.file.header["sections"]
+        most_scheme_bytes = _MOST_DEFLATION * sections[0][0]
+        return bool(
+            1 <= self.rows <= max(CHUNK_CELLS // self.width, 1)
+            and len(sections) == 1 + 2 * -(-self.length // self.rows)
+            and 32 * self.width <= most_scheme_bytes
+            and 0 <= self.count <= min(self.length, self.width)
+            and self.count * self.width <= max(64 * most_scheme_bytes, 2**20)
+        )
+
+
+class Decoded(Source):
+    """The rows, or with `codes` their scores."""
+
+    def __init__(self, chunks: Chunks, codes: bool) -> None:
+        self.chunks, self.codes, self.scheme = chunks, codes, chunks.scheme
+        self.shape = chunks.length, chunks.count if codes else chunks.width
+        self.dtype = result_dtype(self.scheme.dtype) if codes else self.scheme.dtype
+        self.granule, self.fetch_seconds = chunks.rows, 1e-8 * self.entries
+
+    def read(self, span: slice) -> DenseBlock:
+        return DenseBlock(self.gather(span, map))
+
+    def gather(self, span: slice, run: Callable[..., Iterable[None]]) -> Array:
+        """`run` maps a function over the chunks, with or without threads."""
+        file, shape = self.chunks.file, (span.stop - span.start, self.shape[1])
+        require_memory(
+            math.prod(shape) * self.dtype.itemsize,
+            None,
+            f"Reading {shape[0]:,} rows of {file.path}",
+            "Read a range of rows, or use `prinax decompress`, which streams.",
+        )
+
+        def fill(chunk: slice) -> None:
+            first, stop = max(chunk.start, span.start), min(chunk.stop, span.stop)
+            wanted = self._decoded(chunk)[first - chunk.start : stop - chunk.start]
+            out[first - span.start : stop - span.start] = wanted
+
+        with file.guard():
+            out = np.empty(shape, self.dtype)
+            list(run(fill, self.chunks.covering(span)))
+        return out
+
+    def _decoded(self, chunk: slice) -> Array:
+        section, length = self.chunks.section(chunk), chunk.stop - chunk.start
+        if not self.codes:
+            return self.scheme.decode(section, length)
+        codes = self.scheme.decode_codes(section, length)
+        return np.asarray(np.multiply(codes, self.scheme.step, dtype=float))
+
+
+class DecodedLabels:
+    """One column of labels, which indexes as an array does."""
+
+    def __init__(self, chunks: Chunks, column: int) -> None:
+        self.chunks, self.column = chunks, column
+
+    def __getitem__(self, rows: Any) -> Any:
+        if not isinstance(rows, slice):
+            return np.asarray(self)[rows]
+        chunks = self.chunks
+        start, stop, _step = rows.indices(chunks.length)
+        # Even no rows have the column's dtype.
+        covering = chunks.covering(slice(start, stop)) or chunks.covering(slice(0, 1))
+        with chunks.file.guard():
+            labels = np.concatenate([*map(self._decoded, covering)])
+        return labels[start % chunks.rows :][: stop - start]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self[:], dtype)
+
+    def _decoded(self, chunk: slice) -> Array:
+        packed = split(self.chunks.section(chunk, of_labels=True))[self.column]
+        return unpack_labels(packed, chunk.stop - chunk.start)

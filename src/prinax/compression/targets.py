@@ -1,0 +1,98 @@
+"""Meeting a target: search for the step on a sample, then write and measure every row."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from prinax.compression.design import Designer, lossless_scheme
+from prinax.compression.job import Job, Outcome
+from prinax.compression.search import just_within
+from prinax.errors import InputError
+from prinax.text import format_bytes, listing
+
+_FINEST_ERROR = 1e-28  # as a share of the variance; anything finer is stored losslessly
+_MARGIN = 1e-4  # for a reader whose BLAS rounds in another order
+
+
+def meet_error(job: Job, loss: float) -> None:
+    """`loss` is the share of the variance that may be lost."""
+    if job.model is None or loss < _FINEST_ERROR:
+        write_losslessly(job)
+        return
+    sample = job.sampled()
+    designer = Designer(job.model, sample.dataset.to_numpy(), job.dataset.source.dtype)
+
+    def excess(trial: Job, log_step: float) -> float:
+        scheme = designer.scheme(math.exp(min(max(log_step, -36), 30)))
+        outcome = trial.write(scheme)
+        expected = outcome.loss
+        if trial is not job:  # aim a little low, so that the full pass is seldom repeated
+            expected = max(expected - designer.sample_bias(scheme.count), expected / 2)
+            expected += min(2 * outcome.doubt, 0.03 * expected)
+        ratio = _log_ratio(expected, loss * (1 - _MARGIN))
+        return ratio if ratio > 0 or scheme.count else 0  # the mean alone is enough
+
+    start = math.log(designer.step_for(loss))
+    if not _search(job, sample, excess, start, slope=1.4, slack=0.06):
+        write_losslessly(job)
+
+
+def meet_size(job: Job, size: int) -> None:
+    (n, p), dtype = job.dataset.shape, job.dataset.source.dtype
+    sizes = []
+    if job.model is None or (size >= n * p * dtype.itemsize / 2 and not job.dataset.rounded):
+        sizes.append(write_losslessly(job).size)
+        if sizes[0] <= size:
+            return
+    if job.model is not None:
+        sample = job.sampled()
+        designer = Designer(job.model, sample.dataset.to_numpy(), dtype)
+
+        def excess(trial: Job, log_step: float) -> float:
+            outcome = trial.write(designer.scheme(math.exp(min(max(log_step, -30), 30))))
+            if trial is job:
+                sizes.append(outcome.size)
+                ratio = _log_ratio(outcome.size, size)
+            else:
+                row_bytes = (outcome.size - outcome.fixed_bytes) / trial.dataset.shape[0]
+                ratio = _log_ratio(outcome.fixed_bytes + n * row_bytes, 0.99 * size)
+            return ratio if ratio > 0 or outcome.loss else 0  # more bytes could not lower the error
+
+        start = -8 * math.log(2) * size / (n * p)
+        if _search(job, sample, excess, start, slope=-1, slack=0.04):
+            return
+    raise InputError(
+        f"size={size} is too small: the means, names and labels alone take "
+        f"{format_bytes(min(sizes))}. Allow at least {min(sizes) + 16} bytes."
+    )
+
+
+def write_losslessly(job: Job) -> Outcome:
+    dataset = job.dataset
+    if dataset.rounded:
+        raise InputError(
+            f"{listing(dataset.rounded)} cannot be stored exactly beside floats: it has whole "
+            "numbers beyond 2^53. Name it as a label, which is lossless."
+        )
+    return job.write(lossless_scheme(dataset.shape[1], dataset.source.dtype))
+
+
+def _search(
+    job: Job,
+    sample: Job,
+    excess: Callable[[Job, float], float],
+    start: float,
+    slope: float,
+    slack: float,
+) -> bool:
+    """Whether the job's last write met the target. Writes of large data get `slack`, to be few."""
+    if sample is job:
+        return just_within(partial(excess, job), start, slope, 0.01, trials=10) is not None
+    start = just_within(partial(excess, sample), start, slope, 0.01, trials=10) or start
+    return just_within(partial(excess, job), start, slope, slack, trials=3) is not None
+
+
+def _log_ratio(value: float, limit: float) -> float:
+    if value <= 0:
+        return -math.inf
+    return math.log(value / limit) if value < math.inf else 1e3
