@@ -5,101 +5,21 @@ import sys
 import time
 from collections import Counter
 
-import anndata
 import array_api_strict as xp
 import dask
 import dask.array as da
 import dask.dataframe as dd
-import h5py
 import numpy as np
-import pandas as pd
 import pytest
-import zarr
 from exact import assert_contract, falling, planted
+from kinds import FILES, IN_MEMORY, frame, maker, on_host, stored, torch_tensor
 from numpy.testing import assert_allclose
 from scipy import sparse
 
 import prinax
-from prinax.sources import device, file, sliced
 from prinax.sources.memory import ArraySource
-from prinax.tables import array_files, stores
 
-
-@pytest.fixture(autouse=True)
-def small_windows(monkeypatch):
-    """Small data takes the paths of large data."""
-    monkeypatch.setattr(array_files, "_LOADED_BYTES", 0)
-    monkeypatch.setattr(file, "_WINDOW_BYTES", 20_000)
-    monkeypatch.setattr(sliced, "_READ_ENTRIES", 1000)
-    monkeypatch.setattr(device, "_BLOCK_ENTRIES", 1000)
-    monkeypatch.setattr(stores, "memory_limit", lambda *_: 0)
-    monkeypatch.setattr("prinax.tables.collect.memory_limit", lambda *_: 10_000)
-    with dask.config.set(scheduler="synchronous"):
-        yield
-
-
-def frame(values):
-    return pd.DataFrame(values).add_prefix("x")
-
-
-def torch_tensor(values, where="cpu"):
-    torch = pytest.importorskip("torch")
-    if where == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
-    return torch.tensor(values, device=where, requires_grad=True)
-
-
-def stored(kind, values, folder):
-    path = folder / f"data.{kind.split()[0]}"
-    match kind:
-        case "npy" | "npy fortran":
-            np.save(path, np.asarray(values, order="F" if "fortran" in kind else "C"))
-        case "csv":
-            frame(values.astype(float)).to_csv(path, index=False)
-        case "parquet":
-            frame(values).to_parquet(path, row_group_size=50)
-        case "h5":
-            with h5py.File(path, "w") as store:
-                store.create_dataset("group/rows", data=values, chunks=(7, 5), compression="gzip")
-        case "zarr":
-            zarr.create_array(path, data=values, chunks=(len(values) // 3, 100))
-        case "h5ad dense" | "h5ad csr" | "h5ad csc":
-            matrix = values if "dense" in kind else sparse.coo_matrix(values).asformat(kind[-3:])
-            anndata.AnnData(matrix).write_h5ad(path)
-        case "glob":
-            for number, part in enumerate(np.array_split(values, 3)):
-                np.save(folder / f"part{number}.npy", part)
-            return str(folder / "part*.npy")
-    return path
-
-
-IN_MEMORY = {
-    "stream": lambda x: iter(np.array_split(x, 9)),
-    "sparse stream": lambda x: map(sparse.csr_array, np.array_split(x, 4)),
-    "dask": lambda x: da.from_array(x, (len(x) // 5, x.shape[1] // 2)),
-    "dask sparse": lambda x: da.from_array(x, (len(x) // 3, -1)).map_blocks(sparse.csr_matrix),
-    "dask unknown sizes": lambda x: (
-        y := da.from_array(np.vstack([x * np.nan, x]), (len(x) // 2, -1))
-    )[~da.isnan(y[:, 0])],
-    "dask frame": lambda x: dd.from_pandas(frame(x).assign(tag="a"), npartitions=3),
-    "array api": lambda x: xp.asarray(x, device=xp.Device("device1")),
-    "torch": torch_tensor,
-    "torch as a device": lambda x: prinax.Dataset(device.DeviceSource(torch_tensor(x).detach())),
-    "torch on a gpu": lambda x: torch_tensor(x, "cuda"),
-    "cupy": lambda x: pytest.importorskip("cupy").asarray(x),
-}
-FILES = [
-    "npy",
-    "npy fortran",
-    "glob",
-    "csv",
-    "parquet",
-    "h5",
-    "zarr",
-    "h5ad dense",
-    "h5ad csr",
-    "h5ad csc",
-]
+pytestmark = pytest.mark.usefixtures("small_windows")
 
 
 @pytest.mark.parametrize("kind", [*FILES, *IN_MEMORY])
@@ -108,7 +28,7 @@ FILES = [
 )
 def test_grid(kind, shape, dtype, tmp_path):
     values = (planted(*shape, np.logspace(0, -9, 30)) + np.linspace(0, 20, shape[1])).astype(dtype)
-    path = stored(kind, values, tmp_path)
+    data = maker(kind, values, tmp_path)
     weights = np.arange(shape[0]) % 3
     for solver, k, treatment in [
         ("auto", None, {}),
@@ -116,29 +36,18 @@ def test_grid(kind, shape, dtype, tmp_path):
         ("svd", 0.999, {"center": False, "scale": True}),
         ("auto", 4, {"center": False, "ddof": 0, "sample_weight": weights}),
     ]:
-        data = IN_MEMORY[kind](values) if kind in IN_MEMORY else path
-        assert_contract(
-            model := prinax.fit(data, k, solver=solver, **treatment), values, **treatment
-        )
+        model = prinax.fit(data(), k, solver=solver, **treatment)
+        assert_contract(model, values, **treatment)
         assert model.n_samples == shape[0]
-    scores = model.transform(IN_MEMORY[kind](values) if kind in IN_MEMORY else path)
-    if "stream" in kind:
-        scores = np.vstack(list(scores))
-    elif kind.split()[0] in ("array", "torch", "cupy"):
-        scores = device.to_host(scores)
-    assert_allclose(
-        np.asarray(scores), values @ model.components.T, atol=1e-3 if dtype == "f4" else 1e-10
-    )
+    scores = on_host(model.transform(data()))
+    assert_allclose(scores, values @ model.components.T, atol=1e-3 if dtype == "f4" else 1e-10)
 
 
 @pytest.mark.parametrize("kind", ["npy", "h5ad csc", "stream", "dask unknown sizes", "array api"])
 def test_gaps_are_placed_and_dropped(kind, tmp_path):
     values = falling(600, 8)
     values[407, 3] = np.nan
-
-    def data():
-        return IN_MEMORY[kind](values) if kind in IN_MEMORY else stored(kind, values, tmp_path)
-
+    data = maker(kind, values, tmp_path)
     with pytest.raises(prinax.InputError, match=r"row 407.*column '?3"):
         prinax.fit(data())
     assert_contract(prinax.fit(data(), missing="drop"), np.delete(values, 407, axis=0))
@@ -172,6 +81,22 @@ def test_the_passes_reported_are_the_passes_made(shape, solver, passes):
     assert (
         source.reads["cells"] / source.entries == model.info.passes == (passes or model.info.passes)
     )
+
+
+@pytest.mark.parametrize("has_gap", [False, True])
+def test_the_pass_that_finds_gaps_is_counted(has_gap):
+    values = falling(9000, 40)
+    values[5, 5] = np.nan if has_gap else 0
+    assert prinax.fit(values, 4, missing="drop").info.passes == 2
+
+
+def test_a_container_limits_the_default_budget(tmp_path, monkeypatch):
+    (tmp_path / "unlimited").write_text("max\n")
+    (tmp_path / "limit").write_text(f"{300 * 10**6}\n")
+    files = [tmp_path / name for name in ("absent", "unlimited", "limit")]
+    monkeypatch.setattr("prinax.memory._CONTAINER_LIMITS", files)
+    with pytest.raises(prinax.MemoryLimitError, match=r"2\d\d\.\d MB is available"):
+        prinax.fit(sparse.eye_array(4000))
 
 
 @pytest.mark.parametrize("sizes_known", [True, False])

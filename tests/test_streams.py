@@ -103,3 +103,11 @@ def test_a_stream_can_be_imputed_and_compressed(tmp_path):
     assert prinax.compress(iter(np.split(data, 9)), tmp_path / "a.pcz").shape == (90, 6)
     data[5, 2] = np.nan
     assert_allclose(prinax.impute(iter(np.split(data, 9)), 2), prinax.impute(data, 2))
+
+
+def test_a_gap_in_a_transformed_stream_is_placed_by_its_block():
+    values = falling(60, 4)
+    model = prinax.fit(values)
+    values[45, 1] = np.nan
+    with pytest.raises(prinax.InputError, match=r"Block 2: .* row 5, column 1"):
+        list(model.transform(iter(np.split(values, 3))))

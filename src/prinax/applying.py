@@ -26,7 +26,7 @@ def map_rows(
     if _is_one_row(data):
         return map_rows(as_numbers(data)[None], prepare, function, names, gap_remedy)[0]
     if type(data) is not np.ndarray and isinstance(data, Iterator):
-        return (map_rows(block, prepare, function, names, gap_remedy) for block in data)
+        return _for_each(data, lambda block: map_rows(block, prepare, function, names, gap_remedy))
     dataset = prepare(data)
     try:
         return dataset.like_input(function(dataset.source), names)
@@ -58,6 +58,14 @@ def as_scores(scores: Any, count: int) -> Dataset:
             "For fewer, use model.truncate(k) first."
         )
     return dataset
+
+
+def _for_each(blocks: Iterator[Any], function: Callable[[Any], Any]) -> Iterator[Any]:
+    for number, block in enumerate(blocks):
+        try:
+            yield function(block)
+        except InputError as error:
+            raise InputError(f"Block {number}: {error}") from None
 
 
 def _stated_positions(names: tuple[str, ...] | None, width: int) -> list[int]:

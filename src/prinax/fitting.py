@@ -155,8 +155,9 @@ def fit_and_keep(
         chosen["column_weight"] = _in_column_order(by_name, dataset.names)
         settings = checked_settings(**chosen)
     try:
-        model, dataset = _fit_dataset(dataset, wanted, settings, missing)
-        return model if wanted.rule is None else apply_rule(wanted.rule, model, dataset), dataset
+        if wanted.rule is None:
+            return _fit_dataset(dataset, wanted, settings, missing)
+        return _fit_by_rule(dataset, wanted.rule, settings, missing)
     finally:
         settings.progress.close()
 
@@ -169,6 +170,18 @@ def _in_column_order(weights: Any, names: tuple[str, ...] | None) -> list[Any]:
     if unknown := sorted(set(given) - set(names)):
         raise InputError(f"column_weight names {listing(unknown)}, which the fit does not use.")
     return [given.get(name, 1) for name in names]
+
+
+def _fit_by_rule(
+    dataset: Dataset, rule: str, settings: Settings, missing: str
+) -> tuple[Model, Dataset]:
+    whole, complete = _fit_dataset(dataset, Wanted(), settings, missing)
+    model = apply_rule(rule, whole, complete)
+    if whole.shrinkage is None or not whole.shrinkage[model.n_components :].any():
+        return model, complete
+    # The gaps were filled from more components than the rule keeps.
+    refitted, complete = _fit_dataset(dataset, Wanted(model.n_components), settings, missing)
+    return refitted.noting(model.info.notes[-1]), complete
 
 
 def _fit_dataset(

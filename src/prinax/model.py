@@ -22,8 +22,8 @@ from prinax.standardize.columns import PER_COLUMN, Columns
 from prinax.text import counted, numbered
 
 _GAP_REMEDY = (
-    "Use missing='impute' to score such rows from the cells that they have, or missing='drop' to "
-    "leave them out."
+    "Use missing='drop' to leave such rows out, or missing='impute', which needs dense data, to "
+    "score them from the cells that they have."
 )
 
 
@@ -254,6 +254,9 @@ class Model:
             residual_dimensions=float(1 / (concentration or 1)),
             shrinkage=None if self.shrinkage is None else self.shrinkage[:count],
         )
+
+    def noting(self, note: str) -> "Model":
+        return replace(self, info=replace(self.info, notes=(*self.info.notes, note)))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to exactly this path, atomically, as an .npz archive with no pickle."""

@@ -1,7 +1,7 @@
 """Rules for the number of components. Each takes a model that has all of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,8 +21,7 @@ _MOST_VALIDATED = 500
 def apply_rule(rule: str, whole: Model, dataset: Dataset) -> Model:
     count = _RULES[rule][0](whole, dataset)
     note = f"The {rule} rule chose k = {count}{'' if count else '; one component is kept anyway'}."
-    model = whole.leading(max(count, 1))
-    return replace(model, info=replace(model.info, notes=(*model.info.notes, note)))
+    return whole.leading(max(count, 1)).noting(note)
 
 
 @dataclass(frozen=True, repr=False)

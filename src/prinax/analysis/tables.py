@@ -67,8 +67,9 @@ class Analysis:
             reading["weights"], sample_weight = sample_weight, None
         self._rows = None
         if data is not None:
-            rows = model.prepare(data, missing, **reading).weighted(sample_weight)
-            self._rows = replace(rows, frame=None)
+            # As in the fit, there is a weight for each row before any is dropped.
+            rows = model.prepare(data, "error", **reading).weighted(sample_weight)
+            self._rows = replace(model.prepare(rows, missing), frame=None)
             is_as_long = self._rows.source.exact_length() == model.n_samples
             lacks_weights = model.total_weight != model.n_samples and self._rows.weights is None
             if is_as_long and lacks_weights and fitted is not False:
