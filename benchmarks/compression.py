@@ -16,7 +16,7 @@ from workloads import fashion_mnist, glosses
 
 import prinax
 from prinax.charts import Chart
-from prinax.charts.marks import PALETTE
+from prinax.charts.marks import PALETTE, quantity
 
 SCRATCH, IMAGES = map(Path, sys.argv[1:3])
 ARCHIVE = SCRATCH / "data.pcz"
@@ -29,19 +29,14 @@ def embeddings():
     from transformers import AutoModel, AutoTokenizer
 
     if not (path := SCRATCH / "glosses.npy").exists():
-        name, texts, parts = (
-            "sentence-transformers/all-MiniLM-L6-v2",
-            sorted(glosses()[::12], key=len),
-            [],
-        )
+        name = "sentence-transformers/all-MiniLM-L6-v2"
+        texts, parts = sorted(glosses()[::12], key=len), []
         tokenizer, network = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
         for first in range(0, len(texts), 128):
             batch = tokenizer(texts[first : first + 128], padding=True, return_tensors="pt")
             with torch.no_grad():
-                sums = (
-                    network(**batch).last_hidden_state * batch["attention_mask"][..., None]
-                ).sum(1)
-            parts.append(torch.nn.functional.normalize(sums).numpy())
+                states = network(**batch).last_hidden_state * batch["attention_mask"][..., None]
+            parts.append(torch.nn.functional.normalize(states.sum(1)).numpy())
         np.save(path, np.concatenate(parts))
     return np.load(path)
 
@@ -64,15 +59,11 @@ def measured(data, keeps):
         codes, fixed = model.transform(rows), 4 * (model.components.size + model.n_features)
         yield "float32 codes", 4 * codes.size + fixed, model.inverse_transform(codes)
         low, step = codes.min(axis=0), np.ptp(codes, axis=0) / 255
-        yield (
-            "8-bit codes",
-            codes.size + fixed,
-            model.inverse_transform(np.rint((codes - low) / step) * step + low),
-        )
+        rounded = np.rint((codes - low) / step) * step + low
+        yield "8-bit codes", codes.size + fixed, model.inverse_transform(rounded)
     for power in range(-4, 5):
-        packed = zfpy.compress_numpy(
-            data.astype(np.float32), tolerance=float(data.std()) * 2.0**power
-        )
+        tolerance = float(data.std()) * 2.0**power
+        packed = zfpy.compress_numpy(data.astype(np.float32), tolerance=tolerance)
         yield "zfp", len(packed), zfpy.decompress_numpy(packed)
 
 
@@ -88,20 +79,11 @@ def panel(title, data, keeps):
         ("method", "bytes a row", "lost"),
         [(p["method"], f"{p['bytes']:.1f}", f"{p['lost']:.4%}") for p in points],
     )
-    log = {"type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 12}}
+    log = {"type": "log", "nice": False, "padding": 12}
+    decades = {"values": [10**power for power in range(7)]}
     encoding = {
-        "x": {
-            "field": "bytes",
-            "title": "Bytes a row, all included",
-            **log,
-            "axis": {"labelSeparation": 8},
-        },
-        "y": {
-            "field": "lost",
-            "title": "Variance lost",
-            **log,
-            "axis": {"format": "~p", "tickCount": 5},
-        },
+        "x": quantity("bytes", "Bytes a row, all included", scale=log, axis=decades),
+        "y": quantity("lost", "Variance lost", scale=log, axis={"format": "~p", "tickCount": 5}),
         "color": {"field": "method", "title": None, "scale": {"domain": METHODS, "range": PALETTE}},
     }
     return {
@@ -122,11 +104,8 @@ def picture(images):
         sheet.paste(
             Image.fromarray(255 - np.hstack(shown).repeat(3, 0).repeat(3, 1)), (170, 84 * line)
         )
-        caption = (
-            f"keep={keep}\n{archive.size / len(images):.0f} bytes"
-            if archive
-            else "original\n784 bytes"
-        )
+        title, size = (f"keep={keep}", archive.size) if archive else ("original", images.size)
+        caption = f"{title}\n{size / len(images):.0f} bytes"
         ImageDraw.Draw(sheet).text((12, 84 * line + 22), caption, fill=0, font_size=18)
     sheet.save(IMAGES / "rebuilt.png", optimize=True)
 
@@ -144,9 +123,8 @@ def main():
         panel("Sentence embeddings", embeddings(), keeps),
         panel("A smooth field", smooth_field(), [0.9, 0.99, 0.999, 0.9999, 0.99999]),
     ]
-    Chart({"hconcat": panels, "config": Chart.of("", [], 0, 0).spec["config"]}).save(
-        IMAGES / "compression.svg"
-    )
+    config = Chart.of("", [], 0, 0).spec["config"]
+    Chart({"hconcat": panels, "config": config}).save(IMAGES / "compression.svg")
     picture(images)
 
 

@@ -1,5 +1,8 @@
 """Timing, memory and error, measured in the same way for every tool."""
 
+import re
+import subprocess
+import sys
 import time
 import tracemalloc
 from importlib.metadata import version
@@ -13,6 +16,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 ACCURATE = 1e-4
+# Linux hands a parent's peak to its children, so each process reports its own.
+PEAK = """
+import atexit, re, sys
+peak = lambda: re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+atexit.register(lambda: print(peak(), file=sys.stderr))
+"""
 
 
 def best_time(call, repeats=3, patience=6.0):
@@ -24,6 +33,20 @@ def best_time(call, repeats=3, patience=6.0):
         result = call()
         times.append(time.perf_counter() - started)
     return min(times), result
+
+
+def process(script, repeats=3):
+    """The seconds of a whole process, its peak resident megabytes, and its output."""
+    command = [sys.executable, "-c", f"{PEAK}\n{script}"]
+    seconds, done = best_time(
+        lambda: subprocess.run(command, capture_output=True, text=True, check=True), repeats
+    )
+    return seconds, int(done.stderr.split()[-1]) * 1024 // 10**6, done.stdout
+
+
+def command(*arguments, repeats=3):
+    words = [*map(str, arguments)]
+    return process(f"from prinax.cli.main import run; assert not run({words})", repeats)
 
 
 def peak_bytes(call):
@@ -77,12 +100,10 @@ def hardware():
     from threadpoolctl import threadpool_info
 
     blas = next(library for library in threadpool_info() if library["user_api"] == "blas")
-    names = [
-        line for line in Path("/proc/cpuinfo").read_text().splitlines() if "model name" in line
-    ]
+    names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn"))
     return (
-        f"{len(names)} cores of {names[0].partition(': ')[2]}; {blas['internal_api']} "
+        f"{len(names)} cores of {names[0]}; {blas['internal_api']} "
         f"{blas['version']} ({blas.get('architecture')} kernels); {versions}"
     )
 

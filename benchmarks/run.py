@@ -4,6 +4,8 @@ python benchmarks/run.py [WORKLOAD ...] [--chart FILE.svg]
 """
 
 import argparse
+import pickle
+import tempfile
 import timeit
 from functools import partial
 
@@ -18,6 +20,7 @@ from measure import (
     peer,
     peer_shares,
     print_table,
+    process,
     worst_error,
 )
 from sklearn.datasets import load_iris
@@ -26,89 +29,70 @@ from workloads import WORKLOADS
 
 import prinax
 from prinax.charts import Chart
-from prinax.charts.marks import PALETTE
+from prinax.charts.marks import PALETTE, quantity
 
-HEADER = (
-    "workload",
-    "k",
-    "prinax",
-    "error",
-    "memory",
-    "best accurate peer",
-    "time",
-    "error",
-    "memory",
-    "ratio",
-    "target",
-)
+MEASURES = ("error", "memory")
+HEADER = ("workload", "k", "prinax", "first call", *MEASURES, "peer", "time", *MEASURES)
+FIRST_CALL = """
+import pickle, time, prinax
+data, fit = pickle.load(open({path!r}, "rb")), prinax.fit
+data = data.copy()  # into memory that NumPy allocated, as for the other calls
+started = time.perf_counter()
+fit(data, {workload.k}, scale={workload.scale})
+print(time.perf_counter() - started)
+"""
+
+
+def first_call(workload, data):
+    """The seconds of a fit in a new process, which has yet to load the kernels."""
+    with tempfile.NamedTemporaryFile() as file:
+        pickle.dump(data, file, protocol=5)
+        file.flush()
+        return float(process(FIRST_CALL.format(path=file.name, workload=workload), repeats=1)[2])
 
 
 def compare(workload, points):
     data = workload.make()
-    ours = partial(prinax.fit, data, workload.k, scale=workload.scale)
-    ours()  # compiles the kernels, the first time ever
-    seconds, model = best_time(ours, repeats=5)
+    calls = {"prinax": partial(prinax.fit, data, workload.k, scale=workload.scale)}
+    model = calls["prinax"]()  # compiles the kernels, the first time ever
     exact = exact_shares(data, model.n_components, workload.scale)
-    results = {"prinax": (seconds, worst_error(model.explained_variance_ratio, exact))}
+    times = {"prinax": best_time(calls["prinax"], repeats=5)[0]}
+    errors = {"prinax": worst_error(model.explained_variance_ratio, exact)}
     for solver in workload.peers:
-        taken, fitted = best_time(
-            partial(peer(workload.k, solver, workload.scale).fit, data), repeats=5
-        )
-        results[solver] = taken, worst_error(peer_shares(fitted), exact)
-    for tool, (taken, error) in results.items():
-        points.append(
-            {
-                "workload": workload.name,
-                "tool": tool,
-                "time": taken / seconds,
-                "error": max(error, 1e-15),
-            }
-        )
-    best = min(
-        workload.peers, key=lambda solver: (results[solver][1] > ACCURATE, results[solver][0])
-    )
-    memory = peak_bytes(ours), peak_bytes(partial(peer(workload.k, best, workload.scale).fit, data))
+        calls[solver] = partial(peer(workload.k, solver, workload.scale).fit, data)
+        times[solver], fitted = best_time(calls[solver], repeats=5)
+        errors[solver] = worst_error(peer_shares(fitted), exact)
+    points += [
+        {"tool": tool, "time": times[tool] / times["prinax"], "error": max(errors[tool], 1e-15)}
+        for tool in calls
+    ]
+
+    def measures(tool):
+        return f"{errors[tool]:.0e}", f"{peak_bytes(calls[tool]) / 1e6:.0f} MB"
+
+    best = min(workload.peers, key=lambda solver: (errors[solver] > ACCURATE, times[solver]))
     kind = "sparse " * hasattr(data, "nnz") + data.dtype.name
-    cells = [f"{workload.name}: {data.shape[0]:,} x {data.shape[1]:,} {kind}", workload.k or "all"]
-    for tool, peak in zip(("prinax", best), memory, strict=True):
-        name = [tool + " (not accurate)" * (results[tool][1] > ACCURATE)] * (tool != "prinax")
-        cells += [
-            *name,
-            duration(results[tool][0]),
-            f"{results[tool][1]:.0e}",
-            f"{peak / 1e6:.0f} MB",
-        ]
-    return cells, results[best][0] / seconds, workload.target
+    title = f"{workload.name}: {data.shape[0]:,} x {data.shape[1]:,} {kind}"
+    ours = duration(times["prinax"]), duration(first_call(workload, data)), *measures("prinax")
+    name = best + " (not accurate)" * (errors[best] > ACCURATE)
+    cells = [title, workload.k or "all", *ours, name, duration(times[best]), *measures(best)]
+    return cells, times[best] / times["prinax"], workload.target
 
 
 def small_rows():
     data = load_iris().data
-    model, theirs = prinax.fit(data, 2), PCA(2).fit(data)
-    exact = exact_shares(data, 2)
-    errors = [
-        f"{worst_error(shares, exact):.0e}"
-        for shares in (model.explained_variance_ratio, peer_shares(theirs))
-    ]
-    for title, target, *calls in [
-        (
-            "small: 150 x 4, `PCA.fit_transform`",
-            2,
-            lambda: prinax.PCA(2).fit_transform(data),
-            lambda: PCA(2).fit_transform(data),
-        ),
-        (
-            "one row: `transform`",
-            5,
-            lambda: model.transform(data[:1]),
-            lambda: theirs.transform(data[:1]),
-        ),
+    model, theirs, exact = prinax.fit(data, 2), PCA(2).fit(data), exact_shares(data, 2)
+    error = f"{worst_error(model.explained_variance_ratio, exact):.0e}"
+    their_error = f"{worst_error(peer_shares(theirs), exact):.0e}"
+    fits = [lambda kind=kind: kind(2).fit_transform(data) for kind in (prinax.PCA, PCA)]
+    transforms = [partial(fitted.transform, data[:1]) for fitted in (model, theirs)]
+    for title, target, calls in [
+        ("small: 150 x 4, `PCA.fit_transform`", 2, fits),
+        ("one row: `transform`", 5, transforms),
     ]:
         ours, peers = (min(timeit.repeat(call, number=300, repeat=7)) / 300 for call in calls)
-        yield (
-            [title, 2, duration(ours), errors[0], "", "default", duration(peers), errors[1], ""],
-            peers / ours,
-            target,
-        )
+        own, other = [duration(ours), "", error, ""], [duration(peers), their_error, ""]
+        yield [title, 2, *own, "default", *other], peers / ours, target
 
 
 def limits():
@@ -116,28 +100,17 @@ def limits():
     rates = []
     for dtype in ("float64", "float32"):
         square = np.ones((3000, 3000), dtype)
-        rates.append(
-            f"{2 * 3000**3 / best_time(partial(np.matmul, square, square))[0] / 1e9:.0f} in {dtype}"
-        )
+        seconds = best_time(partial(np.matmul, square, square))[0]
+        rates.append(f"{2 * 3000**3 / seconds / 1e9:.0f} in {dtype}")
     return f"Matrix products, in GFLOP/s: {' and '.join(rates)}."
 
 
 def draw(points, path):
     tools = list(dict.fromkeys(point["tool"] for point in points))
-    log = {"type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 25}}
+    log, multiples = {"type": "log", "nice": False, "padding": 25}, [0.5, 1, 2, 4, 8, 16, 32]
     place = {
-        "x": {
-            "field": "time",
-            "title": "Time, as a multiple of prinax's",
-            **log,
-            "axis": {"values": [0.25, 0.5, 1, 2, 4, 8, 16]},
-        },
-        "y": {
-            "field": "error",
-            "title": "Worst relative error in a variance",
-            **log,
-            "axis": {"format": ".0e"},
-        },
+        "x": quantity("time", "Time, over prinax's", scale=log, axis={"values": multiples}),
+        "y": quantity("error", "Worst error in a variance", scale=log, axis={"format": ".0e"}),
     }
     style = {
         "color": {"field": "tool", "title": None, "scale": {"domain": tools, "range": PALETTE}},
@@ -162,9 +135,8 @@ def main():
     results = [compare(workload, points) for workload in chosen]
     if not arguments.names or "small" in arguments.names:
         results += small_rows()
-    print_table(
-        HEADER, [[*cells, f"**{ratio:.2f}x**", f"{target:g}x"] for cells, ratio, target in results]
-    )
+    rows = [[*cells, f"**{ratio:.2f}x**", f"{target:g}x"] for cells, ratio, target in results]
+    print_table((*HEADER, "ratio", "target"), rows)
     print(f"\nGeometric mean: {np.exp(np.log([ratio for _, ratio, _ in results]).mean()):.2f}x.")
     print(f"{hardware()}. {limits()}")
     if arguments.chart:

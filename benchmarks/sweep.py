@@ -51,9 +51,8 @@ def against_peers(data, k, model):
     """The best accurate times for `fit` and for `fit_transform`."""
     n, p = data.shape
     solvers = ["arpack"] + ["covariance_eigh"] * (p <= 3000)
-    solvers += (
-        [] if sparse.issparse(data) else ["randomized"] + ["full"] * (n * p * min(n, p) < 2e9)
-    )
+    if not sparse.issparse(data):
+        solvers += ["randomized"] + ["full"] * (n * p * min(n, p) < 2e9)
     fits = {}
     for solver in solvers:
         seconds, fitted = timed(partial(peer(k, solver).fit, data))

@@ -64,9 +64,8 @@ def topic_counts(n, p, density, dtype=np.float64, topics=40, seed=0):
 
 
 def fashion_mnist():
-    return np.frombuffer(gzip.decompress(FASHION.read_bytes()), np.uint8, offset=16).reshape(
-        -1, 784
-    )
+    pixels = np.frombuffer(gzip.decompress(FASHION.read_bytes()), np.uint8, offset=16)
+    return pixels.reshape(-1, 784)
 
 
 def glosses():

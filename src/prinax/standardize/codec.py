@@ -107,9 +107,8 @@ class Codec:
 
 def _cut(source: Source, dtype: DType, count: int) -> Cut:
     rows = costs.product_rows(source, dtype, count, copies=True)
-    return (
-        Cut(rows) if source.sparse or source.entries > _ONE_BLOCK_ENTRIES else Cut(rows, workers=1)
-    )
+    is_large = source.sparse or source.entries > _ONE_BLOCK_ENTRIES
+    return Cut(rows) if is_large else Cut(rows, workers=1)
 
 
 def _require_finite(span: slice, block: Block) -> None:

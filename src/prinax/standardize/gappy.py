@@ -28,7 +28,6 @@ def fill_gaps(values: Array, columns: Columns, axes: Array, shrinkage: Array) ->
                 gaps = np.linalg.solve(np.eye(count) - lacking @ lacking.mT, lacking @ codes)
             else:
                 gaps = lacking @ np.linalg.solve(np.eye(rank) - lacking.mT @ lacking, codes)
-            filled[rows[:, None], places] = (
-                columns.mean[places] + gaps[..., 0] * columns.scale[places]
-            )
+            deviations = gaps[..., 0] * columns.scale[places]
+            filled[rows[:, None], places] = columns.mean[places] + deviations
     return filled

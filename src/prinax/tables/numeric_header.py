@@ -25,11 +25,8 @@ def is_header(rows: list[Row], kinds: Array, numeric: Array, numbers: NumberForm
     is_even = len(row) >= 3 and _is_even(row) and np.mean([*map(_is_even, rest)]) < 0.5
     has_words = (numeric & (kinds[0] == Kind.TEXT)).any()
     oddities = [is_outside, is_whole_over_fractions, is_even or is_sorted, has_words]
-    if (
-        sum(map(bool, oddities)) >= 2
-        or (is_sorted and len(row) >= 10)
-        or (is_even and len(row) >= 6)
-    ):
+    is_long_series = (is_sorted and len(row) >= 10) or (is_even and len(row) >= 6)
+    if is_long_series or sum(map(bool, oddities)) >= 2:
         return True
     if is_outside or is_even or has_words or (is_whole_over_fractions and len(row) > 1):
         raise InputError(
