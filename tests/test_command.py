@@ -18,7 +18,7 @@ def test_fit_says_what_it_understood(command, wine_csv):
     assert "PC1   314.96     99202  99.81%" in result.out
     for said in (
         "'wine' as the rows' IDs",
-        "labels, being text: cultivar",
+        "labels: cultivar",
         "178 rows and 13 columns",
     ):
         assert said in result.err

@@ -273,3 +273,47 @@ def test_the_published_metabolomics_result(shared):
         missing="drop-columns",
     )
     assert (100 * model.explained_variance_ratio[:2]).round(3).tolist() == [47.563, 24.549]
+
+
+def lab_sheet(first_name, first_cells, foot=()):
+    rows = [*zip(first_cells, VALUES, strict=True), *foot]
+    lines = (f"{name},{','.join(map(str, values))}\n" for name, values in rows)
+    return f"{first_name},{','.join(NAMES)}\n{''.join(lines)}"
+
+
+MEAN, DEVIATION = VALUES.mean(axis=0).round(2), VALUES.std(axis=0).round(2)
+NUMBERS = range(101, 141)
+LAB_SHEETS = {
+    "unnamed mean and deviation": lab_sheet("Sample", NUMBERS, [("", MEAN), ("", DEVIATION)]),
+    "a foot with %RSD": lab_sheet("Sample", NUMBERS, [("Mean", MEAN), ("%RSD", DEVIATION)]),
+    "dates as numbers": lab_sheet("Sampling date", [20240301 + row // 2 for row in range(40)]),
+    "a spreadsheet's dates": lab_sheet("Date", [45352 + row // 2 for row in range(40)]),
+    "samples and replicates": lab_sheet("Sample", [f"{n // 4}.{n % 4 + 1}" for n in range(40)]),
+}
+
+
+@pytest.mark.parametrize("form", LAB_SHEETS)
+def test_only_the_measurements_of_a_lab_sheet_are_used(form, tmp_path):
+    (tmp_path / "a.csv").write_text(LAB_SHEETS[form], "utf-8")
+    np.testing.assert_array_equal(prinax.read(tmp_path / "a.csv").to_numpy(), VALUES)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("Flowering date", NUMBERS), ("Sample", VALUES[:, 0]), ("ID", VALUES[:, 0])]
+)
+def test_a_measurement_with_the_name_of_a_label(name, cells, tmp_path):
+    (tmp_path / "a.csv").write_text(lab_sheet(name, cells), "utf-8")
+    assert prinax.read(tmp_path / "a.csv").shape == (40, 4)
+
+
+def test_a_row_of_groups_is_a_label_once_transposed(tmp_path):
+    (tmp_path / "a.csv").write_text(f"{HEADER}\nGroup,ctl,ctl,trt\n{ROWS}", "utf-8")
+    dataset = prinax.read(tmp_path / "a.csv", transpose=True, label="Group", exclude="pH")
+    assert list(dataset.labels["Group"]) == ["ctl", "trt"]
+    np.testing.assert_array_equal(dataset.to_numpy(), VALUES.T[1:])
+
+
+def test_a_merged_cell_labels_each_of_its_rows(tmp_path):
+    index = pd.MultiIndex.from_product([["north", "south"], [f"s{row}" for row in range(20)]])
+    pd.DataFrame(VALUES, index.set_names(["Site", "Plot"]), NAMES).to_excel(tmp_path / "a.xlsx")
+    assert list(prinax.read(tmp_path / "a.xlsx").labels["Site"]) == ["north"] * 20 + ["south"] * 20

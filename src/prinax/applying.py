@@ -10,6 +10,7 @@ from prinax.errors import InputError
 from prinax.inputs import as_dataset, has_names
 from prinax.sources.base import Source
 from prinax.sources.memory import as_numbers
+from prinax.sources.recognize import library_of
 from prinax.standardize.extremes import NonFiniteError
 from prinax.tables.reading import Reading
 from prinax.text import counted
@@ -25,6 +26,9 @@ def map_rows(
     """`function` of the prepared rows, as one row, an iterator or a frame if `data` is one."""
     if _is_one_row(data):
         return map_rows(as_numbers(data)[None], prepare, function, names, gap_remedy)[0]
+    if type(data).__name__ == "Series" and library_of(data) == "pandas":
+        row = data.to_frame().T.infer_objects()
+        return map_rows(row, prepare, function, names, gap_remedy).iloc[0]
     if type(data) is not np.ndarray and isinstance(data, Iterator):
         return _for_each(data, lambda block: map_rows(block, prepare, function, names, gap_remedy))
     dataset = prepare(data)
@@ -42,6 +46,8 @@ def with_columns(
     dataset = as_dataset(data, None if is_bare else Reading(expected=names, **reading))
     if dataset.shape[1] == width:
         return dataset
+    if dataset.row_shape == () and dataset.shape == (width, 1):  # a file that holds one 1-D row
+        return as_dataset(dataset.to_numpy().T)
     if dataset.names is None and (positions := _stated_positions(names, dataset.shape[1])):
         return dataset.take_columns(positions)
     raise InputError(

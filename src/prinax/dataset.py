@@ -49,6 +49,8 @@ class Dataset:
     has_header: bool = True
     #: The names of all the table's columns, as they stood.
     column_order: tuple[str, ...] = ()
+    #: Rows of words below the header, by title and then by column. Transposed, they are labels.
+    subheaders: dict[str, dict[str, str]] = field(default_factory=dict)
     #: Where the rows stood that were left out as totals.
     totals: tuple[str, ...] = ()
     #: Each measurement's own dtype, where some differ from the source's.

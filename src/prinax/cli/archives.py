@@ -43,7 +43,6 @@ def compress(
 
     check_outputs([output], [*data, reading.get("samples")])
     table = read(data, **reading)
-    note(*table.notes)
     archive = compress(
         table,
         output,
@@ -55,6 +54,7 @@ def compress(
         memory=reading.get("memory"),
         progress=shows_progress(progress),
     )
+    note(*table.notes)
     print_archive(archive, json)
     before = sum(map(os.path.getsize, data)) if all(map(os.path.isfile, data)) else math.inf
     if before <= archive.size:

@@ -67,7 +67,8 @@ class Job:
 
     def write(self, scheme: Scheme) -> Outcome:
         dataset, (n, p) = self.dataset, self.dataset.shape
-        labels = ([] if dataset.ids is None else [dataset.ids]) + list(dataset.labels.values())
+        ids = [] if dataset.ids is None else [(dataset.id_name, dataset.ids)]
+        labels = [*ids, *dataset.labels.items()]
         scheme = replace(scheme, column_dtypes=dataset.column_dtypes)
         container = ContainerWriter(self.file)
         section, header = scheme.pack()
@@ -77,8 +78,8 @@ class Job:
         def encode(span: slice) -> tuple[bytes, bytes, Array, Array]:
             block = DenseBlock(dataset.source.read(span).dense())
             chunk, rebuilt = scheme.encode(block)
-            packed_labels = joined([pack_labels(np.asarray(column[span])) for column in labels])
-            return chunk, packed_labels, *self._squared_errors(block.values, rebuilt, scheme)
+            packed = [pack_labels(name, np.asarray(column[span])) for name, column in labels]
+            return chunk, joined(packed), *self._squared_errors(block.values, rebuilt, scheme)
 
         by_column, row_squares = np.zeros(p), 0.0
         self.progress.begin_pass(n)

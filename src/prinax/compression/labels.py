@@ -4,7 +4,10 @@ import datetime
 import json
 import struct
 import zlib
+from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -12,14 +15,28 @@ from prinax.arrays import Array
 from prinax.compression.container import inflate, joined, pack_array, split, unpack_array
 from prinax.errors import InputError
 
-_TIMES = {"datetime": datetime.datetime, "date": datetime.date, "time": datetime.time}
 _PLAIN_KINDS = "biufMm"
+#: What JSON lacks is stored as an object with one of these keys.
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "$datetime": datetime.datetime.fromisoformat,
+    "$date": datetime.date.fromisoformat,
+    "$time": datetime.time.fromisoformat,
+    "$zoned": lambda pair: datetime.datetime.fromisoformat(pair[0]).astimezone(ZoneInfo(pair[1])),
+    "$bytes": bytes.fromhex,
+    "$decimal": Decimal,
+}
 
 
-def pack_labels(values: Array) -> bytes:
-    if values.dtype.kind in _PLAIN_KINDS:
+def pack_labels(name: str, values: Array) -> bytes:
+    if values.ndim == 1 and values.dtype.kind in _PLAIN_KINDS:
         return joined([values.dtype.str.encode(), pack_array(values)])
-    text = json.dumps(values.tolist(), default=_tagged, separators=(",", ":")).encode()
+    try:
+        text = json.dumps(values.tolist(), default=_tagged, separators=(",", ":")).encode()
+    except TypeError as error:
+        raise InputError(
+            f"The label {name!r} cannot be stored exactly: {error}. Convert it to text, or leave "
+            "it out with --exclude."
+        ) from None
     return joined([b"json", zlib.compress(text), struct.pack("<Q", len(text))])
 
 
@@ -36,19 +53,24 @@ def unpack_labels(data: bytes, count: int) -> Array:
 def _tagged(value: Any) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
-    if isinstance(value, np.generic):
-        return value.item()
-    for name, kind in _TIMES.items():
-        if isinstance(value, kind):
-            return {f"${name}": value.isoformat()}  # type: ignore[attr-defined]
-    raise InputError(
-        f"The label {value!r} ({type(value).__name__}) cannot be stored exactly. Convert that "
-        "column to text, or leave it out with exclude."
-    )
+    match value:
+        case np.generic() | np.ndarray():
+            return value.tolist()
+        case datetime.datetime():
+            zone = getattr(value.tzinfo, "key", None) or getattr(value.tzinfo, "zone", None)
+            text = value.isoformat()
+            return {"$zoned": [text, zone]} if zone else {"$datetime": text}
+        case datetime.date():
+            return {"$date": value.isoformat()}
+        case datetime.time():
+            return {"$time": value.isoformat()}
+        case bytes():
+            return {"$bytes": value.hex()}
+        case Decimal():
+            return {"$decimal": str(value)}
+    raise TypeError(f"it holds {value!r}")
 
 
 def _untagged(mapping: dict[str, Any]) -> Any:
-    for name, kind in _TIMES.items():
-        if list(mapping) == [f"${name}"]:
-            return kind.fromisoformat(mapping[f"${name}"])  # type: ignore[attr-defined]
-    return mapping
+    tag = next(iter(mapping)) if len(mapping) == 1 else ""
+    return _READERS[tag](mapping[tag]) if tag in _READERS else mapping

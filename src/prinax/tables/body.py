@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -15,6 +16,7 @@ from prinax.tables.collect import Collector, unquoted
 from prinax.tables.delimited import Piece
 from prinax.tables.fast import parse_quickly
 from prinax.tables.header import Header
+from prinax.tables.ids import without_last_blanks
 from prinax.tables.layout import Layout
 from prinax.tables.reading import Reading
 from prinax.tables.roles import assign_roles
@@ -52,9 +54,10 @@ class Body:
         self.late_text: set[int] = set()
         self.remarks: list[Row] = []
         self.last_words: list[str] = []
-        self.is_last_unnamed = False
+        self.last_unnamed = 0  # how many rows at the end have no ID or label
         # A word such as Average that several rows have is a category, not a row of totals.
-        words = Counter(row.cells[column].strip() for row in sample for column in self.texts)
+        columns = (without_last_blanks([row.cells[c] for row in sample]) for c in self.texts)
+        words = Counter(cell.strip() for column in columns for cell in column)
         self.categories = {word for word, count in words.items() if count > 1}
         numbers.settle((row.cells[c] for row in sample for c in self.numeric), separator)
         if percent := [c for c in roles.measurements if sample[0].cells[c].rstrip().endswith("%")]:
@@ -85,10 +88,24 @@ class Body:
             self.notes.append(f"Left out, being text: {self.header.listed(self.late_text)}.")
         if empty := [c for c in self.unseen - self.late_text if self.header.is_named(c)]:
             self.notes.append(f"Left out, being empty: {self.header.listed(empty)}.")
-        dataset = self.collector.finish(self.notes, dropped=self.unseen)
+        subheaders = self._subheaders()
+        dataset = replace(self.collector.finish(self.notes, self.unseen), subheaders=subheaders)
         if self.reading.keep_totals:
             return dataset
-        return without_totals(dataset, self.last_words, self.is_last_unnamed)
+        return without_totals(dataset, self.last_words, self.last_unnamed)
+
+    def _subheaders(self) -> dict[str, dict[str, str]]:
+        rows, found = self.layout.subheaders, {}
+        if rows and not self.reading.transpose:
+            lines = listing([row.line for row in rows])
+            self.notes.append(f"Skipped line {lines}, as part of the header.")
+            return {}
+        for row in rows:
+            cells = [cell.strip() for cell in row.cells]
+            titles = (cells[column] for column in self.texts if cells[column])
+            title = next(titles, f"line {row.line}")
+            found[title] = dict(zip(self.header.names, cells, strict=True))
+        return found
 
     def _checked(self, row: Row) -> list[Row]:
         """The rows of data that this one brings: none if it is blank, or may belong to the foot."""
@@ -150,7 +167,7 @@ class Body:
             problem, remedy = "has another decimal mark than the rest", "Mend it, or use --decimal"
         raise InputError(
             f"Line {row.line}, column {name!r}: {cell.strip()[:60]!r} {problem}. "
-            f"{remedy}, or leave the column out with --exclude or --label."
+            f"{remedy}, or leave the column out with --exclude, --label or --id."
         )
 
     def _note_filled(self, values: Array) -> None:
@@ -169,7 +186,7 @@ class Body:
         for row in zip(*tails, strict=True):
             words = (word for word in row if word not in self.categories)
             self.last_words.append(next((w for w in words if is_summary_word(w, weak=True)), ""))
-            self.is_last_unnamed = not any(row) and "" not in self.categories
+            self.last_unnamed = 0 if any(row) or "" in self.categories else self.last_unnamed + 1
         del self.last_words[:-FOOT_ROWS]
 
     def _add_quickly(self, piece: Piece) -> bool:

@@ -46,10 +46,15 @@ def with_roles(dataset: Dataset, reading: Reading) -> Dataset:
     def values(column: int) -> Any:
         return dataset.take_columns([column]).to_numpy()[:, 0]
 
-    ids, labels, weights, excluded = (
+    ids, weights, excluded = (
         header.find(getattr(reading, name), f"--{name}", reading.elsewhere)
-        for name in ("id", "label", "weights", "exclude")
+        for name in ("id", "weights", "exclude")
     )
+    # A label may be one that the rows have already. It then comes first, and colours the charts.
+    known = [*dataset.labels, *(reading.elsewhere.names if reading.elsewhere else ())]
+    labels = header.find(reading.label, "--label", Header(known, len(known)))
+    asked = [reading.label] if isinstance(reading.label, str | int) else reading.label or ()
+    first = {name: dataset.labels[name] for name in map(str, asked) if name in dataset.labels}
     claimed: set[int | None] = {*ids, *labels, *weights, *excluded}
     matchable = reading if dataset.names else replace(reading, expected=None)
     chosen = model_columns(header, matchable, claimed)
@@ -59,6 +64,6 @@ def with_roles(dataset: Dataset, reading: Reading) -> Dataset:
     return replace(
         dataset.take_columns(kept),
         ids=values(ids[0]) if ids else dataset.ids,
-        labels=dataset.labels | {header.names[column]: values(column) for column in labels},
+        labels=first | dataset.labels | {header.names[c]: values(c) for c in labels},
         weights=values(weights[0]) if weights else dataset.weights,
     )

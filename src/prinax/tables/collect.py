@@ -108,15 +108,13 @@ class Collector:
 
 
 def _joined(parts: tuple[Any, ...]) -> Array:
-    """One column of labels, from lists of text or polars series."""
+    """One column of labels, from lists or polars series of text, or from arrays."""
     return np.concatenate([*map(_unquoted_labels, parts)])
 
 
 def _unquoted_labels(part: Any) -> Array:
     if isinstance(part, list):
         return np.array([*map(unquoted, part)], object)
-    if isinstance(part, np.ndarray):
+    if isinstance(part, np.ndarray):  # from a typed file, which needs no such guard
         return part
-    if str(part.dtype) == "String" and part.str.starts_with("'").any():
-        return np.array([text and unquoted(text) for text in part], object)
-    return np.asarray(part.to_numpy())
+    return _unquoted_labels(part.to_list()) if part.str.starts_with("'").any() else np.asarray(part)

@@ -1,6 +1,7 @@
 """pandas and polars frames, and Parquet files, whose columns come with types."""
 
 import json
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from prinax.tables.ids import is_id_name
 from prinax.tables.reading import Reading
 from prinax.tables.roles import Roles, assign_roles
 from prinax.tables.styles import DaskStyle
-from prinax.tables.typed import SAMPLE_ROWS, PolarsTable, TypedTable, table_of
+from prinax.tables.typed import SAMPLE_ROWS, TypedTable
 
 _BATCH_CELLS = 2**21
 
@@ -26,7 +27,7 @@ _BATCH_CELLS = 2**21
 def read_frame(frame: Any, reading: Reading) -> Dataset:
     if library_of(frame) == "dask":
         return _read_dask_frame(frame, reading)
-    table = table_of(frame)
+    table = _typed(frame)
     header = Header(table.names, len(table.names))
     roles = _roles(header, table, reading)
     source = table.source(roles.measurements)
@@ -47,6 +48,19 @@ def read_frame(frame: Any, reading: Reading) -> Dataset:
         column_order=tuple(header.names),
     )
     return _with_dtypes(dataset, dtypes, header, rounded)
+
+
+def _typed(frame: Any) -> TypedTable:
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(frame, pandas.DataFrame):
+        from prinax.tables.pandas_table import PandasTable
+
+        return PandasTable(frame)
+    import polars as pl
+
+    from prinax.tables.polars_table import PolarsTable
+
+    return PolarsTable(frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame))
 
 
 def _own_dtypes(table: TypedTable, columns: list[int], shared: DType) -> tuple[DType, ...]:
@@ -102,6 +116,8 @@ def _read_dask_frame(frame: Any, reading: Reading) -> Dataset:
 def read_parquet(path: Path, reading: Reading) -> Dataset:
     import polars as pl
 
+    from prinax.tables.polars_table import PolarsTable
+
     try:
         scan = pl.scan_parquet(path, glob=False, low_memory=True)
         first = PolarsTable(scan.head(SAMPLE_ROWS).collect())
@@ -114,10 +130,11 @@ def read_parquet(path: Path, reading: Reading) -> Dataset:
         own_dtypes, rounded = _own_dtypes(first, roles.measurements, dtype), set()
         collector = Collector(header, roles, reading, dtype, "row")
         for batch in scan.collect_batches(chunk_size=max(_BATCH_CELLS // header.width, 256)):
-            table = PolarsTable(batch)
+            table = PolarsTable(batch, first.lengths)
             values = table.source(numeric).read(slice(0, len(batch))).dense()
             lines = length + 1 + np.arange(len(batch))
-            collector.add(values, [table.series[column] for column in texts], lines)
+            labels = [table.labels(column) for column in texts if reading.keep_labels]
+            collector.add(values, labels, lines)
             rounded |= _rounded(table, roles.measurements, own_dtypes, dtype)
             length += len(batch)
     except pl.exceptions.PolarsError as error:

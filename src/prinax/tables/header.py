@@ -83,12 +83,21 @@ class Header:
             return [int(item) % self.width] if -self.width <= int(item) < self.width else None
         if (single := self._one(item)) is not None:
             return [single]
+        if vector := self._entries_of(item):
+            return vector
         for split in re.finditer(r"[:-]", item):
             start, stop = item[: split.start()].strip(), item[split.end() :].strip()
             first, last = self._one(start or "1"), self._one(stop) if stop else self.width - 1
             if first is not None and last is not None and (split[0] == ":" or (start and stop)):
                 return list(range(min(first, last), max(first, last) + 1))
         return None
+
+    def _entries_of(self, name: str) -> list[int]:
+        """The name of a column of vectors, v, stands for v_0, v_1 and so on."""
+        columns: list[int] = []
+        while (column := self.named(f"{name}_{len(columns)}")) is not None:
+            columns.append(column)
+        return columns
 
     def _one(self, item: str) -> int | None:
         position = self.named(item)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
-from itertools import chain
+from itertools import chain, pairwise, takewhile
 from typing import Any
 
 from prinax.tables.cells import Kind
 from prinax.tables.header import Header
+from prinax.tables.totals import FOOT_ROWS
 
 Sample = Callable[[int], list[Any]]
 
@@ -20,6 +21,8 @@ _GENERIC = _ENTITIES | _COUNTERS | {e + end for e in _ENTITIES for end in ("id",
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+|#")
 _WHOLE_NUMBER = re.compile(r"(-?\d{1,30})(?:[.,]0*)?")
 _AXIS_NAME = re.compile(r"(?i)wave|entrez|raman|(nm|ppm|m/?z|cm-1|time|year|gene|probe|feature)\b")
+_DATE_NAME = re.compile(r"(?i)date|datum|fecha")
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.1|__index_level_0__")
 
 
@@ -40,9 +43,7 @@ def is_counter(header: Header, column: int, kind: Kind, sample: Sample) -> bool:
         if column < 3 and all(map(_UNNAMED.fullmatch, names[: column + 1])):
             return kind is Kind.TEXT or are_distinct(sample(column))
         if is_id_name(names[column]):
-            whole = _whole_numbers(sample(column))
-            is_id = _says_id(_words(names[column])) or are_distinct(whole)
-            return kind is Kind.TEXT or (bool(whole) and is_id)
+            return kind is Kind.TEXT or _are_codes(_words(names[column]), sample(column))
     if column or kind is Kind.TEXT:
         return False
     whole = _whole_numbers(sample(column))
@@ -62,11 +63,38 @@ def is_axis(header: Header, sample: Sample) -> bool:
 
 
 def are_distinct(values: list[Any]) -> bool:
-    return len(set(map(str, values))) == len(values)
+    named = without_last_blanks(values)
+    return len(set(map(str, named))) == len(named)
+
+
+def without_last_blanks(cells: list[Any]) -> list[Any]:
+    """A few rows at the foot, such as means, may have no name."""
+    blanks = len(list(takewhile(lambda cell: not str(cell).strip(), reversed(cells))))
+    return cells[: len(cells) - blanks] if blanks <= min(FOOT_ROWS, len(cells) // 3) else cells
+
+
+def holds_dates(header: Header, column: int, sample: Sample) -> bool:
+    """Dates that are written as numbers, such as 20240301."""
+    name = header.given[column] if header.given else ""
+    if not _DATE_NAME.search(name):
+        return False
+    whole = _whole_numbers(sample(column))
+    are_spelt_out = all(_COMPACT_DATE.fullmatch(str(number)) for number in whole)
+    return bool(whole) and (are_spelt_out or bool(_DATE_NAME.fullmatch(name)))
 
 
 def _words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
+
+
+def _are_codes(words: list[str], values: list[Any]) -> bool:
+    """Under a name like an ID's. Other fractions are measurements, such as an inner diameter."""
+    if whole := _whole_numbers(values):
+        return _says_id(words) or are_distinct(whole)
+    # Replicates of samples that are numbered on: 1.1, 1.2, 2.1 and so on.
+    found = [re.fullmatch(r"(\d+)[.,]\d\d?", str(value).strip()) for value in values]
+    steps = {int(b[1]) - int(a[1]) if a and b else None for a, b in pairwise(found)}
+    return words[0] == "sample" and steps == {0, 1}
 
 
 def _says_id(words: list[str]) -> bool:
@@ -86,6 +114,7 @@ def _whole_numbers(values: list[Any]) -> list[int]:
     whole: list[int] = []
     for text in texts:
         if (found := _WHOLE_NUMBER.fullmatch(text)) is None:
-            return whole if all(word[0].isalpha() for word in chain([text], texts)) else []
+            are_words = all(word[0].isalpha() or word[0] == "%" for word in chain([text], texts))
+            return whole if are_words else []
         whole.append(int(found[1]))
     return whole

@@ -20,6 +20,8 @@ class Layout:
     width: int
     kinds: list[Kind]
     sample: list[Row]
+    #: The rows between the header and the data, such as units or groups.
+    subheaders: list[Row]
     notes: list[str]
 
 
@@ -38,8 +40,7 @@ def find_layout(head: list[Row], numbers: NumberFormat, header: bool | None) -> 
     notes = []
     if above := (first if names_at is None else names_at):
         notes.append(f"Skipped {counted(above, 'line')} above the table.")
-    if names_at is not None and first > names_at + 1:
-        notes.append(f"Skipped line {rows[names_at + 1].line}, as part of the header.")
+    below = [] if names_at is None else rows[names_at + 1 : first]
     if names_at is None:
         notes.append("Found no header, so the columns are V1, V2 and so on.")
     names = None if names_at is None else _names(rows[names_at], kinds[first:], width, rows[first])
@@ -48,7 +49,7 @@ def find_layout(head: list[Row], numbers: NumberFormat, header: bool | None) -> 
     ]
     sample = [row.padded(width) for row in rows[first:]]
     column_kinds = _column_kinds(kinds[body or slice(first, None)], sample)
-    return Layout(names, width, column_kinds, sample, notes)
+    return Layout(names, width, column_kinds, sample, [row.padded(width) for row in below], notes)
 
 
 def _usual_width(cell_kinds: list[list[int]]) -> int:

@@ -19,7 +19,7 @@ from prinax.sources.memory import ArraySource
 from prinax.sources.recognize import as_source, is_frame, is_paths, is_stream, library_of
 from prinax.sources.stacked import stacked
 from prinax.storage.atomic import expand_paths
-from prinax.tables import array_files, stores
+from prinax.tables import array_files, cell_ranger, stores
 from prinax.tables.choose import with_missing_codes, with_roles
 from prinax.tables.collect import RowStore
 from prinax.tables.combine import stacked_datasets, with_labels_of
@@ -89,7 +89,8 @@ def _read_file(name: str, reading: Reading) -> Dataset:
         if suffix in (".h5", ".hdf5", ".hdf", ".h5ad", ".zarr"):
             return with_roles(stores.read_store(path, reading), reading)
         if suffix == ".mtx":
-            return with_roles(Dataset(array_files.read_matrix_market(path)), reading)
+            source = array_files.read_matrix_market(path)
+            return with_roles(cell_ranger.with_names_beside(source, path), reading)
         with path.open("rb") as stream:
             return _read_text(stream, reading)
     except (InputError, EOFError, gzip.BadGzipFile, zlib.error) as error:

@@ -30,13 +30,19 @@ def transposed(dataset: Dataset) -> Dataset:
     notes = tuple(
         note.replace("the rows' IDs", "the variables' names").replace("Kept as labels", "Left out")
         for note in dataset.notes
+        if "--transpose" not in note  # advice that has been taken
     )
     if ids is not None:
         notes += (f"Transposed, so the observations are: {listing(old_names or ())}.",)
+    labels = {
+        title: np.array([cells[name] for name in old_names or ()], object)
+        for title, cells in dataset.subheaders.items()
+    }
     return Dataset(
         source,
         names,
         ids,
+        labels=labels,
         notes=notes,
         place=place,
         totals=dataset.totals,

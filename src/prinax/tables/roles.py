@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from prinax.errors import InputError
 from prinax.tables.cells import Kind
 from prinax.tables.header import Header
-from prinax.tables.ids import Sample, are_distinct, is_axis, is_counter
+from prinax.tables.ids import Sample, are_distinct, holds_dates, is_axis, is_counter
 from prinax.tables.reading import ColumnSpec, Reading
 from prinax.text import listing
 
@@ -50,8 +50,9 @@ def assign_roles(
     claimed = {roles.id, roles.weights, *roles.labels, *excluded}
     chosen = model_columns(header, reading, claimed)
     free = sorted(set(range(header.width)) - claimed - set(chosen or ()))
+    dates = {c for c in free if kinds[c] is Kind.NUMBER and holds_dates(header, c, sample)}
     counters = [c for c in free if is_counter(header, c, kinds[c], sample)]
-    texts = [c for c in free if kinds[c] is Kind.TEXT and c not in counters]
+    texts = [c for c in free if (kinds[c] is Kind.TEXT or c in dates) and c not in counters]
     if roles.id is None and not has_ids:
         ranked = sorted([*counters, *texts], key=lambda c: (c not in counters, c))
         roles.id = next((c for c in ranked if are_distinct(sample(c))), None)
@@ -64,7 +65,7 @@ def assign_roles(
         names = listing([_described(header, column) for column in counters])
         roles.notes.append(f"Left out as IDs: {names}. --columns brings one back.")
     if texts:
-        roles.notes.append(f"Kept as labels, being text: {header.listed(texts)}.")
+        roles.notes.append(f"Kept as labels: {header.listed(texts)}.")
     roles.labels += sorted([*counters, *texts])
     rest = sorted(set(free) - {roles.id, *roles.labels})
     roles.measurements = rest if chosen is None else chosen
@@ -101,7 +102,8 @@ def model_columns(header: Header, reading: Reading, claimed: set[int | None]) ->
         return None
     raise InputError(
         f"The model needs columns that the data lacks: {listing(absent or reading.expected)}. "
-        f"The data has {listing(header.names)}. Add or rename them."
+        f"The data has {listing(header.names)}. Add or rename them, or if they name the rows, "
+        "use --transpose."
     )
 
 

@@ -13,6 +13,7 @@ from prinax.sources.base import Source
 from prinax.sources.memory import ArraySource
 from prinax.sources.recognize import as_source
 from prinax.sources.sliced import SlicedSparseSource
+from prinax.tables import cell_ranger
 from prinax.tables.header import Header
 from prinax.tables.reading import Reading
 from prinax.text import listing
@@ -25,30 +26,40 @@ def read_store(path: Path, reading: Reading) -> Dataset:
     library = import_extra("zarr", "zarr") if is_zarr else import_extra("h5py", "hdf5")
     try:
         root = library.open(path, mode="r") if is_zarr else library.File(path, "r")
+        if cell_ranger.is_feature_matrix(root):
+            source = _sparse_source(root["matrix"], root["matrix/shape"][0], True, reading)
+            return cell_ranger.with_stored_names(source, root["matrix"])
         if root.attrs.get("encoding-type") != "anndata":
             return Dataset(_source(_member(root, reading.key), reading))
-        read = import_extra("anndata.io", "anndata").read_elem
-        source = _source(_member(root, reading.key or "X"), reading)
-        return _annotated(source, read(root["obs"]), read(root["var"]), reading)
+        read, key = import_extra("anndata.io", "anndata").read_elem, (reading.key or "X").strip("/")
+        source = _source(_member(root, key), reading)
+        group = key.partition("/")[0]
+        genes = read(root["raw/var" if group == "raw" else "var"])
+        return _annotated(source, read(root["obs"]), genes, group, reading)
     except (OSError, KeyError) as error:
         raise InputError(f"It cannot be read ({error}). It may be damaged or cut short.") from None
 
 
 def read_anndata(data: Any, reading: Reading) -> Dataset:
-    """`key` names a layer, or an entry of `obsm`."""
-    group, _, name = (reading.key or "X").rpartition("/")
-    matrices = data.obsm if group == "obsm" else {"X": data.X, **data.layers}
-    if name not in matrices:
-        raise InputError(f"The AnnData has no {name!r}. It has {listing(list(matrices))}.")
-    matrix = matrices[name]
+    """`key` is a layer's name, or a path as in a file: layers/counts, raw/X or obsm/X_pca."""
+    matrices = {"X": data.X} | ({} if data.raw is None else {"raw/X": data.raw.X})
+    for group in ("layers", "obsm"):
+        matrices |= {f"{group}/{name}": matrix for name, matrix in getattr(data, group).items()}
+    key = (reading.key or "X").strip("/")
+    key = key if key in matrices else f"layers/{key}"
+    if key not in matrices:
+        raise InputError(f"The AnnData has no {reading.key!r}. It has {listing(list(matrices))}.")
+    matrix, group = matrices[key], key.partition("/")[0]
     source = _source(matrix.group, reading) if hasattr(matrix, "group") else as_source(matrix)
-    return _annotated(source, data.obs, data.var, reading)
+    return _annotated(source, data.obs, (data.raw if group == "raw" else data).var, group, reading)
 
 
-def _annotated(source: Source, obs: Any, var: Any, reading: Reading) -> Dataset:
+def _annotated(source: Source, obs: Any, var: Any, group: str, reading: Reading) -> Dataset:
+    if group not in ("X", "layers", "raw", "obsm") or source.shape[0] != len(obs):
+        return Dataset(source)
     names = tuple(Header([str(name) for name in var.index], len(var)).names)
-    dataset = Dataset(source, names if len(names) == source.shape[1] else None)
-    if not reading.keep_labels:
+    dataset = Dataset(source, None if group == "obsm" else names)
+    if not reading.keep_labels and reading.label is None:
         return dataset
     labels = {str(name): np.asarray(values) for name, values in obs.items()}
     return replace(dataset, ids=obs.index.to_numpy(), id_name=obs.index.name or "id", labels=labels)
@@ -81,15 +92,21 @@ def _nodes(group: Any, prefix: str) -> list[tuple[str, Any]]:
 
 def _source(node: Any, reading: Reading) -> Source:
     """Small data is loaded, and so is sparse data that fits: it takes many passes."""
-    limit = memory_limit(reading.memory) // 3
     if hasattr(node, "shape"):
-        source = as_source(node)
+        source, limit = as_source(node), memory_limit(reading.memory) // 3
         is_small = source.entries * source.dtype.itemsize <= min(limit, _LOADED_DENSE_BYTES)
         return ArraySource(node[:]) if is_small else source
+    if "encoding-type" not in node.attrs:
+        raise InputError("That is a group, not a matrix in a known layout. Name one with --key.")
+    is_by_columns = node.attrs["encoding-type"] == "csc_matrix"
+    minor_length = node.attrs["shape"][0 if is_by_columns else 1]
+    return _sparse_source(node, minor_length, is_by_columns, reading)
+
+
+def _sparse_source(group: Any, minor_length: int, is_by_columns: bool, reading: Reading) -> Source:
     from prinax.sources.sparse import SparseSource
 
-    is_by_columns = node.attrs["encoding-type"] == "csc_matrix"
-    stored = SlicedSparseSource(node, int(node.attrs["shape"][0 if is_by_columns else 1]))
-    fits = stored.entries * (stored.dtype.itemsize + 8) <= limit
+    stored = SlicedSparseSource(group, int(minor_length))
+    fits = stored.entries * (stored.dtype.itemsize + 8) <= memory_limit(reading.memory) // 3
     matrix = SparseSource(stored.read(slice(0, stored.shape[0]))) if fits else stored
     return matrix.transposed() if is_by_columns else matrix

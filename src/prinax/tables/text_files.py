@@ -41,7 +41,7 @@ def read_workbook(path: Path, reading: Reading) -> Dataset:
         with CalamineWorkbook.from_path(str(path)) as workbook:
             names = workbook.sheet_names
             name = _chosen_sheet(workbook, reading.sheet, numbers)
-            cells = _cells(workbook, name)
+            cells = _with_merged_cells_filled(workbook, name, path)
     except CalamineError as error:
         raise InputError(
             f"It cannot be read as a workbook ({error}). Save it again, or if it is really text, "
@@ -71,13 +71,21 @@ def _chosen_sheet(workbook: Any, sheet: str | int | None, numbers: NumberFormat)
     raise InputError(f"It has no sheet {sheet!r}. Its sheets are {listing(names)}.")
 
 
-def _cells(workbook: Any, name: str, rows: int | None = None) -> Any:
-    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-    return sheet.to_python(skip_empty_area=rows is not None, nrows=rows)
+def _with_merged_cells_filled(workbook: Any, name: str, path: Path) -> list[list[Any]]:
+    """A cell that is merged down a column, such as a group's name, stands in each of its rows."""
+    has_ranges = path.suffix.lower() != ".ods"
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=has_ranges)
+    cells: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if has_ranges else ():
+        for row in cells[top + 1 : bottom + 1]:
+            if left == right < len(row) and any(cell != "" for cell in row):
+                row[left] = cells[top][left]
+    return cells
 
 
 def _has_table(workbook: Any, name: str, numbers: NumberFormat) -> bool:
-    rows = leading_rows(_as_text(_cells(workbook, name, 100), 1))
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+    rows = leading_rows(_as_text(sheet.to_python(nrows=100), 1))
     counts = [sum(numbers.kind(cell) is Kind.NUMBER for cell in row.cells) for row in rows]
     return sum(count >= 2 for count in counts) >= 3
 

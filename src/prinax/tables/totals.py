@@ -32,12 +32,10 @@ def is_summary_word(label: object, weak: bool = False) -> bool:
     return bool(_SURE.fullmatch(text) or (weak and _POSSIBLE.fullmatch(text)))
 
 
-def without_totals(
-    dataset: Dataset, last_labels: Sequence[object], is_unnamed: bool = False
-) -> Dataset:
+def without_totals(dataset: Dataset, last_labels: Sequence[object], unnamed: int = 0) -> Dataset:
     """Drop last rows that are called Total, Mean and the like, or that add up the rest.
 
-    A last row that `is_unnamed`, where the others have IDs, may also be their mean.
+    Where the last `unnamed` rows alone have no ID, they go if one is the mean or sum of the rest.
     """
     length = dataset.shape[0]
     words = list(last_labels[-FOOT_ROWS:])
@@ -49,22 +47,26 @@ def without_totals(
         start += 1
     is_foot = any(map(is_summary_word, run)) and len(run) < length
     count = len(words) - start if is_foot else 0
-    if not count and not _last_row_sums_up(dataset, is_unnamed):
+    foot = unnamed if 0 < unnamed <= FOOT_ROWS else 1
+    if not count and _sums_up(dataset, foot, may_be_mean=foot == unnamed):
+        count = foot
+    if not count:
         named = [str(word) for word in words if is_summary_word(word)]
         doubt = f"Used a row called {listing(named)} as an observation. Remove it if it is not one."
         return dataset.noting(doubt) if named else dataset
-    places = [dataset.place(row) for row in range(length - max(count, 1), length)]
+    places = [dataset.place(row) for row in range(length - count, length)]
     note = f"Left out as totals, not observations: {listing(places)}. --keep-totals keeps them."
     kept = dataset.take_rows(slice(0, length - len(places)))
     return replace(kept, totals=tuple(places)).noting(note)
 
 
-def _last_row_sums_up(dataset: Dataset, may_be_mean: bool) -> bool:
-    source, (length, width) = dataset.source, dataset.shape
-    if length < 5 or width < 2:
+def _sums_up(dataset: Dataset, foot: int, may_be_mean: bool) -> bool:
+    """Whether one of the last `foot` rows is the sum, or the mean, of those above them."""
+    source, length = dataset.source, dataset.shape[0] - foot
+    if length < 4 or dataset.shape[1] < 2:
         return False
-    last = source.read(slice(length - 1, length)).dense()[0]
-    before = source.read(slice(max(length - 33, 0), length - 1)).dense()
+    last = source.read(slice(length, length + foot)).dense()
+    before = source.read(slice(max(length - 32, 0), length)).dense()
     with np.errstate(invalid="ignore"):
         if not (may_be_mean or (np.abs(last) > 1.5 * np.fmax.reduce(np.abs(before))).any()):
             return False
@@ -73,8 +75,9 @@ def _last_row_sums_up(dataset: Dataset, may_be_mean: bool) -> bool:
         return reduce(added, (np.nansum(block.dense(), 0, FLOAT64) for _span, block in blocks))
 
     with np.errstate(invalid="ignore"):
-        sums = source.reduce(add_up, added, Cut(source.rows_holding(2**18))) - last
+        sums = source.reduce(add_up, added, Cut(source.rows_holding(2**18))) - np.nansum(last, 0)
+        is_mean = may_be_mean & np.isclose(last, sums / length, rtol=1e-2, atol=0)
         filled = np.isfinite(last) & (sums != 0)
-        is_mean = may_be_mean & np.isclose(last, sums / (length - 1), rtol=1e-2, atol=0)
-        matches = (np.isclose(last, sums, rtol=2e-3, atol=0) | is_mean)[filled]
-    return len(matches) >= 2 and bool(matches.mean() >= 0.75)
+        matches = filled & (np.isclose(last, sums, rtol=2e-3, atol=0) | is_mean)
+    counts = filled.sum(axis=1)
+    return bool(((counts >= 2) & (matches.sum(axis=1) >= 0.75 * counts)).any())

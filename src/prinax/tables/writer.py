@@ -2,8 +2,9 @@
 
 import gzip
 import io
+import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -109,7 +110,7 @@ def _as_frame(
     labels = ({} if piece.ids is None else {piece.id_name: piece.ids}) | piece.labels
     # The results keep their names, and a label that has one of them gives way.
     unique = Header([*names, *labels], len(names) + len(labels)).names
-    texts = [_as_series(column) for column in labels.values()]
+    texts = [_as_series(column, for_spreadsheet) for column in labels.values()]
     if for_spreadsheet:
         unique = _kept_as_text(pl.Series(unique)).to_list()
         texts = [_kept_as_text(text) if text.dtype == pl.String else text for text in texts]
@@ -122,12 +123,27 @@ def _as_frame(
     return pl.DataFrame([columns[name] for name in piece.in_table_order(columns)])
 
 
-def _as_series(column: Array) -> Any:
+def _as_series(column: Array, as_text: bool) -> Any:
+    """Labels keep their type where they all have one, and the format can hold it."""
     import polars as pl
 
     if column.dtype != object:
         return pl.Series(column)
-    return pl.Series([None if cell is None else str(cell) for cell in column], dtype=pl.String)
+    cells = column.tolist()
+    kinds = set(map(type, cells)) - {type(None)}
+    if len(kinds) == 1 and (kinds == {str} or not as_text):
+        with suppress(TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+            if (series := pl.Series(cells)).dtype != pl.Object:
+                return series
+    return pl.Series([*map(_label_text, cells)], dtype=pl.String)
+
+
+def _label_text(cell: Any) -> str | None:
+    if isinstance(cell, bytes):
+        return cell.hex()
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=_label_text)
+    return None if cell is None else str(cell)
 
 
 def _kept_as_text(texts: Any) -> Any:

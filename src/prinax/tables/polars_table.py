@@ -1,0 +1,110 @@
+"""A polars frame as a `TypedTable`."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from prinax.arrays import FLOAT64, Array, DType
+from prinax.sources.base import Source
+from prinax.sources.columns import side_by_side
+from prinax.sources.memory import ArraySource
+from prinax.sources.selected import select
+from prinax.tables.cells import Kind
+from prinax.tables.roles import Roles
+from prinax.tables.styles import PolarsStyle
+from prinax.tables.typed import SAMPLE_ROWS, uneven_vectors, vector_length
+
+
+class PolarsTable:
+    """`lengths` says which columns hold vectors, for a later batch of the same file."""
+
+    has_header, index_name = True, "id"
+    index: Array | None = None
+
+    def __init__(self, frame: Any, lengths: dict[str, int] | None = None) -> None:
+        self.length, self.lengths = len(frame), {} if lengths is None else lengths
+        #: Each column's series, and its entry if the series holds vectors.
+        self.columns: list[tuple[Any, int | None]] = []
+        self.names: list[str] = []
+        self.dtypes: list[Any] = []
+        self._matrices: dict[str, Array] = {}
+        for series in frame.get_columns():
+            name, dtype = series.name, series.dtype
+            if lengths is None and isinstance(dtype, pl.Array | pl.List):
+                self.lengths[name] = _vector_length(series)
+            if entries := range(self.lengths.get(name, 0)):
+                self.columns += [(series, entry) for entry in entries]
+                self.names += [f"{name}_{entry}" for entry in entries]
+                self.dtypes += [dtype.inner] * len(entries)
+            else:
+                self.columns.append((series, None))
+                self.names.append(name)
+                self.dtypes.append(dtype)
+        are_numbers = (dtype.is_numeric() or dtype == pl.Boolean for dtype in self.dtypes)
+        self.kinds = [Kind.NUMBER if is_number else Kind.TEXT for is_number in are_numbers]
+
+    def is_plain_text(self, column: int) -> bool:
+        return bool(self.dtypes[column] == pl.String)
+
+    def numpy_dtype(self, column: int) -> DType:
+        dtype = pl.Series(dtype=self.dtypes[column]).to_numpy().dtype
+        return dtype if dtype.kind in "fiub" else FLOAT64
+
+    def sample(self, column: int) -> list[Any]:
+        return list(self._series(column, SAMPLE_ROWS).to_list())
+
+    def labels(self, column: int) -> Array:
+        series = self._series(column)
+        dtype = series.dtype
+        # NumPy would drop a zone, the names of fields, or the last digits of an integer.
+        has_zone = getattr(dtype, "time_zone", None) is not None
+        if has_zone or dtype.is_nested() or (dtype.is_integer() and series.has_nulls()):
+            return np.fromiter(series.to_list(), object, len(series))
+        return np.asarray(series.to_numpy())
+
+    def numbers(self, column: int) -> Array:
+        series, entry = self.columns[column]
+        if entry is not None:
+            return self._matrix(series)[:, entry]
+        values: Array = series.to_numpy()
+        if values.dtype == object:  # decimals, or booleans with nulls
+            return np.asarray(series.cast(float).to_numpy())
+        return values
+
+    def source(self, columns: list[int]) -> Source:
+        if not columns:
+            return ArraySource(np.zeros((self.length, 0)))
+        series, entry = self.columns[columns[0]]
+        if entry is not None and all(self.columns[column][0] is series for column in columns):
+            entries = np.array([self.columns[column][1] for column in columns])
+            return select(ArraySource(self._matrix(series)), None, entries)
+        return side_by_side([self.numbers(column) for column in columns])
+
+    def style(self, roles: Roles) -> PolarsStyle:
+        return PolarsStyle()
+
+    def _series(self, column: int, rows: int | None = None) -> Any:
+        series, entry = self.columns[column]
+        if entry is None:
+            return series[:rows]
+        return series[:rows].cast(pl.List(series.dtype.inner)).list.get(entry, null_on_oob=True)
+
+    def _matrix(self, series: Any) -> Array:
+        if series.name not in self._matrices:
+            length = self.lengths[series.name]
+            if isinstance(series.dtype, pl.List):
+                lengths = series.list.len()
+                if len(others := lengths.filter(lengths != length)):
+                    raise uneven_vectors(series.name, length, others[0])
+                series = series.list.to_array(length)
+            self._matrices[series.name] = series.to_numpy().reshape(len(series), length)
+        return self._matrices[series.name]
+
+
+def _vector_length(series: Any) -> int:
+    if not series.dtype.inner.is_numeric():
+        return 0
+    if isinstance(series.dtype, pl.Array):
+        return int(series.dtype.size)
+    return vector_length(series[:SAMPLE_ROWS].list.len().drop_nulls())
