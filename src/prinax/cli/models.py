@@ -164,7 +164,8 @@ def inverse(model: ModelPath, scores: Data, output: Output, reading: dict[str, A
 
     check_outputs([output], [model, *scores])
     fitted = load(model)
-    rows = as_dataset(scores, Reading(scores=True, **{**reading, "keep_totals": True}))
+    rows = as_dataset(scores, Reading(scores=True, **reading))
+    note(*rows.notes)
     if rows.shape[1] < fitted.n_components:
         fitted = fitted.truncate(rows.shape[1])
         note(f"Used the first {counted(fitted.n_components, 'component')} of the model.")
