@@ -75,7 +75,7 @@ class View:
     def hidden_mean(self) -> float:
         """The squared length of a large mean that `slack` leaves in the blocks, or else 0."""
         columns = self.columns
-        if columns is None or self.source.sparse or not (self.slack and columns.far.any()):
+        if columns is None or not (self.slack and columns.far.any()):
             return 0.0
         with np.errstate(all="ignore"):
             mean = np.square(columns.mean / columns.scale).sum()
@@ -277,10 +277,9 @@ class View:
 
     def _shift(self, columns: Columns, always: bool) -> Array | None:
         """The part of the mean to subtract before multiplying."""
-        if self.source.sparse:
-            return (columns.mean * columns.far).astype(self.dtype) if columns.far.any() else None
-        is_needed = columns.mean.any() if always else columns.far.any() and not self.hidden_mean
-        return columns.mean.astype(self.dtype) if is_needed else None
+        part = columns.mean * columns.far if self.source.sparse else columns.mean
+        is_needed = part.any() if always else columns.far.any() and not self.hidden_mean
+        return part.astype(self.dtype) if is_needed else None
 
 
 def scaled_cross(cross: CrossProduct, factor: Array | None) -> CrossProduct:
