@@ -10,7 +10,7 @@ from scipy import io, sparse
 
 import prinax
 
-counts = sparse.csr_array(io.mmread(sys.argv[1]).T)
+counts = sparse.csr_array(io.mmread(sys.argv[1], spmatrix=False).T)
 depths = np.maximum(counts.sum(axis=1), 1)
 expression = (sparse.diags_array(np.median(depths) / depths) @ counts).log1p()
 

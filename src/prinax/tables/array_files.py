@@ -72,7 +72,7 @@ def read_matrix_market(path: Path) -> Source:
     text = gzip.decompress(text) if path.suffix.lower() == ".gz" else text
     try:
         # SciPy's parser can crash on a last line that has no end, or that holds a zero byte.
-        matrix = mmread(io.BytesIO(text.replace(b"\0", b"?") + b"\n"))
+        matrix = mmread(io.BytesIO(text.replace(b"\0", b"?") + b"\n"), spmatrix=False)
     except (ValueError, OverflowError) as error:
         raise InputError(
             f"It is not a whole Matrix Market file ({error}). Write it again."
