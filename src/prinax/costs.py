@@ -55,10 +55,18 @@ def compiles_sums(source: Source, with_cross: bool) -> bool:
     """Whether the first pass is quicker through the compiled kernels than through BLAS."""
     if source.sparse or source.strided or not source.is_local:
         return False
-    is_wide_integer = source.dtype.kind != "f" and source.dtype.itemsize > 1
-    most_columns = 128 if is_wide_integer else 1536  # beyond, BLAS's float32 or its blocking wins
-    is_narrow = not with_cross or source.shape[1] <= most_columns
-    return is_narrow and source.entries >= _COMPILED_SUMS_ENTRIES
+    if source.entries < _COMPILED_SUMS_ENTRIES:
+        return False
+    return not with_cross or source.shape[1] <= _most_compiled_columns(source.dtype)
+
+
+def _most_compiled_columns(dtype: DType) -> int:
+    """Beyond this width, BLAS wins by its blocking, or by multiplying integers in float32."""
+    from prinax.kernels.processor import is_roomy
+
+    if dtype.kind != "f":
+        return 1536 if dtype.itemsize == 1 else 128
+    return 1536 if is_roomy() else 640
 
 
 def cross_cut(source: Source, dtype: DType, allowance: int, progress: Progress | None) -> Cut:

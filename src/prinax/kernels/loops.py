@@ -7,10 +7,10 @@ negative indices.
 from typing import Any
 
 import numpy as np
-from llvmlite import binding
 from numba.extending import register_jitable
 
 from prinax.arrays import Array
+from prinax.kernels.processor import is_roomy
 from prinax.kernels.simd import (
     add_to,
     is_contiguous,
@@ -26,10 +26,9 @@ from prinax.kernels.simd import (
 OPTIONS = {"error_model": "numpy", "_nrt": False}
 _compiled: Any = register_jitable(**OPTIONS)
 
-# What fills the registers: AVX-512 has room for 32 lines, and other processors for 8.
-_IS_ROOMY = binding.get_host_cpu_features().get("avx512f", False)
-_ROWS = 12 if _IS_ROOMY else 6
-_TILE_ROWS, _TILE_LINES = (8, 2) if _IS_ROOMY else (6, 1)
+# What fills the registers.
+_ROWS = 12 if is_roomy() else 6
+_TILE_ROWS, _TILE_LINES = (8, 2) if is_roomy() else (6, 1)
 _RUN = 128
 
 

@@ -16,6 +16,7 @@ import llvmlite
 from llvmlite import binding
 
 from prinax.arrays import Array
+from prinax.kernels.processor import processor
 from prinax.storage.cache import cached
 
 #: The dtype, the number of axes and the layout ("C" or "A") of each argument.
@@ -40,16 +41,8 @@ def run(name: str, *arrays: Array) -> None:
     _entries[name, signature](_unread, _unread, (ctypes.c_ssize_t * len(words))(*words))
 
 
-@cache
-def _processor() -> tuple[str, str]:
-    """The processor's name and features, as LLVM spells them."""
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
-
-
 def _machine() -> Any:
-    name, features = _processor()
+    name, features = processor()
     target = binding.Target.from_triple(binding.get_process_triple())
     return target.create_target_machine(name, features, opt=3, jit=True)
 
@@ -61,7 +54,7 @@ def _engine() -> Any:
 
 def _load(name: str, signature: Signature) -> Callable[..., int]:
     sources = [path.read_bytes() for path in sorted(_FOLDER.glob("*.py"))]
-    identity = name, signature, sources, _processor(), llvmlite.__version__
+    identity = name, signature, sources, processor(), llvmlite.__version__
     symbol = f"{name}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}"
 
     def compiled() -> bytes:

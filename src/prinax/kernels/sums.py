@@ -5,9 +5,11 @@ import numpy as np
 from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, line_width
 from prinax.blocks.base import Block
 from prinax.kernels.native import run
+from prinax.kernels.processor import is_roomy
 
 _READ_AS_STORED = frozenset(map(np.dtype, ("f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4")))
-_PACKED_BYTES = 1024  # of one column; few enough that a tile's operands stay in the nearest cache
+# Of one column; few enough that a tile's operands stay in the nearest cache.
+_PACKED_BYTES = 1024 if is_roomy() else 512
 _TILE_OVERHANG = 7
 
 
