@@ -40,6 +40,8 @@ def random_workload(seed):
 
 
 def against_own(data, k):
+    for solver in "auto", "krylov":
+        prinax.fit(data, k, solver=solver)  # compiles the kernels, the first time ever
     seconds, model = timed(lambda: prinax.fit(data, k))
     n, p = data.shape
     solvers = ["krylov"] + (["covariance" if p <= n else "gram"] if min(n, p) <= 6000 else [])
