@@ -40,7 +40,7 @@ def record(job, ours, peer, theirs, remark=""):
 
 
 def array_file():
-    path = FOLDER / "rows.npy"
+    path = FOLDER / "2GB.npy"
     if not path.exists():
         np.save(path, decaying(1_000_000, 256, np.float64))
         os.sync()
