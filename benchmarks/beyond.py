@@ -155,7 +155,7 @@ def reading():
         return *rows, found.correlations, found.variable_cos2, found.variable_contributions
 
     def their_tables():
-        found = prince.PCA(5).fit(frame)
+        found = prince.PCA(n_components=5).fit(frame)
         rows = found.row_coordinates(frame), found.row_cosine_similarities(frame)
         columns = found.column_correlations, found.column_cosine_similarities_
         return *rows, found.row_contributions_, *columns, found.column_contributions_
