@@ -131,3 +131,14 @@ def test_the_report_in_a_browser(command, wine, tmp_path):
         assert HOSTILE in page.inner_text("#vg-tooltip-element.visible")
     assert not problems
     assert requests == [(tmp_path / "report.html").as_uri()]
+
+
+def test_the_report_does_not_take_a_second_id_for_groups(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 4)), columns=list("abcd"))
+    for name, groups in {"sample": 200, "barcode": 200, "patient": 50, "site": 3}.items():
+        frame[name] = [f"g{row % groups}" for row in range(200)]
+    prinax.report(prinax.fit(frame, 2), frame, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    offered = re.findall(r"<option[^>]*>(barcode|patient|site)<", page)
+    assert offered == ["site", "patient"]
+    assert re.findall(r"The groups of (\w+) account", page) == ["site"]

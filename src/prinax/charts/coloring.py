@@ -21,6 +21,8 @@ class Coloring:
     name: str
     values: Array
     groups: list[str] | None
+    #: How many groups there were before the smallest were merged.
+    distinct: int = 0
 
     @classmethod
     def of(cls, name: str, values: Array) -> "Coloring":
@@ -28,13 +30,17 @@ class Coloring:
         if numbers is not None and len(np.unique(numbers[:10_000])) > 12:
             return cls(name, numbers, None)
         groups, members = grouped(values)
-        if len(groups) > _MOST_GROUPS:
+        if (distinct := len(groups)) > _MOST_GROUPS:
             largest = np.sort(np.argsort(-np.bincount(members), kind="stable")[: _MOST_GROUPS - 1])
             renumbered = np.full(len(groups), _MOST_GROUPS - 1)
             renumbered[largest] = range(_MOST_GROUPS - 1)
             others = f"({len(groups) - len(largest):,} others)"
             groups, members = [*(groups[at] for at in largest), others], renumbered[members]
-        return cls(name, members, [printable(group) or "(blank)" for group in groups])
+        return cls(name, members, [printable(group) or "(blank)" for group in groups], distinct)
+
+    @property
+    def is_merged(self) -> bool:
+        return self.distinct > _MOST_GROUPS
 
     def encoding(self, field: str, with_shapes: bool) -> Spec:
         title = printable(self.name)

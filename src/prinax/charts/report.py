@@ -92,11 +92,11 @@ def _colorings(analysis: Analysis) -> list[Coloring]:
     found = []
     for name in analysis.rows.labels:
         coloring = Coloring.of(*analysis.rows.label(name))
-        if coloring.groups is None or 1 < len(coloring.groups) < len(coloring.values):
+        if coloring.groups is None or 1 < coloring.distinct < len(coloring.values):
             found.append(coloring)
         if len(found) == _MOST_COLORINGS:
             break
-    return found
+    return sorted(found, key=lambda coloring: coloring.is_merged)  # the page opens with the first
 
 
 def _all_charts(

@@ -78,7 +78,7 @@ def _separations(analysis: Analysis, colorings: list[Coloring]) -> list[str]:
             lines.append(
                 f"{coloring.name} goes most with PC{at + 1} (correlation {correlations[at]:.2f})."
             )
-        elif len(coloring.groups) < len(coloring.values) / 2:
+        elif coloring.distinct < len(coloring.values) / 2 and not coloring.is_merged:
             shares = leading.categories(coloring.values).eta2.values[0]
             lines.append(
                 f"The groups of {coloring.name} account for {shares.max():.0%} of the variance of "
