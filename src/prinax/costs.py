@@ -57,16 +57,18 @@ def compiles_sums(source: Source, with_cross: bool) -> bool:
         return False
     if source.entries < _COMPILED_SUMS_ENTRIES:
         return False
-    return not with_cross or source.shape[1] <= _most_compiled_columns(source.dtype)
+    return not with_cross or _is_narrow(source.shape[1], source.dtype)
 
 
-def _most_compiled_columns(dtype: DType) -> int:
-    """Beyond this width, BLAS wins by its blocking, or by multiplying integers in float32."""
-    from prinax.kernels.processor import is_roomy
-
+def _is_narrow(width: int, dtype: DType) -> bool:
+    """On wider rows, BLAS wins by its blocking, or by multiplying integers in float32."""
     if dtype.kind != "f":
-        return 1536 if dtype.itemsize == 1 else 128
-    return 1536 if is_roomy() else 640
+        return width <= (1536 if dtype.itemsize == 1 else 128)
+    if width > 1536:
+        return False
+    from prinax.kernels.processor import is_roomy  # loads LLVM, so it is asked last
+
+    return width <= 640 or is_roomy()
 
 
 def cross_cut(source: Source, dtype: DType, allowance: int, progress: Progress | None) -> Cut:
