@@ -1,9 +1,7 @@
-"""pandas and polars frames, and Parquet files, whose columns come with types."""
+"""pandas and polars frames, whose columns come with types."""
 
-import json
 import sys
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,15 +11,12 @@ from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.sources.recognize import as_source, library_of
 from prinax.tables.cells import Kind, NumberFormat
-from prinax.tables.collect import Collector
 from prinax.tables.header import Header
 from prinax.tables.ids import is_id_name
 from prinax.tables.reading import Reading
 from prinax.tables.roles import Roles, assign_roles
 from prinax.tables.styles import DaskStyle
-from prinax.tables.typed import SAMPLE_ROWS, TypedTable
-
-_BATCH_CELLS = 2**21
+from prinax.tables.typed import TypedTable
 
 
 def read_frame(frame: Any, reading: Reading) -> Dataset:
@@ -29,11 +24,11 @@ def read_frame(frame: Any, reading: Reading) -> Dataset:
         return _read_dask_frame(frame, reading)
     table = _typed(frame)
     header = Header(table.names, len(table.names))
-    roles = _roles(header, table, reading)
+    roles = typed_roles(header, table, reading)
     source = table.source(roles.measurements)
     weights = None if roles.weights is None else table.numbers(roles.weights)
-    dtypes = _own_dtypes(table, roles.measurements, source.dtype)
-    rounded = _rounded(table, roles.measurements, dtypes, source.dtype)
+    dtypes = column_dtypes(table, roles.measurements, source.dtype)
+    rounded = rounded_columns(table, roles.measurements, dtypes, source.dtype)
     ids = table.index if roles.id is None else table.labels(roles.id)
     dataset = Dataset(
         source,
@@ -47,7 +42,7 @@ def read_frame(frame: Any, reading: Reading) -> Dataset:
         has_header=table.has_header,
         column_order=tuple(header.names),
     )
-    return _with_dtypes(dataset, dtypes, header, rounded)
+    return with_dtypes(dataset, dtypes, header, rounded)
 
 
 def _typed(frame: Any) -> TypedTable:
@@ -63,14 +58,14 @@ def _typed(frame: Any) -> TypedTable:
     return PolarsTable(frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame))
 
 
-def _own_dtypes(table: TypedTable, columns: list[int], shared: DType) -> tuple[DType, ...]:
+def column_dtypes(table: TypedTable, columns: list[int], shared: DType) -> tuple[DType, ...]:
     """See `Dataset.column_dtypes`."""
     examples = {table.dtypes[column]: column for column in columns}
     own = {dtype: table.numpy_dtype(column) for dtype, column in examples.items()}
     return () if set(own.values()) <= {shared} else tuple(own[table.dtypes[c]] for c in columns)
 
 
-def _rounded(
+def rounded_columns(
     table: TypedTable, columns: list[int], dtypes: tuple[DType, ...], shared: DType
 ) -> set[int]:
     """The columns with whole numbers that are too long for the floats that they stand beside."""
@@ -80,7 +75,7 @@ def _rounded(
     return {column for column, values in numbers if ((values > 2**53) | (values < -(2**53))).any()}
 
 
-def _with_dtypes(
+def with_dtypes(
     dataset: Dataset, dtypes: tuple[DType, ...], header: Header, rounded: set[int]
 ) -> Dataset:
     if rounded:
@@ -113,53 +108,7 @@ def _read_dask_frame(frame: Any, reading: Reading) -> Dataset:
     )
 
 
-def read_parquet(path: Path, reading: Reading) -> Dataset:
-    import polars as pl
-
-    from prinax.tables.polars_table import PolarsTable
-
-    try:
-        scan = pl.scan_parquet(path, glob=False, low_memory=True)
-        first = PolarsTable(scan.head(SAMPLE_ROWS).collect())
-        header = Header(first.names, len(first.names))
-        indexed = _with_stored_index(reading, header, pl.read_parquet_metadata(path))
-        roles = _roles(header, first, indexed)
-        numeric, texts = roles.numeric, roles.texts
-        dtypes = {first.numbers(column).dtype for column in numeric}
-        dtype, length = np.result_type(*dtypes) if dtypes else FLOAT64, 0
-        own_dtypes, rounded = _own_dtypes(first, roles.measurements, dtype), set()
-        collector = Collector(header, roles, reading, dtype, "row")
-        for batch in scan.collect_batches(chunk_size=max(_BATCH_CELLS // header.width, 256)):
-            table = PolarsTable(batch, first.lengths)
-            values = table.source(numeric).read(slice(0, len(batch))).dense()
-            lines = length + 1 + np.arange(len(batch))
-            labels = [table.labels(column) for column in texts if reading.keep_labels]
-            collector.add(values, labels, lines)
-            rounded |= _rounded(table, roles.measurements, own_dtypes, dtype)
-            length += len(batch)
-    except pl.exceptions.PolarsError as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(f"It cannot be read as Parquet ({reason}). It may be cut short.") from None
-    return _with_dtypes(collector.finish(roles.notes), own_dtypes, header, rounded)
-
-
-def _with_stored_index(reading: Reading, header: Header, metadata: dict[str, str]) -> Reading:
-    """pandas writes its index as columns, which name the rows and measure nothing."""
-    stored = json.loads(metadata.get("pandas", "{}")).get("index_columns", [])
-    used = {*header.find(reading.columns, "--columns"), *map(header.named, reading.expected or ())}
-    found = (header.named(name) for name in stored if isinstance(name, str))
-    index = [column for column in found if column is not None and column not in used]
-    if not index:
-        return reading
-    first = index.pop(0) if reading.id is None else reading.id
-    if not index:
-        return replace(reading, id=first)
-    labels = [reading.label] if isinstance(reading.label, str | int) else reading.label or ()
-    rest = [column for column in index if [column] != header.find(first, "--id")]
-    return replace(reading, id=first, label=[*labels, *rest])
-
-
-def _roles(header: Header, table: TypedTable, reading: Reading) -> Roles:
+def typed_roles(header: Header, table: TypedTable, reading: Reading) -> Roles:
     naming = header if table.has_header else Header(None, header.width, table.names)
     roles = assign_roles(naming, table.kinds, table.sample, reading, table.index is not None)
     if reading.as_text:

@@ -1,14 +1,9 @@
 """One reader for every input: paths, frames and arrays become a dataset."""
 
-import gzip
-import io
-import sys
-import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -19,18 +14,16 @@ from prinax.sources.memory import ArraySource
 from prinax.sources.recognize import as_source, is_frame, is_paths, is_stream, library_of
 from prinax.sources.stacked import stacked
 from prinax.storage.atomic import expand_paths
-from prinax.tables import array_files, cell_ranger, stores
+from prinax.tables import stores
 from prinax.tables.choose import with_missing_codes, with_roles
 from prinax.tables.collect import RowStore
 from prinax.tables.combine import stacked_datasets, with_labels_of
-from prinax.tables.frames import read_frame, read_parquet
+from prinax.tables.files import read_file
+from prinax.tables.frames import read_frame
 from prinax.tables.header import Header
 from prinax.tables.reading import Reading
 from prinax.tables.reshape import chosen_from_sheet, transposed, with_samples
-from prinax.tables.text_files import read_delimited, read_workbook
 from prinax.tables.totals import without_totals
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def read_any(data: Any, reading: Reading) -> Dataset:
@@ -67,40 +60,8 @@ def _read(data: Any, reading: Reading) -> Dataset:
         return with_roles(data if isinstance(data, Dataset) else Dataset(as_source(data)), reading)
     paths = expand_paths(data)
     if len(paths) == 1:
-        return _read_file(paths[0], reading)
+        return read_file(paths[0], reading)
     return _stacked_files(paths, reading)
-
-
-def _read_file(name: str, reading: Reading) -> Dataset:
-    path = Path(name)
-    suffix = Path(name.lower().rstrip("/").removesuffix(".gz")).suffix
-    try:
-        if name == "-":
-            return _read_text(cast("io.BufferedReader", sys.stdin.buffer), reading)
-        if suffix in _WORKBOOKS:
-            return read_workbook(path, reading)
-        if suffix in (".parquet", ".pq"):
-            return with_missing_codes(read_parquet(path, reading), reading)
-        if suffix == ".npy":
-            source, row_shape = array_files.read_npy(path)
-            return with_roles(Dataset(source, row_shape=row_shape), reading)
-        if suffix == ".npz":
-            return with_roles(Dataset(array_files.read_npz(path, reading.key)), reading)
-        if suffix in (".h5", ".hdf5", ".hdf", ".h5ad", ".zarr"):
-            return with_roles(stores.read_store(path, reading), reading)
-        if suffix == ".mtx":
-            source = array_files.read_matrix_market(path)
-            return with_roles(cell_ranger.with_names_beside(source, path), reading)
-        with path.open("rb") as stream:
-            return _read_text(stream, reading)
-    except (InputError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-        remedy = "" if isinstance(error, InputError) else ". It is damaged or cut short."
-        raise InputError(f"{'Standard input' if name == '-' else name}: {error}{remedy}") from None
-
-
-def _read_text(stream: io.BufferedReader, reading: Reading) -> Dataset:
-    is_zipped = hasattr(stream, "peek") and stream.peek(2)[:2] == b"\x1f\x8b"
-    return read_delimited(cast("IO[bytes]", gzip.open(stream)) if is_zipped else stream, reading)
 
 
 def _gathered_blocks(blocks: Any, reading: Reading) -> Dataset:
@@ -144,4 +105,4 @@ def _row_from(start: int, row: int) -> str:
 
 def _stacked_files(paths: list[str], reading: Reading) -> Dataset:
     share = replace(reading, memory=max(memory_limit(reading.memory) // len(paths), 1))
-    return stacked_datasets((_read_file(path, share) for path in paths), paths, stacked)
+    return stacked_datasets((read_file(path, share) for path in paths), paths, stacked)
