@@ -59,6 +59,8 @@ class Dataset:
     rounded: tuple[str, ...] = ()
     #: The shape of one row before it was flattened, for a stack of images.
     row_shape: tuple[int, ...] | None = None
+    #: Every file and folder that was read for it. No output may replace one.
+    files: tuple[str, ...] = ()
     #: The caller's kind of frame, if the data came in one.
     frame: "FrameStyle | None" = None
 
