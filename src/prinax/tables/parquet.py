@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from prinax.arrays import FLOAT64
+from prinax.arrays import FLOAT64, DType
 from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.tables.collect import Collector
@@ -16,9 +16,10 @@ from prinax.tables.reading import Reading
 from prinax.tables.typed import SAMPLE_ROWS
 
 _BATCH_CELLS = 2**21
+_BOOL = np.dtype(bool)
 
 
-def read_parquet(path: Path, reading: Reading) -> Dataset:
+def read_parquet(path: Path, reading: Reading, least: DType = _BOOL) -> Dataset:
     import polars as pl
 
     from prinax.tables.polars_table import PolarsTable
@@ -31,12 +32,14 @@ def read_parquet(path: Path, reading: Reading) -> Dataset:
         roles = typed_roles(header, first, indexed)
         numeric, texts = roles.numeric, roles.texts
         dtypes = {first.numbers(column).dtype for column in numeric}
-        dtype, length = np.result_type(*dtypes) if dtypes else FLOAT64, 0
+        dtype, length = np.result_type(least, *dtypes) if dtypes else FLOAT64, 0
         own_dtypes, rounded = column_dtypes(first, roles.measurements, dtype), set()
         collector = Collector(header, roles, reading, dtype, "row")
         for batch in scan.collect_batches(chunk_size=max(_BATCH_CELLS // header.width, 256)):
             table = PolarsTable(batch, first.lengths)
             values = table.source(numeric).read(slice(0, len(batch))).dense()
+            if not np.can_cast(values.dtype, dtype):  # a null, which only floats can hold
+                return read_parquet(path, reading, FLOAT64)
             lines = length + 1 + np.arange(len(batch))
             labels = [table.labels(column) for column in texts if reading.keep_labels]
             collector.add(values, labels, lines)

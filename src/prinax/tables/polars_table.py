@@ -41,15 +41,14 @@ class PolarsTable:
                 self.columns.append((series, None))
                 self.names.append(name)
                 self.dtypes.append(dtype)
-        are_numbers = (dtype.is_numeric() or dtype == pl.Boolean for dtype in self.dtypes)
-        self.kinds = [Kind.NUMBER if is_number else Kind.TEXT for is_number in are_numbers]
+        self.kinds = [Kind.NUMBER if _is_number(dtype) else Kind.TEXT for dtype in self.dtypes]
 
     def is_plain_text(self, column: int) -> bool:
         return bool(self.dtypes[column] == pl.String)
 
     def numpy_dtype(self, column: int) -> DType:
-        dtype = pl.Series(dtype=self.dtypes[column]).to_numpy().dtype
-        return dtype if dtype.kind in "fiub" else FLOAT64
+        dtype = self.dtypes[column]
+        return _numbers(pl.Series(dtype=dtype)).dtype if _is_number(dtype) else FLOAT64
 
     def sample(self, column: int) -> list[Any]:
         return list(self._series(column, SAMPLE_ROWS).to_list())
@@ -67,10 +66,7 @@ class PolarsTable:
         series, entry = self.columns[column]
         if entry is not None:
             return self._matrix(series)[:, entry]
-        values: Array = series.to_numpy()
-        if values.dtype == object:  # decimals, or booleans with nulls
-            return np.asarray(series.cast(float).to_numpy())
-        return values
+        return _numbers(series)
 
     def source(self, columns: list[int]) -> Source:
         if not columns:
@@ -98,8 +94,27 @@ class PolarsTable:
                 if len(others := lengths.filter(lengths != length)):
                     raise uneven_vectors(series.name, length, others[0])
                 series = series.list.to_array(length)
-            self._matrices[series.name] = series.to_numpy().reshape(len(series), length)
+            self._matrices[series.name] = _numbers(_entries(series, length)).reshape(-1, length)
         return self._matrices[series.name]
+
+
+def _is_number(dtype: Any) -> bool:
+    return bool(dtype.is_numeric() or dtype == pl.Boolean)
+
+
+def _numbers(series: Any) -> Array:
+    """Whole numbers and booleans keep their type, unless a null among them has to become NaN."""
+    dtype = series.dtype
+    is_exact = dtype == pl.Boolean or (dtype.is_integer() and "128" not in str(dtype))
+    keeps_type = dtype.is_float() or (is_exact and not series.has_nulls())
+    return np.asarray((series if keeps_type else series.cast(pl.Float64)).to_numpy())
+
+
+def _entries(vectors: Any, length: int) -> Any:
+    """The vectors end to end, with a null for each entry of an absent one."""
+    if vectors.has_nulls():
+        vectors = vectors.fill_null(pl.Series([[None] * length], dtype=vectors.dtype))
+    return vectors.reshape((-1,))
 
 
 def _vector_length(series: Any) -> int:
@@ -107,4 +122,4 @@ def _vector_length(series: Any) -> int:
         return 0
     if isinstance(series.dtype, pl.Array):
         return int(series.dtype.size)
-    return vector_length(series[:SAMPLE_ROWS].list.len().drop_nulls())
+    return vector_length(series.list.len().drop_nulls()[:SAMPLE_ROWS])
