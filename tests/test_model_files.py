@@ -2,9 +2,13 @@ import dataclasses
 import errno
 import json
 import os
+import re
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from exact import falling
 
 import prinax
 
@@ -84,3 +88,41 @@ def test_a_full_disk_leaves_the_earlier_file_whole(saved, monkeypatch):
         model.truncate(1).save(path)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"scale": True},
+        {"center": False, "scale": True},
+        {"column_weight": {"b": 9}, "scale": True},
+        {"exclude": "a", "ddof": 0, "sample_weight": np.arange(50) % 3},
+        {"missing": "drop-columns"},
+    ],
+)
+def test_the_documented_numpy_recipe(options, whiten, command):
+    root, names = Path(__file__).parents[1], {}
+    Path("examples").symlink_to(root / "examples")
+    page = (root / "docs" / "formats.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
+    table = pd.DataFrame(falling(50, 5) + 1e9 * np.eye(5)[4], columns=list("abcde")).assign(f=7.0)
+    table.loc[3, "c"] = np.nan if "missing" in options else 0
+    model = prinax.fit(table, whiten=whiten, **options)
+    model.save("model.npz")
+    scores = names["scores"]("model.npz", table.iloc[:, ::-1])
+    np.testing.assert_allclose(scores, model.transform(table), rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("dtype", [np.longdouble, ">f8", ">i2"])
+def test_models_and_summaries_hold_only_portable_numbers(dtype, tmp_path):
+    rows = (falling(40, 4) * 100).astype(dtype)
+    prinax.fit(rows, 2).save(tmp_path / "model.npz")
+    prinax.Summary(rows).save(tmp_path / "summary.npz")
+    for name in ("model.npz", "summary.npz"):
+        with np.load(tmp_path / name) as file:
+            assert {file[key].dtype.str for key in file if key != "header"} <= {"<f8", "|b1"}
+            assert np.dtype(json.loads(file["header"].item()).get("dtype", "f8")).itemsize <= 8
+    solved = prinax.Summary.load(tmp_path / "summary.npz").solve(2)
+    np.testing.assert_allclose(solved.components, prinax.load(tmp_path / "model.npz").components)

@@ -40,6 +40,11 @@ def result_dtype(stored: DType) -> DType:
     return FLOAT32 if stored.kind == "f" and stored.itemsize <= 4 else FLOAT64
 
 
+def portable_dtype(dtype: DType) -> DType:
+    """float64 in place of long doubles, whose bytes mean something else on each processor."""
+    return FLOAT64 if dtype.char == "g" else dtype
+
+
 def line_width(dtype: DType) -> int:
     """How many values fill a cache line, which is the step of the compiled kernels."""
     return _CACHE_LINE // dtype.itemsize

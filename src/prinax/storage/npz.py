@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax.arrays import Array, portable_dtype
 from prinax.errors import FileFormatError
 from prinax.storage.atomic import atomic_write
 
@@ -23,8 +23,12 @@ def write_npz(
     arrays: dict[str, Any],
 ) -> None:
     text = json.dumps({"format": f"prinax-{kind}", "version": version, **header})
+    portable: dict[str, Any] = {
+        name: array.astype(portable_dtype(array.dtype).newbyteorder("<"), copy=False)
+        for name, array in arrays.items()
+    }
     with atomic_write(path) as file:
-        np.savez(file, header=np.bytes_(text), **arrays)
+        np.savez(file, header=np.bytes_(text), **portable)
 
 
 def read_npz(
@@ -67,4 +71,4 @@ def _member(archive: zipfile.ZipFile, name: str) -> Array:
         array = np.lib.format.read_array(stream, allow_pickle=False)
         if stream.read(1):  # reaching the end is also what tests the checksum
             raise ValueError(f"{name} has the wrong length")
-    return array
+    return array.astype(array.dtype.newbyteorder("="), copy=False)

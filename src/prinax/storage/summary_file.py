@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, DType
+from prinax.arrays import FLOAT64, Array, DType, portable_dtype
 from prinax.standardize.factor import Factored
 from prinax.storage.npz import read_npz, write_npz
 
@@ -25,7 +25,7 @@ def write_summary(path: str | PathLike[str], stored: Stored) -> None:
     header = {
         "n_samples": stored.n_samples,
         "weight": stored.factored.weight,
-        "dtype": stored.dtype.str,
+        "dtype": portable_dtype(stored.dtype).str,
         "feature_names": stored.feature_names,
     }
     arrays = {name: getattr(stored.factored, name) for name in _ARRAYS}
@@ -48,4 +48,6 @@ def _interpreted(header: dict[str, Any], arrays: dict[str, Array]) -> Stored:
     if not all(checks):
         raise ValueError("its header and arrays disagree")
     names = names and tuple(map(str, names))
-    return Stored(factored, int(header["n_samples"]), np.dtype(header["dtype"]), names)
+    # Older files may name a long double, which not every processor has.
+    dtype = FLOAT64 if header["dtype"][1:] in ("f12", "f16") else np.dtype(header["dtype"])
+    return Stored(factored, int(header["n_samples"]), dtype, names)
