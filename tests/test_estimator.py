@@ -8,10 +8,12 @@ import sklearn
 from exact import falling, planted
 from numpy.testing import assert_allclose
 from sklearn import decomposition
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks as checks
+from sklearn.utils.validation import check_is_fitted
 
 import prinax
 
@@ -106,3 +108,52 @@ def test_grid_search_pickling_and_routed_weights(wine):
         make_pipeline(pca, final).fit(rows, kinds, sample_weight=weights)
     assert_allclose(pca.mean_, np.average(rows, axis=0, weights=weights))
     assert pca.model_.feature_names == tuple(rows.columns)
+
+
+def test_weights_routed_to_a_later_step_pass_by():
+    kinds, weights, answers = DATA[:, 0] > DATA[:, 0].mean(), np.arange(200) % 4, []
+    with sklearn.config_context(enable_metadata_routing=True):
+        for pca in (prinax.PCA(2), decomposition.PCA(2)):
+            final = LogisticRegression().set_fit_request(sample_weight=True)
+            pipeline = make_pipeline(pca, final).fit(DATA, kinds, sample_weight=weights)
+            answers.append(pipeline.predict_proba(DATA))
+    assert_allclose(*answers, atol=1e-8)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+def test_the_attributes_give_the_scores(scale):
+    pca = prinax.PCA(3, scale=scale).fit(DATA)
+    assert_allclose(pca.scale_, DATA.std(axis=0, ddof=1) if scale else np.ones(9))
+    for _ in range(2):
+        assert_allclose((DATA - pca.mean_) / pca.scale_ @ pca.components_.T, pca.transform(DATA))
+        pca.scale_[0] *= 3
+
+
+@pytest.mark.parametrize(
+    "mixing", [np.eye(5)[:2], np.eye(5)[1:], -np.eye(5)[[4, 0]], [[0.6, 0.8, 0, 0, 0]]]
+)
+def test_other_attributes_follow_the_components(mixing):
+    pca = prinax.PCA(5, whiten=True).fit(DATA)
+    pca.components_ = mixing @ pca.components_
+    count, total = len(mixing), DATA.var(axis=0, ddof=1).sum()
+    scores = (DATA - DATA.mean(axis=0)) @ pca.components_.T
+    variances = scores.var(axis=0, ddof=1)
+    assert pca.n_components_ == len(pca.get_feature_names_out()) == count
+    assert_allclose(pca.explained_variance_, variances)
+    assert_allclose(pca.explained_variance_ratio_, variances / total)
+    assert_allclose(pca.singular_values_, np.linalg.norm(scores, axis=0))
+    assert_allclose(pca.noise_variance_, (total - variances.sum()) / (9 - count))
+    assert_allclose(pca.set_output(transform="pandas").transform(DATA), scores / variances**0.5)
+    pca.components_ = pca.components_[:, :4]
+    with pytest.raises(prinax.InputError, match="9 columns"):
+        pca.transform(DATA)
+
+
+@pytest.mark.parametrize("rows", [DATA[:1], DATA[:2], DATA[[0] * 5]])
+def test_rows_that_have_no_answer_yet_are_not_fitted(rows):
+    pca = prinax.PCA(3).partial_fit(rows)
+    assert [name for name in ATTRIBUTES if hasattr(pca, name)] == ["n_features_in_"]
+    for call in (lambda: check_is_fitted(pca), lambda: pca.transform(DATA)):
+        with pytest.raises(NotFittedError):
+            call()
+    assert pca.partial_fit(DATA).components_.shape == (3, 9)

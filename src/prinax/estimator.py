@@ -1,15 +1,17 @@
 """`prinax.PCA`: scikit-learn's interface over `prinax.fit`."""
 
+import warnings
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
 
 from prinax.analysis import probabilistic
-from prinax.arrays import Array
+from prinax.arrays import FLOAT32, FLOAT64, Array
 from prinax.errors import InputError
 from prinax.fitting import fit
 from prinax.model import Model
@@ -26,6 +28,11 @@ _SOLVERS = {
 } | {name: name for name in SOLVERS}
 
 _RESUMABLE_ENTRIES = 2**16  # up to here, keeping what partial_fit needs costs nothing
+_EDITABLE = ("components_", "mean_", "scale_")
+
+
+class _NoAnswerYetError(InputError, NotFittedError):
+    """The rows so far have no PCA. As an AttributeError, it makes `hasattr` false."""
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -45,15 +52,24 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         repeatable.
     center, scale, ddof
         As in `prinax.fit`.
+    allow_rows : bool
+        Let a pickle keep what `partial_fit` needs even while that can give the rows away, which
+        is until there are more rows than columns.
 
     Attributes
     ----------
     model_ : prinax.Model
         The fitted model. The other attributes are scikit-learn's names for its parts:
         `components_`, `explained_variance_`, `explained_variance_ratio_`, `singular_values_`,
-        `mean_`, `noise_variance_`, `n_components_`, `n_samples_`, `n_features_in_` and
-        `feature_names_in_`.
+        `mean_`, `scale_`, `noise_variance_`, `n_components_`, `n_samples_`, `n_features_in_` and
+        `feature_names_in_`. `components_`, `mean_` and `scale_` may be edited: the methods and
+        the other attributes follow, while `model_` stays as it was fitted.
     """
+
+    # scikit-learn's PCA takes no weights, so routed ones pass by unless they are requested.
+    __metadata_request__fit: ClassVar = {"sample_weight": False}
+    __metadata_request__partial_fit: ClassVar = {"sample_weight": False}
+    __metadata_request__score: ClassVar = {"sample_weight": False}
 
     def __init__(
         self,
@@ -70,6 +86,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         center: bool = True,
         scale: bool = False,
         ddof: float = 1,
+        allow_rows: bool = False,
     ) -> None:
         self.n_components = n_components
         self.copy = copy
@@ -83,6 +100,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.center = center
         self.scale = scale
         self.ddof = ddof
+        self.allow_rows = allow_rows
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the components of X. Weights count as repeated rows; y is ignored."""
@@ -98,14 +116,16 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. The answer equals one fit on all rows so far, and is found when first read."""
         summary = vars(self).get("_summary")
-        if summary is None and self.__sklearn_is_fitted__():
+        if summary is None and "model_" in vars(self):
             self._validated(X)
             raise InputError(
-                "fit did not keep a summary of so much data, so rows cannot be added to it. "
-                "Use partial_fit for the first batch too."
+                "Rows cannot be added, since this estimator has no summary of the earlier ones. "
+                "A large fit keeps none: use partial_fit for the first batch too. Nor does a "
+                "pickle or copy with no more rows than columns, unless allow_rows=True."
             )
         rows = self._validated(X, reset=summary is None, least_rows=1)
         self._summary = (summary or Summary()).update(rows, sample_weight)
+        self._is_streaming = True
         self._forget_results()
         return self
 
@@ -137,8 +157,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     @cached_property
     def model_(self) -> Model:
         if "_summary" not in vars(self):
-            check_is_fitted(self)
-        return self._solved(self._summary, self.n_components, None)
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted yet. Call fit or partial_fit first."
+            )
+        try:
+            return self._solved(self._summary, self.n_components, None)
+        except InputError as error:
+            raise _NoAnswerYetError(str(error)) from None
 
     @cached_property
     def components_(self) -> Array:
@@ -148,25 +173,29 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def mean_(self) -> Array:
         return self._like_components(self.model_.mean)
 
+    @cached_property
+    def scale_(self) -> Array:
+        return self._like_components(self.model_.scale)
+
     @property
     def explained_variance_(self) -> Array:
-        return self._like_components(self.model_.explained_variance)
+        return self._like_components(self._current_model().explained_variance)
 
     @property
     def explained_variance_ratio_(self) -> Array:
-        return self._like_components(self.model_.explained_variance_ratio)
+        return self._like_components(self._current_model().explained_variance_ratio)
 
     @property
     def singular_values_(self) -> Array:
-        return self._like_components(self.model_.singular_values)
+        return self._like_components(self._current_model().singular_values)
 
     @property
     def noise_variance_(self) -> float:
-        return self.model_.noise_variance
+        return self._current_model().noise_variance
 
     @property
     def n_components_(self) -> int:
-        return self.model_.n_components
+        return len(vars(self).get("components_", self.model_.components))
 
     @property
     def n_samples_(self) -> int:
@@ -177,7 +206,28 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self.n_components_
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "model_" in vars(self) or "_summary" in vars(self)
+        return hasattr(self, "model_")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What a pickle or a copy holds, which is never the rows."""
+        state = dict(super().__getstate__())
+        if (summary := state.pop("_summary", None)) is None:
+            return state
+        if self.allow_rows or not summary.reveals_rows:
+            kept = summary.canonical()
+            kept.allow_rows = self.allow_rows
+            return state | {"_summary": kept}
+        if state.get("_is_streaming"):
+            cause = (
+                f"With no more rows than columns so far ({summary!r}), what partial_fit needs "
+                "can give the rows away. Set allow_rows=True to pickle or copy it anyway."
+            )
+            if not self.__sklearn_is_fitted__():
+                raise InputError(cause)
+            warnings.warn(
+                f"The copy can transform, but cannot take more rows. {cause}", stacklevel=2
+            )
+        return state | {"model_": self.model_}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -197,13 +247,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 n_components = int(min(sample_weight.sum(), rows.shape[1]))  # as if repeated
         model = self._solved(rows, n_components, sample_weight)
         self._forget_results()
-        self.model_ = model
+        self.model_, self._is_streaming = model, False
         self.__dict__.pop("_summary", None)
         if rows.shape[0] * rows.shape[1] <= _RESUMABLE_ENTRIES and isinstance(rows, np.ndarray):
             self._summary = Summary.of_checked_rows(rows, sample_weight)
 
     def _forget_results(self) -> None:
-        for name in ("model_", "components_", "mean_"):
+        for name in ("model_", *_EDITABLE):
             self.__dict__.pop(name, None)
 
     def _solved(self, rows: Any, n_components: Any, sample_weight: Any) -> Model:
@@ -246,16 +296,47 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """The fitted model, with any changes that the program has made to the attributes."""
         model, own = self.model_, vars(self)
         if "components_" in own and not np.array_equal(self.components_, model.components):
-            components = np.array(self.components_)
-            model = model.leading(min(len(components), model.n_components))
-            model = replace(model, components=components)
+            model = _with_components(model, np.array(self.components_))
         if "mean_" in own and not np.array_equal(self.mean_, self._like_components(model.mean)):
-            remainder = np.zeros(model.n_features)
-            columns = replace(model.columns, mean=remainder + self.mean_, mean_remainder=remainder)
+            zeros = np.zeros(model.n_features)
+            columns = replace(model.columns, mean=zeros + self.mean_, mean_remainder=zeros)
             model = replace(model, columns=columns)
+        if "scale_" in own and not np.array_equal(self.scale_, self._like_components(model.scale)):
+            scale = np.ones(model.n_features) * self.scale_
+            model = replace(model, columns=replace(model.columns, scale=scale))
         return model if model.whiten == self.whiten else replace(model, whiten=self.whiten)
 
     def _like_components(self, values: Array) -> Array:
         """A copy in the dtype of the components, unless that dtype cannot hold the values."""
         dtype, largest = self.model_.components.dtype, np.abs(values).max(initial=0)
         return values.astype(dtype if 1e-30 < largest < 1e38 or not largest else values.dtype)
+
+
+def _with_components(model: Model, components: Array) -> Model:
+    """The model with other axes, each of which has the variance that the model gives its direction.
+
+    So fitted axes keep their own variances, however they are flipped, picked or ordered.
+    """
+    if components.ndim != 2 or components.shape[1] != model.n_features:
+        raise InputError(
+            f"components_ has the shape {components.shape}. It needs a row for each component, "
+            f"and {model.n_features:,} columns."
+        )
+    lengths = np.linalg.norm(components.astype(FLOAT64), axis=1, keepdims=True)
+    cosines = components / np.where(lengths, lengths, 1) @ model.components.T
+    rounding = 1e-5 if FLOAT32 in (components.dtype, model.components.dtype) else 1e-10
+    overlaps = np.square(
+        np.where(abs(cosines - cosines.round()) < rounding, cosines.round(), cosines)
+    )
+    outside = (1 - overlaps.sum(axis=1)) * (lengths[:, 0] > 0)  # of the fitted axes' span
+    outside[outside < rounding] = 0
+    noise = outside * model.relative_error / max(model.n_features - model.n_components, 1)
+    shares = model.explained_variance_ratio
+    left = model.relative_error - noise.sum() + (1 - overlaps.sum(axis=0)) @ shares
+    return replace(
+        model,
+        components=components.astype(model.components.dtype),
+        singular_values=model.total_norm * np.sqrt(overlaps @ shares + noise),
+        resolved=overlaps @ model.resolved + noise > 0,
+        residual_norm=model.total_norm * max(float(left), 0) ** 0.5,
+    )

@@ -41,6 +41,8 @@ class Summary:
         The first rows, if any.
     memory
         The working memory to stay within. Rows too wide to summarise exactly in it are refused.
+    allow_rows
+        Let the summary be saved or pickled even while it `reveals_rows`.
 
     Examples
     --------
@@ -50,9 +52,16 @@ class Summary:
     """
 
     def __init__(
-        self, data: Any = None, sample_weight: Any = None, *, memory: int | str | None = None
+        self,
+        data: Any = None,
+        sample_weight: Any = None,
+        *,
+        memory: int | str | None = None,
+        allow_rows: bool = False,
     ) -> None:
         self.n_samples = self.n_features = 0
+        self.allow_rows = allow_rows
+        self._weightless_rows = 0
         self.feature_names: tuple[str, ...] | None = None
         self.notes: tuple[str, ...] = ()
         self._memory, self._dtype = memory, FLOAT64
@@ -70,7 +79,17 @@ class Summary:
         summary.n_samples, summary.n_features = rows.shape
         summary._dtype, summary._waiting_rows = rows.dtype, len(rows)
         summary._waiting = [(rows.copy(), None if weights is None else weights.copy())]
+        summary._weightless_rows = _count_zeros(weights)
         return summary
+
+    @property
+    def reveals_rows(self) -> bool:
+        """Whether the rows are so few that their mean and scatter can give them away.
+
+        Up to p rows lie in a flat that hardly any other row lies in, and two rows are the mean
+        plus and minus one vector.
+        """
+        return 0 < self.n_samples - self._weightless_rows <= max(self.n_features, 2)
 
     def update(self, data: Any, sample_weight: Any = None) -> Self:
         """Add rows, in any form that `fit` takes. After an error, none of them has been added."""
@@ -85,18 +104,23 @@ class Summary:
         except NonFiniteError as error:
             raise dataset.explain(error, "Remove such rows, or fill them in.") from None
         self._count(length, width, source.dtype, dataset.names)
+        self._weightless_rows += _count_zeros(weights)
         return self
 
     def merge(self, *others: "Summary") -> "Summary":
         """A new summary of all the rows. Named columns are matched by name."""
+        parts = (self, *others)
         merged = Summary(memory=self._memory)
-        for other in (self, *others):
+        allowances = [part.allow_rows for part in parts if part.n_samples]
+        merged.allow_rows = all(allowances or [self.allow_rows])
+        for other in parts:
             if (factored := other._settled()) is None:
                 continue
             merged._check_width(other.n_features, "One summary has")
             merged._check_memory(merged.n_samples + other.n_samples, other.n_features)
             merged._include(factored.reordered(merged._order_of(other.feature_names)))
             merged._count(other.n_samples, other.n_features, other._dtype, other.feature_names)
+            merged._weightless_rows += other._weightless_rows
         return merged
 
     __add__ = merge
@@ -113,10 +137,15 @@ class Summary:
         model = fit_view(outline, view, statistics, plan, wanted, settings, memory)
         return model if wanted.rule is None else apply_rule(wanted.rule, model, outline)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the summary atomically, as an .npz archive with no pickle."""
-        stored = Stored(self._required(), self.n_samples, self._dtype, self.feature_names)
-        write_summary(path, stored)
+    def save(self, path: str | PathLike[str], *, allow_rows: bool = False) -> None:
+        """Write the summary atomically, as an .npz archive with no pickle.
+
+        One that `reveals_rows` is refused, unless `allow_rows` is true here or on the summary.
+        """
+        if not allow_rows:
+            self._check_private("save it with allow_rows=True")
+        factored = self._required().canonical()
+        write_summary(path, Stored(factored, self.n_samples, self._dtype, self.feature_names))
 
     @classmethod
     def load(cls, path: str | PathLike[str], *, memory: int | str | None = None) -> Self:
@@ -126,6 +155,12 @@ class Summary:
         summary._include(factored)
         summary._count(length, len(factored.origin), dtype, names)
         return summary
+
+    def canonical(self) -> "Summary":
+        """A copy that holds the count, the mean and the scatter, and no other trace of the rows."""
+        factored, copy = self._settled(), self.__copy__()
+        copy._factored = factored and factored.canonical()
+        return copy
 
     def outline(self) -> Dataset:
         """The shape and names of the rows, which are themselves gone."""
@@ -137,8 +172,16 @@ class Summary:
         raise InputError("a summary no longer has its rows")
 
     def __getstate__(self) -> dict[str, Any]:
-        self._settled()  # so that no pickle holds the rows that were waiting
-        return vars(self)
+        self._check_private("make it with Summary(..., allow_rows=True)")
+        return vars(self.canonical())
+
+    def __copy__(self) -> "Summary":
+        copy = Summary()
+        vars(copy).update(vars(self), _waiting=list(self._waiting))
+        return copy
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Summary":
+        return self.__copy__()  # no array is ever changed in place
 
     def __repr__(self) -> str:
         return f"Summary of {counted(self.n_samples, 'row')} x {counted(self.n_features, 'column')}"
@@ -181,6 +224,14 @@ class Summary:
         self.n_samples, self.n_features = self.n_samples + length, width
         self.feature_names = self.feature_names or names
 
+    def _check_private(self, remedy: str) -> None:
+        if self.reveals_rows and not self.allow_rows:
+            raise InputError(
+                f"A summary of {counted(self.n_samples - self._weightless_rows, 'row')} in "
+                f"{counted(self.n_features, 'column')} can give those rows away. Add rows until "
+                f"there are over {max(self.n_features, 2):,}, or {remedy}."
+            )
+
     def _check_width(self, width: int, subject: str) -> None:
         if self.n_features not in (0, width):
             raise InputError(
@@ -204,6 +255,10 @@ class Summary:
             f"A stream of {width:,} columns is too wide to summarise exactly: that",
             "Allow more memory, or pass it through prinax.read, which keeps it on disk.",
         )
+
+
+def _count_zeros(weights: Array | None) -> int:
+    return 0 if weights is None else len(weights) - int(np.count_nonzero(weights))
 
 
 def _joined(batches: list[tuple[Array, Array | None]]) -> tuple[Source, Array | None]:

@@ -43,6 +43,22 @@ class Factored:
     def reordered(self, order: list[int] | slice) -> "Factored":
         return Factored(self.weight, self.origin[order], self.offset[order], self.root[:, order])
 
+    def canonical(self) -> "Factored":
+        """The same summary, in numbers that depend on the mean and the scatter alone.
+
+        As it is built, the origin may be one of the rows, and the root may hold centred rows: a
+        short batch is its own root, and a QR passes a row through at each constant column.
+        A pivoted QR takes such columns last.
+        """
+        from scipy.linalg import qr
+
+        triangle, order = qr(self.root, mode="r", pivoting=True, check_finite=False)
+        triangle = triangle[: min(self.root.shape)]
+        triangle *= np.where(triangle.diagonal() < 0, -1, 1)[:, None]
+        mean = self.origin + self.offset
+        remainder = (self.origin - mean) + self.offset
+        return Factored(self.weight, mean, remainder, triangle[:, np.argsort(order)])
+
     def standardized(self, treatment: Treatment) -> tuple[View, Statistics]:
         """A view of a few rows whose cross product is that of all the standardised rows."""
         mean_row = (self.origin + self.offset)[None] * self.weight**0.5
