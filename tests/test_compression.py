@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import psutil
 import pytest
 from exact import falling
 from hypothesis import given, settings
@@ -19,6 +20,8 @@ from scipy import sparse
 import prinax
 from prinax.compression import entropy, job
 from prinax.compression.scheme import Scheme
+
+pytestmark = pytest.mark.filterwarnings("ignore:Over half of the variance")
 
 
 @pytest.fixture(scope="module")
@@ -315,3 +318,80 @@ def test_long_integers_in_parquet_are_never_rounded_silently(tmp_path):
     table.to_parquet(tmp_path / "table.parquet")
     with pytest.raises(prinax.InputError, match="count cannot be stored exactly"):
         prinax.compress(tmp_path / "table.parquet", tmp_path / "table.pcz", 1)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("sample_cells", [2**22, 2**15])
+def test_the_target_holds_for_each_vector_beside_large_numbers(command, monkeypatch, sample_cells):
+    monkeypatch.setattr(job, "_SAMPLE_CELLS", sample_cells)
+    vectors = {"embedding": falling(600, 96) / 20, "image": falling(600, 8)[::-1] * 50}
+    vectors = {name: values.astype("f4") for name, values in vectors.items()}
+    tokens = np.random.default_rng(0).integers(5, 500, 600)
+    texts = [f"text {row}" for row in range(600)]
+    table = pl.DataFrame({"id": np.arange(600), "text": texts, **vectors, "n_tokens": tokens})
+    table.write_parquet("table.parquet")
+    command("compress", "table.parquet", "-o", "table.pcz")
+    back = prinax.decompress("table.pcz")
+    lost = [errors(x, back.select(f"^{name}_.*$").to_numpy())[0] for name, x in vectors.items()]
+    assert 0.015 < max(lost) <= 0.02
+    assert back["id", "text", "n_tokens"].equals(table["id", "text", "n_tokens"])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1, 1e9])
+def test_no_column_of_a_table_is_lost_by_default(path, wine, unit):
+    table = wine.iloc[:, 2:].assign(proline=wine["proline"] * unit)
+    back = prinax.compress(table, path).read()
+    assert errors(table, back)[0] <= 0.02
+    assert max(errors(table[name], back[name])[0] for name in table) <= 0.25
+
+
+@pytest.mark.parametrize("target", [{"rmse": 30}, {"n_components": 1}, {"size": 1200}, {}])
+def test_columns_that_come_back_as_noise_are_named(path, target):
+    values = np.random.default_rng(0).standard_normal((2000, 3)) * [1000, 1, 0]
+    data = pd.DataFrame(values, columns=["income", "age", "zero"]) if target else values
+    with pytest.warns(UserWarning, match="in 1 column, .* noise: ('age'|1)\\.") as caught:
+        prinax.compress(data, path, **target)
+    assert prinax.Archive(path).notes == (str(caught[0].message),)
+    assert "noise" in repr(prinax.Archive(path))
+
+
+def test_weights_are_not_dropped_silently(path, wine):
+    with pytest.warns(UserWarning, match="weights are neither used nor stored"):
+        prinax.compress(wine, path, weights="hue")
+
+
+@pytest.mark.parametrize("target", [{"keep": 0.99}, {"keep": 1}, {"n_components": 3}])
+def test_long_doubles_are_narrowed(path, target):
+    values = falling(60, 3).astype(np.longdouble) / 3
+    table = pd.DataFrame(values, columns=list("abc")).assign(tag=values[:, 0], d=np.arange(60) % 7)
+    with pytest.warns(UserWarning, match="Long doubles are stored as float64"):
+        back = prinax.compress(values, path, **target).read()
+    assert back.dtype == np.float64
+    assert errors(values, back)[0] <= 1 - target.get("keep", 1) + 1e-24
+    with pytest.warns(UserWarning, match="Long doubles"):
+        back = prinax.compress(table, path, label="tag", **target).read()
+    assert list(back.dtypes) == [np.float64] * 4 + [np.int64]
+    assert_array_equal(back["tag"], values[:, 0].astype(float))
+
+
+def test_zoned_times_keep_their_nanoseconds(path):
+    times = pd.date_range("2020-03-29 01:00:00.000000123", periods=8, freq="h", tz="Europe/Paris")
+    frame = pd.DataFrame(falling(8, 2), columns=["x", "y"]).assign(at=times)
+    assert list(prinax.compress(frame, path).read()["at"]) == list(times)
+
+
+def test_an_archive_holds_no_file_and_notices_when_it_is_replaced(command, monkeypatch):
+    data = falling(60, 4)
+    first = prinax.compress(data, "a.pcz", 1)
+    assert_array_equal(first.read(), data)
+    assert not [file for file in psutil.Process().open_files() if file.path.endswith("a.pcz")]
+    second = prinax.compress(-data, "a.pcz", 1)
+    with pytest.raises(prinax.FileFormatError, match="replaced or removed"):
+        first.read()
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert_array_equal(second.read(), -data)
+    Path("../a.pcz").unlink()
+    with pytest.raises(prinax.FileFormatError, match="replaced or removed"):
+        second.read()

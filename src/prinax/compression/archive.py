@@ -30,7 +30,9 @@ def decompress(path: str | PathLike[str], rows: Rows = None) -> Any:
 
 
 class Archive:
-    """An open .pcz file. Opening reads only its header, and printing it gives a summary.
+    """A .pcz file. Opening reads only its header, and printing it gives a summary.
+
+    The file is not held open. If it is replaced or removed, reading raises `FileFormatError`.
 
     Attributes
     ----------
@@ -45,6 +47,8 @@ class Archive:
     worst_column, worst_rmse
         The column with the largest error, and that error. Errors are in standardised units
         if `scaled` is true.
+    notes
+        What does not come back as it was, such as columns that are lost in the error.
     """
 
     def __init__(self, path: str | PathLike[str]) -> None:
@@ -66,6 +70,7 @@ class Archive:
             worst, worst_rmse = header["worst_column"]
             self.worst_column: str | int = self.names[worst] if self.names else int(worst)
             self.worst_rmse = float(worst_rmse)
+            self.notes = tuple(map(str, header.get("notes", ())))
             self._label_names = [str(name) for name in header["label_names"]]
             self._id_name = None if header["id_name"] is None else str(header["id_name"])
             self._column_order = tuple(map(str, header["column_order"]))
@@ -125,6 +130,7 @@ class Archive:
             column_dtypes=() if codes else self._chunks.scheme.column_dtypes,
             column_order=self._column_order,
             row_shape=None if codes else self.shape[1:],
+            files=(self._file.real_path,),
         )
 
     def __repr__(self) -> str:
@@ -148,7 +154,7 @@ class Archive:
             lines.append(
                 "The file is no smaller than the raw numbers. A looser target would shrink it."
             )
-        return "\n".join(lines)
+        return "\n".join([*lines, *map(printable, self.notes)])
 
     def _decoded(self, codes: bool) -> Decoded:
         if codes and self.mode == "lossless":

@@ -6,10 +6,9 @@ docs/formats.md describes the layout.
 import json
 import os
 import struct
-import threading
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import accumulate, pairwise
 from os import PathLike
 from typing import IO, Any
@@ -48,29 +47,37 @@ class ContainerWriter:
 
 
 class ContainerReader:
-    """Reads sections on demand, from any thread."""
+    """Reads sections on demand, from any thread. The file is open only during a read."""
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        self.path = os.fspath(path)
-        self._file, self._lock = open(path, "rb"), threading.Lock()  # noqa: SIM115
-        self.size = os.fstat(self._file.fileno()).st_size
-        with self.guard():
-            self.header = self._read_header()
-
-    def __del__(self) -> None:
-        if hasattr(self, "_file"):
-            self._file.close()
+        self.path, self.real_path = os.fspath(path), os.path.realpath(path)
+        with open(path, "rb") as file, self.guard():
+            self.size = os.fstat(file.fileno()).st_size
+            self.header = self._read_header(file)
 
     def section(self, number: int) -> bytes:
         length, checksum = self.header["sections"][number]
-        return self._checked(int(self._offsets[number]), length, checksum, f"section {number}")
+        with self._reopened() as file:
+            return _checked(file, int(self._offsets[number]), length, checksum, f"section {number}")
+
+    @contextmanager
+    def _reopened(self) -> Iterator[IO[bytes]]:
+        """The file, if it is the same one. Its end has a checksum of all the other checksums."""
+        with suppress(FileNotFoundError), open(self.real_path, "rb") as file:
+            file.seek(self.size - _END.size)
+            if file.read(_END.size + 1) == self._end:
+                yield file
+                return
+        raise FileFormatError(
+            f"{self.path} has been replaced or removed since it was opened. Open it again."
+        )
 
     @contextmanager
     def guard(self) -> Iterator[None]:
         """Whatever goes wrong while the file's contents are interpreted, the file is damaged."""
         try:
             yield
-        except PrinaxError:
+        except (PrinaxError, OSError):
             raise
         except MemoryError:
             raise MemoryLimitError(
@@ -81,8 +88,8 @@ class ContainerReader:
                 f"{self.path} is damaged ({error}). Restore it from a copy, or compress again."
             ) from None
 
-    def _read_header(self) -> dict[str, Any]:
-        start = self._file.read(_START.size)
+    def _read_header(self, file: IO[bytes]) -> dict[str, Any]:
+        start = file.read(_START.size)
         if not start or not MAGIC.startswith(start[:8]):
             raise FileFormatError(
                 f"{self.path} is not a prinax compressed file, or its start is damaged."
@@ -94,12 +101,13 @@ class ContainerReader:
                 f"{self.path} has format version {version}, and this release reads {VERSION}. "
                 "It is from a newer release, or damaged. Upgrade prinax."
             )
-        self._file.seek(self.size - _END.size)
-        length, checksum, magic = _END.unpack(self._file.read())
+        file.seek(self.size - _END.size)
+        self._end = file.read()
+        length, checksum, magic = _END.unpack(self._end)
         position = self.size - _END.size - length
         if magic != _END_MAGIC or position < _START.size:
             raise ValueError("its end is missing, so it may be cut short")
-        packed = self._checked(position, length, checksum, "its header")
+        packed = _checked(file, position, length, checksum, "its header")
         header: dict[str, Any] = json.loads(inflate(packed, _MOST_HEADER_BYTES))
         lengths = [length for length, _checksum in header["sections"]]
         if min(lengths) < 0 or _START.size + sum(lengths) != position:
@@ -107,13 +115,13 @@ class ContainerReader:
         self._offsets = np.cumsum([_START.size, *lengths])
         return header
 
-    def _checked(self, offset: int, length: int, checksum: int, name: str) -> bytes:
-        with self._lock:
-            self._file.seek(offset)
-            data = self._file.read(length)
-        if zlib.crc32(data) != checksum:
-            raise ValueError(f"{name} fails its checksum")
-        return data
+
+def _checked(file: IO[bytes], offset: int, length: int, checksum: int, name: str) -> bytes:
+    file.seek(offset)
+    data = file.read(length)
+    if zlib.crc32(data) != checksum:
+        raise ValueError(f"{name} fails its checksum")
+    return data
 
 
 def joined(parts: Sequence[bytes]) -> bytes:

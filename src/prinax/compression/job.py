@@ -13,6 +13,7 @@ from prinax.blocks.dense import DenseBlock
 from prinax.compression.chunks import CHUNK_CELLS
 from prinax.compression.container import ContainerWriter, joined
 from prinax.compression.labels import pack_labels
+from prinax.compression.parts import noise_notes
 from prinax.compression.scheme import Scheme
 from prinax.dataset import Dataset
 from prinax.model import Model
@@ -31,18 +32,28 @@ class Outcome:
     loss: float
     doubt: float
     fixed_bytes: int
+    #: Each column's mean squared error, in the job's unit.
+    column_errors: Array
 
 
 class Job:
     """Writes one dataset, as often as the search for its target needs."""
 
     def __init__(
-        self, dataset: Dataset, model: Model | None, file: IO[bytes], progress: Progress
+        self,
+        dataset: Dataset,
+        model: Model | None,
+        file: IO[bytes],
+        progress: Progress,
+        notes: tuple[str, ...] = (),
     ) -> None:
+        self.notes = notes
         self.dataset, self.model, self.file, self.progress = dataset, model, file, progress
         n, p = dataset.shape
         self.chunk_rows = max(min(CHUNK_CELLS // p, 2**16), 1)
         self.unit = 1.0 if model is None else model.total_norm / math.sqrt(n * p)
+        spreads = np.zeros(p) if model is None else model.columns.spread / model.scale
+        self.variances = np.square(spreads / self.unit)
 
     def sampled(self) -> "Job":
         """The same job on rows from all over the data, written nowhere. Small data is its own."""
@@ -63,6 +74,7 @@ class Job:
         sample = replace(self.dataset.take_rows(rows), source=ArraySource(values))
         job = Job(sample, self.model, io.BytesIO(), Progress())
         job.unit, job.chunk_rows = self.unit, min(self.chunk_rows, -(-count // 2))
+        job.variances = self.variances
         return job
 
     def write(self, scheme: Scheme) -> Outcome:
@@ -92,7 +104,7 @@ class Job:
         loss = float(by_column.sum() / (n * p))
         size = container.close(header | self._description(by_column / n, scheme.count))
         doubt = math.sqrt(max(row_squares / (n * p * p) - loss * loss, 0) / n)
-        return Outcome(size, loss, doubt, len(section))
+        return Outcome(size, loss, doubt, len(section), by_column / n)
 
     @quiet
     def _squared_errors(self, values: Array, rebuilt: Array, scheme: Scheme) -> tuple[Array, Array]:
@@ -124,6 +136,7 @@ class Job:
             "loss": float(mean_squares.mean()),
             "rmse": self.unit * math.sqrt(mean_squares.mean()),
             "worst_column": [worst, self.unit * math.sqrt(mean_squares[worst])],
+            "notes": [*self.notes, *noise_notes(dataset, mean_squares, self.variances)],
             "norms": model and _norms(model.leading(count)),
         }
 

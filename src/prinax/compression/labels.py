@@ -2,26 +2,28 @@
 
 import datetime
 import json
+import re
 import struct
 import zlib
 from collections.abc import Callable
 from decimal import Decimal
+from importlib.util import find_spec
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax.arrays import Array, portable_dtype
 from prinax.compression.container import inflate, joined, pack_array, split, unpack_array
 from prinax.errors import InputError
 
 _PLAIN_KINDS = "biufMm"
 #: What JSON lacks is stored as an object with one of these keys.
 _READERS: dict[str, Callable[[Any], Any]] = {
-    "$datetime": datetime.datetime.fromisoformat,
+    "$datetime": lambda text: _moment(text),
     "$date": datetime.date.fromisoformat,
     "$time": datetime.time.fromisoformat,
-    "$zoned": lambda pair: datetime.datetime.fromisoformat(pair[0]).astimezone(ZoneInfo(pair[1])),
+    "$zoned": lambda pair: _moment(pair[0]).astimezone(ZoneInfo(pair[1])),
     "$bytes": bytes.fromhex,
     "$decimal": Decimal,
 }
@@ -29,6 +31,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 
 def pack_labels(name: str, values: Array) -> bytes:
     if values.ndim == 1 and values.dtype.kind in _PLAIN_KINDS:
+        values = values.astype(portable_dtype(values.dtype), copy=False)
         return joined([values.dtype.str.encode(), pack_array(values)])
     try:
         text = json.dumps(values.tolist(), default=_tagged, separators=(",", ":")).encode()
@@ -55,7 +58,7 @@ def _tagged(value: Any) -> Any:
         return None
     match value:
         case np.generic() | np.ndarray():
-            return value.tolist()
+            return value.astype(portable_dtype(value.dtype)).tolist()
         case datetime.datetime():
             zone = getattr(value.tzinfo, "key", None) or getattr(value.tzinfo, "zone", None)
             text = value.isoformat()
@@ -69,6 +72,15 @@ def _tagged(value: Any) -> Any:
         case Decimal():
             return {"$decimal": str(value)}
     raise TypeError(f"it holds {value!r}")
+
+
+def _moment(text: str) -> Any:
+    """A datetime, or a pandas Timestamp for the nanoseconds that only a Timestamp writes."""
+    if re.search(r"\.\d{9}", text) and find_spec("pandas"):
+        import pandas as pd
+
+        return pd.Timestamp(text)
+    return datetime.datetime.fromisoformat(text)
 
 
 def _untagged(mapping: dict[str, Any]) -> Any:

@@ -1,11 +1,12 @@
 """Meeting a target: search for the step on a sample, then write and measure every row."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from prinax.compression.design import Designer, lossless_scheme
 from prinax.compression.job import Job, Outcome
+from prinax.compression.parts import Part, allowed_errors
 from prinax.compression.search import just_within
 from prinax.errors import InputError
 from prinax.text import format_bytes, listing
@@ -14,13 +15,14 @@ _FINEST_ERROR = 1e-28  # as a share of the variance; anything finer is stored lo
 _MARGIN = 1e-4  # for a reader whose BLAS rounds in another order
 
 
-def meet_error(job: Job, loss: float) -> None:
-    """`loss` is the share of the variance that may be lost."""
+def meet_error(job: Job, loss: float, parts: Sequence[Part] = ()) -> None:
+    """`loss` is the share of the variance that may be lost. Each part has its own limit too."""
     if job.model is None or loss < _FINEST_ERROR:
         write_losslessly(job)
         return
     sample = job.sampled()
     designer = Designer(job.model, sample.dataset.to_numpy(), job.dataset.source.dtype)
+    limits = allowed_errors(parts, job.variances)
 
     def excess(trial: Job, log_step: float) -> float:
         scheme = designer.scheme(math.exp(min(max(log_step, -36), 30)))
@@ -30,9 +32,13 @@ def meet_error(job: Job, loss: float) -> None:
             expected = max(expected - designer.sample_bias(scheme.count), expected / 2)
             expected += min(2 * outcome.doubt, 0.03 * expected)
         ratio = _log_ratio(expected, loss * (1 - _MARGIN))
+        margin = _MARGIN if trial is job else 0.02
+        for columns, limit in limits:
+            error = float(outcome.column_errors[columns].mean())
+            ratio = max(ratio, _log_ratio(error, limit * (1 - margin)))
         return ratio if ratio > 0 or scheme.count else 0  # the mean alone is enough
 
-    start = math.log(designer.step_for(loss))
+    start = math.log(designer.step_for(min([loss, *(limit for _columns, limit in limits)])))
     if not _search(job, sample, excess, start, slope=1.4, slack=0.06):
         write_losslessly(job)
 

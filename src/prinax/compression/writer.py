@@ -1,6 +1,7 @@
 """`compress`: from any data and one target to a .pcz file."""
 
 import math
+import warnings
 from dataclasses import replace
 from numbers import Real
 from os import PathLike
@@ -8,9 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from prinax.arrays import FLOAT64, portable_dtype
+from prinax.blocks.base import Block
+from prinax.blocks.dense import DenseBlock
 from prinax.compression.archive import Archive
 from prinax.compression.design import plain_scheme
 from prinax.compression.job import Job
+from prinax.compression.parts import protected_parts
 from prinax.compression.targets import meet_error, meet_size, write_losslessly
 from prinax.core import fit_complete
 from prinax.dataset import Dataset
@@ -21,7 +26,8 @@ from prinax.options import Wanted, parse_wanted
 from prinax.progress import Progress
 from prinax.settings import Settings
 from prinax.sources.base import Cut
-from prinax.sources.recognize import is_paths
+from prinax.sources.mapped import MappedSource
+from prinax.sources.recognize import is_frame, is_paths, library_of
 from prinax.standardize.extremes import NonFiniteError, require_finite
 from prinax.standardize.measure import Treatment
 from prinax.storage.atomic import atomic_write, check_outputs
@@ -51,7 +57,8 @@ def compress(
     data
         Anything that `fit` takes. An array may have any shape; its first axis is the rows.
     keep
-        The share of the variance to keep. With no target at all, 0.98.
+        The share of the variance to keep. With no target at all, 0.98. In a table it also holds
+        for each vector by itself, and each column keeps at least 75% or this share.
     rmse
         The root-mean-square error to allow in a cell.
     size
@@ -66,21 +73,30 @@ def compress(
     Returns
     -------
     Archive
-        The file, open. It prints its size, its ratio, k and the error reached.
+        The file. It prints its size, its ratio, k and the error reached.
+
+    Warns
+    -----
+    UserWarning
+        For each of the archive's `notes`, such as that a column comes back as noise.
     """
     _check_target(keep, rmse, size, n_components)
     if (keep, rmse, size, n_components) == (None,) * 4:
         keep = _DEFAULT_KEEP
     check_outputs([path], data if is_paths(data) else [])
     dataset = _as_rows(data, Reading(memory=memory, **reading))
+    notes = _losses(data, dataset)
+    dataset = _narrowed(dataset)
+    parts = [] if keep is None else protected_parts(dataset, 1 - keep)
     tracker = Progress(progress)
     try:
         settings = Settings(Treatment(scale=scale), memory=memory, progress=tracker)
-        model = _fit(dataset, settings, n_components, keep)
+        # A part may lie wholly in the components that hold the least variance.
+        model = _fit(dataset, settings, n_components, None if parts else keep)
         with atomic_write(path) as file:
-            job = Job(dataset, model, file, tracker)
+            job = Job(dataset, model, file, tracker, notes)
             if keep is not None:
-                meet_error(job, 1 - keep)
+                meet_error(job, 1 - keep, parts)
             elif rmse is not None:
                 meet_error(job, min(rmse / job.unit, 1e9) ** 2)
             elif size is not None:
@@ -91,7 +107,10 @@ def compress(
                 write_losslessly(job)
     finally:
         tracker.close()
-    return Archive(path)
+    archive = Archive(path)
+    for note in archive.notes:
+        warnings.warn(note, stacklevel=2)
+    return archive
 
 
 def _check_target(keep: Any, rmse: Any, size: Any, n_components: Any) -> None:
@@ -120,6 +139,33 @@ def _as_rows(data: Any, reading: Reading) -> Dataset:
     if not dataset.source.exact_length():
         raise InputError("The data has no rows, so there is nothing to compress.")
     return dataset
+
+
+def _losses(data: Any, dataset: Dataset) -> tuple[str, ...]:
+    """What the file will not hold, whatever its target."""
+    notes = []
+    if dataset.source.dtype.char == "g":
+        notes.append("Long doubles are stored as float64, which every processor reads.")
+    if dataset.weights is not None:
+        notes.append("The weights are neither used nor stored. Name them as a label to keep them.")
+    is_dask_frame = is_frame(data) and library_of(data) == "dask"
+    if is_dask_frame and (others := sorted({*map(str, data.columns)} - {*(dataset.names or ())})):
+        notes.append(f"Of a Dask frame only the measurements are stored, not {listing(others)}.")
+    return tuple(notes)
+
+
+def _narrowed(dataset: Dataset) -> Dataset:
+    """The dataset with no long doubles."""
+    if dataset.source.dtype.char != "g":
+        return dataset
+
+    def narrow(block: Block, _rows: slice, _columns: slice) -> Block:
+        return DenseBlock(block.dense().astype(FLOAT64))
+
+    source = MappedSource(dataset.source, narrow, FLOAT64)
+    source.sparse = False
+    dtypes = tuple(map(portable_dtype, dataset.column_dtypes))
+    return replace(dataset, source=source, column_dtypes=dtypes)
 
 
 def _fit(
