@@ -121,3 +121,17 @@ def test_an_estimator_keeps_no_index():
     pca = prinax.PCA(2).set_output(transform="pandas")
     pca.fit_transform(frame)
     assert b"patient" not in pickle.dumps(pca)
+
+
+def test_a_stored_model_counts_the_rows_that_its_notes_name(tmp_path):
+    names = [f"patient{row}" for row in range(9)]
+    table = pd.DataFrame(WIDE[:4, :8], list("abcd"), names[:8])
+    table.loc["b", "patient7"] = np.nan
+    table.to_csv(tmp_path / "genes.csv", index_label="gene")
+    sheet = pd.DataFrame({"sample": names[1:], "group": ["patient", "control"] * 4})
+    model = prinax.fit(tmp_path / "genes.csv", 2, transpose=True, samples=sheet, missing="drop")
+    assert all(name in repr(model) for name in ("patient0", "patient1", "patient7", "patient8"))
+    model.save(tmp_path / "model.npz")
+    for stored in (pickle.dumps(model), (tmp_path / "model.npz").read_bytes()):
+        assert b"patient" not in stored
+        assert b"In the sheet but not in the data: 1 row." in stored

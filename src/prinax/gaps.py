@@ -16,7 +16,7 @@ from prinax.sources.memory import ArraySource
 from prinax.standardize.columns import Columns
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.gappy import fill_gaps
-from prinax.text import listing
+from prinax.text import RowNote
 
 MISSING_CHOICES = ("error", "drop", "drop-columns", "impute")
 
@@ -85,8 +85,8 @@ def without_gappy_rows(
             "Every row has a missing value, so none would be left. Use missing='impute', or "
             "missing='drop-columns'."
         )
-    places = listing(gappy, dataset.place)
-    note = f"Dropped {len(gappy):,} of {length:,} rows, for missing values: {places}."
+    statement = f"Dropped {len(gappy):,} of {length:,} rows, for missing values"
+    note = RowNote(statement, gappy, describe=dataset.place)
     return dataset.take_rows(np.flatnonzero(is_kept)).noting(note)
 
 

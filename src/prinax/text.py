@@ -16,6 +16,22 @@ def listing(items: Any, describe: Callable[[Any], str] = str) -> str:
     return shown if len(items) <= _LISTED else f"{shown} and {len(items) - _LISTED:,} more"
 
 
+class RowNote(str):
+    """A note that names rows. A copy, and so a saved or pickled model, only counts them."""
+
+    anonymous: str
+
+    def __new__(
+        cls, statement: str, ids: Any, advice: str = "", describe: Callable[[Any], str] = str
+    ) -> "RowNote":
+        note = super().__new__(cls, f"{statement}: {listing(ids, describe)}. {advice}".rstrip())
+        note.anonymous = f"{statement}: {counted(len(ids), 'row')}. {advice}".rstrip()
+        return note
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return str, (self.anonymous,)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -1,6 +1,5 @@
 """Models, archives and scalings, as text or as one JSON object."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from prinax.cli.printing import print_json
@@ -30,7 +29,7 @@ def print_model(
 ) -> None:
     if as_json:
         rules = {"rules": choices.counts} if choices else {}
-        print_json(_fields(model, _MODEL) | {"info": asdict(model.info)} | rules)
+        print_json(_fields(model, _MODEL) | {"info": vars(model.info)} | rules)
     else:
         print(model.summary().as_text(with_notes) + (f"\n\n{choices}" if choices else ""))
 

@@ -10,7 +10,7 @@ from prinax.errors import InputError
 from prinax.tables.cells import NotANumberError, NumberFormat
 from prinax.tables.header import Header
 from prinax.tables.reading import Reading
-from prinax.text import counted, listing
+from prinax.text import RowNote, counted, listing
 
 
 def transposed(dataset: Dataset) -> Dataset:
@@ -33,7 +33,7 @@ def transposed(dataset: Dataset) -> Dataset:
         if "--transpose" not in note  # advice that has been taken
     )
     if ids is not None:
-        notes += (f"Transposed, so the observations are: {listing(old_names or ())}.",)
+        notes += (RowNote("Transposed, so the observations are", old_names or ()),)
     labels = {
         title: np.array([cells[name] for name in old_names or ()], object)
         for title, cells in dataset.subheaders.items()
@@ -77,10 +77,10 @@ def with_samples(dataset: Dataset, sheet: Dataset) -> Dataset:
     positions = {name: position for position, name in enumerate(keys[key])}
     notes = [f"Joined the sample sheet on its column {key!r}."]
     if absent := [name for name in ids if name not in positions]:
-        notes.append(f"Left out {counted(len(absent), 'row')} not in the sheet: {listing(absent)}.")
+        notes.append(RowNote(f"Left out {counted(len(absent), 'row')} not in the sheet", absent))
         dataset = dataset.take_rows(np.flatnonzero([name in positions for name in ids]))
     if unused := [name for name in keys[key] if name not in known]:
-        notes.append(f"In the sheet but not in the data: {listing(unused)}.")
+        notes.append(RowNote("In the sheet but not in the data", unused))
     order = [positions[name] for name in ids if name in positions]
     labels = {name: values[order] for name, values in columns.items() if name != key}
     id_name = key if dataset.id_name == "id" else dataset.id_name

@@ -10,7 +10,7 @@ import numpy as np
 from prinax.arrays import FLOAT64, Array, added
 from prinax.dataset import Dataset
 from prinax.sources.base import Blocks, Cut
-from prinax.text import listing
+from prinax.text import RowNote, listing
 
 FOOT_ROWS = 12
 
@@ -55,7 +55,7 @@ def without_totals(dataset: Dataset, last_labels: Sequence[object], unnamed: int
         doubt = f"Used a row called {listing(named)} as an observation. Remove it if it is not one."
         return dataset.noting(doubt) if named else dataset
     places = [dataset.place(row) for row in range(length - count, length)]
-    note = f"Left out as totals, not observations: {listing(places)}. --keep-totals keeps them."
+    note = RowNote("Left out as totals, not observations", places, "--keep-totals keeps them.")
     kept = dataset.take_rows(slice(0, length - len(places)))
     return replace(kept, totals=tuple(places)).noting(note)
 
