@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from prinax.dataset import Dataset
+from prinax.dataset import Dataset, Placement
 from prinax.errors import InputError
 from prinax.inputs import as_dataset, has_names
 from prinax.sources.base import Source
 from prinax.sources.memory import as_numbers
-from prinax.sources.recognize import library_of
+from prinax.sources.recognize import is_on_device, is_series, library_of
 from prinax.standardize.extremes import NonFiniteError
 from prinax.tables.reading import Reading
 from prinax.text import counted
@@ -25,8 +25,11 @@ def map_rows(
 ) -> Any:
     """`function` of the prepared rows, as one row, an iterator or a frame if `data` is one."""
     if _is_one_row(data):
-        return map_rows(as_numbers(data)[None], prepare, function, names, gap_remedy)[0]
-    if type(data).__name__ == "Series" and library_of(data) == "pandas":
+        row = data[None, :] if is_on_device(data) else as_numbers(data)[None]
+        return map_rows(row, prepare, function, names, gap_remedy)[0]
+    if library_of(data) == "xarray" and getattr(data, "ndim", None) == 1:
+        data = data.to_pandas()
+    if is_series(data):
         row = data.to_frame().T.infer_objects()
         return map_rows(row, prepare, function, names, gap_remedy).iloc[0]
     if type(data) is not np.ndarray and isinstance(data, Iterator):
@@ -39,20 +42,28 @@ def map_rows(
 
 
 def with_columns(
-    data: Any, names: tuple[str, ...] | None, width: int, reading: dict[str, Any]
+    data: Any,
+    names: tuple[str, ...] | None,
+    width: int,
+    reading: dict[str, Any],
+    placement: Placement | None = None,
 ) -> Dataset:
-    """The data with exactly the fitted columns, in their order."""
-    is_bare = not (reading or has_names(data))
-    dataset = as_dataset(data, None if is_bare else Reading(expected=names, **reading))
+    """The data with exactly the fitted columns, in their order, and with all of its rows."""
+    if reading or placement or has_names(data):
+        new_rows = "keep_totals" not in reading
+        fitted = Reading(expected=names, placement=placement, new_rows=new_rows, **reading)
+        dataset = as_dataset(data, fitted)
+    else:
+        dataset = as_dataset(data)
     if dataset.shape[1] == width:
         return dataset
     if dataset.row_shape == () and dataset.shape == (width, 1):  # a file that holds one 1-D row
         return as_dataset(dataset.to_numpy().T)
-    if dataset.names is None and (positions := _stated_positions(names, dataset.shape[1])):
-        return dataset.take_columns(positions)
+    whole = placement and placement.width
+    taken = f" of a table's {whole:,}" if whole and whole != width else ""
     raise InputError(
         f"The data has {counted(dataset.shape[1], 'column')}, but the model was fitted on "
-        f"{width:,}. Pass the same columns, in the same order."
+        f"{width:,}{taken}. Pass the same columns, in the same order."
     )
 
 
@@ -74,16 +85,8 @@ def _for_each(blocks: Iterator[Any], function: Callable[[Any], Any]) -> Iterator
             raise InputError(f"Block {number}: {error}") from None
 
 
-def _stated_positions(names: tuple[str, ...] | None, width: int) -> list[int]:
-    """Made-up names such as V1, V3, V4 say which columns of a wider table were used."""
-    if not names or not all(name[:1] == "V" and name[1:].isdecimal() for name in names):
-        return []
-    positions = [int(name[1:]) - 1 for name in names]
-    return positions if 0 <= min(positions) <= max(positions) < width else []
-
-
 def _is_one_row(data: Any) -> bool:
-    if isinstance(data, np.ndarray):
-        return data.ndim == 1
+    if isinstance(data, np.ndarray) or is_on_device(data):
+        return bool(data.ndim == 1)
     is_list = isinstance(data, list | tuple) and len(data) > 0
     return is_list and isinstance(data[0], int | float | np.number)

@@ -18,6 +18,10 @@ from prinax.tables.reading import Reading
 
 _SLICED_FORMATS = (".npy", ".h5", ".hdf5", ".hdf", ".h5ad", ".zarr")
 _CHUNK_ENTRIES = 2**24
+_TRAVELLING_FIELDS = (
+    *("names", "has_header", "placement", "ids", "id_name"),
+    *("labels", "weights", "notes", "files"),
+)
 
 
 def connect(address: str) -> Any:
@@ -61,10 +65,7 @@ def _native(dataset: Dataset, span: slice) -> Any:
 def _parsed(path: str, reading: Reading) -> tuple[Any, dict[str, Any]]:
     dataset = as_dataset(path, reading)
     values = _native(dataset, slice(0, dataset.shape[0]))
-    fields = {
-        name: getattr(dataset, name)
-        for name in ("names", "ids", "id_name", "labels", "weights", "notes")
-    }
+    fields = {name: getattr(dataset, name) for name in _TRAVELLING_FIELDS}
     return values, {"shape": values.shape, "meta": values[:0].copy(), "fields": fields}
 
 

@@ -3,17 +3,31 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, SupportsIndex
+from typing import Any, ClassVar, NamedTuple, SupportsIndex
 
 import numpy as np
 
 from prinax.arrays import Array, DType
 from prinax.errors import InputError
 from prinax.sources.base import Source
-from prinax.sources.recognize import checked_weights
+from prinax.sources.recognize import checked_weights, is_series, on_host
 from prinax.sources.selected import select
 from prinax.standardize.extremes import NonFiniteError
 from prinax.text import listing
+
+
+class Placement(NamedTuple):
+    """Where some columns stood in a table that had no names, and how many columns it had."""
+
+    positions: tuple[int, ...]
+    #: None in a model file that does not record it.
+    width: int | None
+
+    def fits(self, width: int | None) -> bool:
+        """Whether a table of this width is laid out like that one, and not already cut to size."""
+        if self.width is None and width is not None:
+            return width > max(*self.positions, len(self.positions))
+        return width == self.width
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +61,8 @@ class Dataset:
     place: Callable[[int], str] = "row {}".format
     #: False if the names were made up, for a table that had none.
     has_header: bool = True
+    #: Where the measurements stood in such a table. None also for a whole array.
+    placement: Placement | None = None
     #: The names of all the table's columns, as they stood.
     column_order: tuple[str, ...] = ()
     #: Rows of words below the header, by title and then by column. Transposed, they are labels.
@@ -67,6 +83,11 @@ class Dataset:
     @property
     def shape(self) -> tuple[int, int]:
         return self.source.shape
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the columns came with names of their own."""
+        return self.names is not None and self.has_header
 
     def to_numpy(self) -> Array:
         """All the measurements as one array."""
@@ -95,18 +116,51 @@ class Dataset:
         names = self.names and tuple(self.names[column] for column in columns)
         dtypes = self.column_dtypes and tuple(self.column_dtypes[column] for column in columns)
         source = select(self.source, None, np.array(columns))
-        return replace(self, source=source, names=names, column_dtypes=dtypes, row_shape=None)
+        placement = None
+        if not self.is_named:
+            positions, width = self.placement or (range(self.shape[1]), self.shape[1])
+            placement = Placement(tuple(positions[column] for column in columns), width)
+        return replace(
+            self,
+            source=source,
+            names=names,
+            placement=placement,
+            column_dtypes=dtypes,
+            row_shape=None,
+        )
 
     def weighted(self, sample_weight: Any) -> "Dataset":
         """With these weights or else its own, checked."""
         weights = self.weights if sample_weight is None else sample_weight
         if weights is None:
             return self
-        if self.frame is not None:
-            weights = self.frame.aligned(weights)
         name = "The column of weights" if sample_weight is None else "sample_weight"
-        length = self.source.exact_length()
+        weights, length = self.aligned(weights, name), self.source.exact_length()
         return replace(self, weights=checked_weights(weights, length, name, "row", self.place))
+
+    def aligned(self, values: Any, name: str) -> Any:
+        """Values for the rows. A pandas Series is matched by its index, where rows have names."""
+        if not is_series(values):
+            return on_host(values)
+        indexes = list(self.frame.indexes) if self.frame else []
+        if not indexes and (self.ids is None or has_default_index(values)):
+            return values
+        # Row numbers and numeric IDs may look alike, and then the index's name tells them apart.
+        indexes.sort(key=lambda index: index.name != values.index.name)
+        if indexes and values.index.equals(indexes[0]):
+            return values
+        keys = values.index.map(str)
+        for index in indexes or [self.ids[:]]:
+            wanted = [str(row) for row in index]
+            if list(keys) == wanted:
+                return values
+            are_distinct = keys.is_unique and len(set(wanted)) == len(wanted)
+            if are_distinct and (found := keys.get_indexer(wanted)).min(initial=0) >= 0:
+                return values.iloc[found]
+        raise InputError(
+            f"{name} is a Series whose index ({listing(keys)}) does not match the rows' "
+            f"({listing(wanted)}). Give it their index, or pass its to_numpy() to match by order."
+        )
 
     def noting(self, *notes: str) -> "Dataset":
         return replace(self, notes=self.notes + notes)
@@ -118,7 +172,8 @@ class Dataset:
     def label(self, label: Any) -> tuple[str, Array]:
         """A name and a value for each row, from a label's or column's name, or from the values."""
         if not isinstance(label, str):
-            name, values = str(getattr(label, "name", None) or "label"), np.asarray(label)
+            name = str(getattr(label, "name", None) or "label")
+            values = np.asarray(self.aligned(label, "The label"))
             if values.shape != (self.shape[0],):
                 raise InputError(f"A label needs one value for each of the {self.shape[0]:,} rows.")
             return name, values
@@ -158,6 +213,10 @@ class Dataset:
         return InputError(f"{message} {remedy}")
 
 
+def has_default_index(series: Any) -> bool:
+    return bool(np.array_equal(series.index, np.arange(len(series))))
+
+
 class FrameStyle(ABC):
     """A kind of frame, and what is needed to give results back in it."""
 
@@ -166,9 +225,10 @@ class FrameStyle(ABC):
     def take_rows(self, rows: slice | Array) -> "FrameStyle":
         return self
 
-    def aligned(self, values: Any) -> Any:
-        """Values for the rows, in the rows' order if they carry an index of their own."""
-        return values
+    @property
+    def indexes(self) -> tuple[Any, ...]:
+        """The pandas indexes that name the rows, the frame's own first."""
+        return ()
 
     @abstractmethod
     def build(self, dataset: Dataset, result: Array, names: Sequence[str] | None) -> Any: ...

@@ -1,5 +1,7 @@
 """`fit` and `impute`: from any data to a model."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +16,11 @@ from prinax.missing import fit_with_gaps
 from prinax.model import Model
 from prinax.options import Wanted, check_choice, parse_wanted
 from prinax.settings import SETTING_NAMES, Settings, checked_settings
-from prinax.sources.recognize import is_stream
+from prinax.sources.recognize import is_series, is_stream
 from prinax.standardize.extremes import NonFiniteError
 from prinax.streams import summarize
 from prinax.summary import Summary
 from prinax.tables.reading import Reading
-from prinax.text import listing
 
 _GAP_REMEDY = (
     "Use missing='drop' to leave out the rows with gaps, or missing='impute' to fill them in. "
@@ -66,7 +67,8 @@ def fit(
     sample_weight
         A weight for each row, or the name of a column of them. Weights count as repeated rows.
     column_weight
-        A positive weight for each column's variance, applied after any scaling. It may be a dict.
+        A positive weight for each column's variance, applied after any scaling. It may be a dict
+        or a Series, by name or by position in the table from 0.
     missing
         What to do about NaN: "error", "drop" (rows), "drop-columns" or "impute".
     solver
@@ -142,34 +144,56 @@ def fit_and_keep(
     is_plain = not options and type(data) is np.ndarray
     reading = None if is_plain else Reading(memory=settings.memory, **options)
     needs_rows = missing in ("impute", "drop-columns") or wanted.rule == "cv"
+    outline = None
     if reading is not None and is_stream(data) and not needs_rows:
-        data, sample_weight = summarize(data, reading, sample_weight, missing), None
+        (data, outline), sample_weight = summarize(data, reading, sample_weight, missing), None
     if isinstance(data, Summary):
         if sample_weight is not None:
             raise InputError("A summary no longer has its rows. Give weights to Summary.update.")
+        outline = outline or data.outline()
         if by_name is not None:
-            chosen["column_weight"] = _in_column_order(by_name, data.feature_names)
-        return data.solve(n_components, **chosen), data.outline()
+            chosen["column_weight"] = _in_column_order(by_name, outline)
+        return _with_origin(data.solve(n_components, **chosen), outline)
     dataset = as_dataset(data, reading).weighted(sample_weight)
     if by_name is not None:
-        chosen["column_weight"] = _in_column_order(by_name, dataset.names)
+        chosen["column_weight"] = _in_column_order(by_name, dataset)
         settings = checked_settings(**chosen)
     try:
         if wanted.rule is None:
-            return _fit_dataset(dataset, wanted, settings, missing)
-        return _fit_by_rule(dataset, wanted.rule, settings, missing)
+            return _with_origin(*_fit_dataset(dataset, wanted, settings, missing))
+        return _with_origin(*_fit_by_rule(dataset, wanted.rule, settings, missing))
     finally:
         settings.progress.close()
 
 
-def _in_column_order(weights: Any, names: tuple[str, ...] | None) -> list[Any]:
+def _with_origin(model: Model, dataset: Dataset) -> tuple[Model, Dataset]:
+    """The model, told which files and which unnamed columns it was fitted on."""
+    if dataset.placement is not None or dataset.files:
+        model = replace(model, placement=dataset.placement, files=dataset.files)
+    return model, dataset
+
+
+def _in_column_order(weights: Any, dataset: Dataset) -> list[Any]:
     """Weights from a dict or a pandas Series. A column that it lacks has a weight of 1."""
-    given = {str(name): weight for name, weight in weights.items()}
-    if names is None or list(given) == [str(at) for at in range(len(names))]:
-        return list(given.values())
-    if unknown := sorted(set(given) - set(names)):
-        raise InputError(f"column_weight names {listing(unknown)}, which the fit does not use.")
-    return [given.get(name, 1) for name in names]
+    from prinax.tables.header import Header
+
+    keys, values = list(weights.keys()), [weight for _key, weight in weights.items()]
+    used: Sequence[int | None] = range(dataset.shape[1])
+    if dataset.placement is not None:
+        table, used = Header(None, dataset.placement.width or 0), dataset.placement.positions
+    elif dataset.names is None:
+        table = Header(None, len(used))
+    else:
+        names = dataset.column_order or dataset.names
+        table = Header(names, len(names))
+        used = table.match(dataset.names)
+    columns = table.keyed(keys, "column_weight", is_ordered=is_series(weights))
+    given = dict(zip(columns, values, strict=True))
+    if unused := set(given).difference(used):
+        if keys == columns == list(range(len(used))):  # numbered as a list of weights would be
+            return values
+        raise InputError(f"column_weight names {table.listed(unused)}, which the fit does not use.")
+    return [1 if column is None else given.get(column, 1) for column in used]
 
 
 def _fit_by_rule(

@@ -8,7 +8,8 @@ import numpy as np
 
 from prinax.dataset import Dataset
 from prinax.sources.recognize import as_source, is_frame, is_paths, is_stream
-from prinax.tables.reading import ColumnSpec, Reading
+from prinax.tables.column_spec import ColumnSpec
+from prinax.tables.reading import Reading
 
 
 def read(
@@ -39,7 +40,8 @@ def read(
         A path, a glob or several paths ("-" is standard input), a frame, or an array.
     columns, exclude
         The only columns to use, and columns to leave out: names, positions from 1 as text, and
-        ranges such as "Jan:Dec". A Python int counts from 0.
+        ranges such as "Jan:Dec". A Python int counts from 0. A boolean mask has an entry for each
+        column of the table, and one that is a pandas Series is matched by its index.
     id, label, weights
         The column that names the rows, columns that describe them, and one that weights them.
     transpose
@@ -74,4 +76,4 @@ def has_names(data: Any) -> bool:
     """Whether the data's columns can be matched by name."""
     if type(data) is np.ndarray:
         return False
-    return isinstance(data, Dataset) or is_frame(data) or is_paths(data)
+    return isinstance(data, Dataset) or is_frame(data) or is_paths(data) or is_stream(data)

@@ -27,6 +27,8 @@ class Table:
     index: Sequence[Any] | Array
     columns: Sequence[str]
     index_name: str = "id"
+    #: The files that it was worked out from, which `save` will not replace.
+    files: tuple[str, ...] = ()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -54,14 +56,14 @@ class Table:
         import polars as pl
 
         frame = pl.from_numpy(self.values, list(self.columns), orient="row")
-        return frame.insert_column(0, pl.Series(self.index_name, list(self.index)))
+        return pl.DataFrame([pl.Series(self.index_name, list(self.index)), *frame])
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a .csv, .tsv, .parquet or .npy file, atomically."""
         from prinax.tables.writer import write_table
 
         ids = np.fromiter(self.index, object, len(self))
-        rows = Dataset(ArraySource(self.values), ids=ids, id_name=self.index_name)
+        rows = Dataset(ArraySource(self.values), ids=ids, id_name=self.index_name, files=self.files)
         write_table(path, rows, self.columns)
 
     def __repr__(self) -> str:

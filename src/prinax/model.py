@@ -9,7 +9,7 @@ import numpy as np
 
 from prinax.applying import as_scores, map_rows, with_columns
 from prinax.arrays import Array
-from prinax.dataset import Dataset
+from prinax.dataset import Dataset, Placement
 from prinax.display import VarianceTable
 from prinax.errors import InputError
 from prinax.gaps import with_filled_gaps, without_gappy_rows
@@ -53,6 +53,10 @@ class Model:
         The solver, why it was chosen, the passes over the data and the accuracy reached.
     shrinkage
         After imputation, the share of each component that went into the imputed values.
+    placement
+        If the data had no names: where the fitted columns stood in it, and how many it had.
+    files
+        The files that the data was read from, which `save` will not replace. They are not saved.
     """
 
     components: Array
@@ -71,6 +75,8 @@ class Model:
     feature_names: tuple[str, ...] | None
     info: FitInfo
     shrinkage: Array | None = None
+    placement: Placement | None = None
+    files: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         per_column = (getattr(self.columns, name) for name in PER_COLUMN)
@@ -170,7 +176,7 @@ class Model:
         return (self.variable_names[column], share) if is_dominant else None
 
     def variable_table(self, values: Array) -> Table:
-        return Table(values, self.variable_names, self.component_names, "variable")
+        return Table(values, self.variable_names, self.component_names, "variable", self.files)
 
     def transform(self, data: Any, *, missing: str | None = None, **reading: Any) -> Any:
         """Encode rows as scores, n x k.
@@ -206,7 +212,7 @@ class Model:
 
     def prepare(self, data: Any, missing: str | None = None, **reading: Any) -> Dataset:
         """The data with exactly the model's columns, and its gaps dealt with as `missing` says."""
-        dataset = with_columns(data, self.feature_names, self.n_features, reading)
+        dataset = with_columns(data, self.feature_names, self.n_features, reading, self.placement)
         if missing is None and (self.shrinkage is None or dataset.source.sparse):
             return dataset
         check_choice("missing", missing or "impute", ("error", "drop", "impute"))
@@ -260,8 +266,10 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to exactly this path, atomically, as an .npz archive with no pickle."""
+        from prinax.storage.atomic import check_not_read
         from prinax.storage.model_file import write_fields
 
+        check_not_read(path, self.files)
         write_fields(path, self._fields())
 
     @property

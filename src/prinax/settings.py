@@ -11,7 +11,7 @@ from prinax.errors import InputError
 from prinax.options import check_choice
 from prinax.plan import SOLVERS
 from prinax.progress import Progress
-from prinax.sources.recognize import checked_weights
+from prinax.sources.recognize import checked_weights, on_host
 from prinax.standardize.measure import Treatment
 from prinax.text import counted
 
@@ -48,6 +48,7 @@ def checked_settings(
         if not isinstance(value, int | np.bool_):
             raise InputError(f"{name}={value!r} must be True or False.")
     if column_weight is not None:
+        column_weight = on_host(column_weight)
         count, place = np.size(column_weight), "column {}".format
         column_weight = checked_weights(column_weight, count, "column_weight", "column", place)
         if zeros := int((column_weight == 0).sum()):

@@ -99,7 +99,7 @@ def _inverse(covariance: Array) -> Array:
 
 
 def _measured(model: Model, chosen: list[int], data: Any) -> float:
-    rows = model.prepare(data)
+    rows = model.prepare(data, keep_totals=False)  # as the fit read them
     picks = np.zeros((model.n_features, len(chosen)))
     picks[chosen, range(len(chosen))] = 1 / model.total_norm
     weights = None if rows.weights is None else np.sqrt(rows.weights)

@@ -65,6 +65,8 @@ class Analysis:
         self.model, self.level, self._fitted = replace(model, whiten=False), level, fitted
         if isinstance(sample_weight, str):
             reading["weights"], sample_weight = sample_weight, None
+        if fitted is not False:  # the fit will have left out any totals
+            reading.setdefault("keep_totals", False)
         self._rows = None
         if data is not None:
             # As in the fit, there is a weight for each row before any is dropped.
@@ -239,7 +241,8 @@ class Analysis:
         return np.arange(self.rows.shape[0]) if self.rows.ids is None else np.asarray(self.rows.ids)
 
     def _row_table(self, values: Array) -> Table:
-        return Table(values, self._ids, self.model.component_names, self.rows.id_name)
+        rows = self.rows
+        return Table(values, self._ids, self.model.component_names, rows.id_name, rows.files)
 
     def _position(self, row: int | str) -> int:
         found = np.flatnonzero(self._ids.astype(str) == row) if isinstance(row, str) else [row]

@@ -20,7 +20,7 @@ from prinax.options import Wanted
 from prinax.settings import Settings
 from prinax.sources.recognize import is_paths
 from prinax.standardize.measure import Treatment
-from prinax.storage.atomic import atomic_write, check_outputs
+from prinax.storage.atomic import atomic_write, check_not_read, check_outputs
 
 _CHARTED_COMPONENTS, _MOST_COLORINGS = 5, 6
 _ASSETS = ("report.js", "report.css")
@@ -43,6 +43,7 @@ def report(
     chart_format(path, (".html", ".htm"))
     check_outputs([path], data if is_paths(data) else [])
     given = Analysis(model, data, **options)
+    check_not_read(path, (*model.files, *given.rows.files))
     whole, choices = _whole_spectrum(given)
     count, why_k = _explained_count(given.model, choices)
     analysis = given

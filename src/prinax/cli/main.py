@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Annotated, NoReturn
 
 import typer
@@ -50,9 +49,14 @@ def _root(
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and give its exit status."""
     try:
-        app(list(arguments), prog_name="prinax")
+        try:
+            app(list(arguments), prog_name="prinax")
+        finally:
+            sys.stdout.flush()  # here, a full disk or a closed pipe still gets a short message
     except SystemExit as finished:
         return int(finished.code or 0)
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        pass
     except (PrinaxError, MemoryError) as error:
         complain(
             str(error) or "Out of memory. Set a smaller --memory, or ask for fewer components."
@@ -63,11 +67,12 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed by the caller
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
     if status:
         # A read or a LAPACK call may still be running in the background, and must not be awaited.
-        with suppress(OSError):
-            sys.stdout.flush()
         os._exit(status)
     sys.exit(0)

@@ -91,6 +91,7 @@ def fit(
         from prinax.cluster import connect, read_on_cluster
 
         table = read_on_cluster(context.with_resource(connect(scheduler)), data, options)
+    check_outputs([output, report, *tables], table.files)
     note(*table.notes)
     model, used = fit_and_keep(
         table,
@@ -143,6 +144,7 @@ def transform(
     ] = None,
 ) -> None:
     """Write the scores of new rows. Columns are matched by name."""
+    from prinax.analysis.misfit import misfit_note
     from prinax.model import load
     from prinax.tables.writer import write_table
 
@@ -152,6 +154,8 @@ def transform(
     note(*rows.notes)
     write_table(output, rows, fitted.component_names, partial(fitted.transform, missing="error"))
     note(f"Wrote the scores of {counted(rows.shape[0], 'row')} to {output}.")
+    if warning := misfit_note(fitted, rows):
+        note(warning)
 
 
 @reads_tables
@@ -162,7 +166,7 @@ def inverse(model: ModelPath, scores: Data, output: Output, reading: dict[str, A
     from prinax.tables.reading import Reading
     from prinax.tables.writer import write_table
 
-    check_outputs([output], [model, *scores])
+    check_outputs([output], [model, *scores, reading.get("samples")])
     fitted = load(model)
     rows = as_dataset(scores, Reading(scores=True, **reading))
     note(*rows.notes)

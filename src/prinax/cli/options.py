@@ -73,6 +73,8 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     def with_reading(**arguments: Any) -> None:
         given = {name: arguments.pop(name) for name in _READING}
         reading = {name: value for name, value in given.items() if value not in (None, [])}
+        if not reading["keep_totals"]:  # its default differs between fitted rows and new ones
+            del reading["keep_totals"]
         command(reading=reading, **arguments)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]

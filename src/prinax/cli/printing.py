@@ -4,6 +4,7 @@ import json
 import math
 import re
 import sys
+from contextlib import suppress
 from typing import Any
 
 from prinax.text import printable
@@ -29,7 +30,8 @@ def complain(message: str) -> None:
     """An error, with the library's arguments spelt as the command's."""
     for pattern, flag in _AS_FLAGS:
         message = re.sub(pattern, flag, message)
-    note(f"prinax: {message}")
+    with suppress(OSError):  # standard error may be what failed
+        note(f"prinax: {message}")
 
 
 def print_json(result: dict[str, Any]) -> None:

@@ -33,6 +33,7 @@ def mds(
     if output:
         table_format(output)
     result = mds(distances, k, metric=metric, **reading)
+    check_outputs([output, chart], result.dataset.files)
     note(*result.dataset.notes)
     if chart:
         result.chart(color=next(iter(result.labels), None)).save(chart)

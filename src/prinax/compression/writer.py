@@ -30,7 +30,7 @@ from prinax.sources.mapped import MappedSource
 from prinax.sources.recognize import is_frame, is_paths, library_of
 from prinax.standardize.extremes import NonFiniteError, require_finite
 from prinax.standardize.measure import Treatment
-from prinax.storage.atomic import atomic_write, check_outputs
+from prinax.storage.atomic import atomic_write, check_not_read, check_outputs
 from prinax.tables.reading import Reading
 from prinax.text import listing, parse_bytes
 
@@ -85,6 +85,7 @@ def compress(
         keep = _DEFAULT_KEEP
     check_outputs([path], data if is_paths(data) else [])
     dataset = _as_rows(data, Reading(memory=memory, **reading))
+    check_not_read(path, dataset.files)
     notes = _losses(data, dataset)
     dataset = _narrowed(dataset)
     parts = [] if keep is None else protected_parts(dataset, 1 - keep)

@@ -105,7 +105,9 @@ class Scaling:
     def table(self) -> Table:
         """The coordinates with the points' names."""
         ids = np.arange(len(self.coordinates)) if self.ids is None else self.ids
-        return Table(self.coordinates, ids, self.axis_names, self.dataset.id_name)
+        return Table(
+            self.coordinates, ids, self.axis_names, self.dataset.id_name, self.dataset.files
+        )
 
     @property
     def is_small(self) -> bool:
@@ -149,7 +151,8 @@ class Scaling:
         fitted = self.dataset
         if isinstance(new, np.ndarray | list) and not has_names(new):
             new = np.atleast_2d(new)
-        rows = as_dataset(new, Reading(expected=fitted.names, **reading).with_totals())
+        matched = Reading(expected=fitted.names, placement=fitted.placement, **reading)
+        rows = as_dataset(new, matched.with_totals())
         if rows.shape[1] != fitted.shape[1]:
             raise InputError(
                 f"The new points have {counted(rows.shape[1], 'column')}, and need "

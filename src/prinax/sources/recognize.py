@@ -17,6 +17,9 @@ _FRAMES = {
     ("polars", "DataFrame"),
     ("polars", "LazyFrame"),
     ("pyarrow", "Table"),
+    ("pyarrow", "RecordBatch"),
+    ("_duckdb", "DuckDBPyRelation"),
+    ("duckdb", "DuckDBPyRelation"),
     ("dask", "DataFrame"),
     ("anndata", "AnnData"),
 }
@@ -29,9 +32,33 @@ def is_paths(data: Any) -> bool:
 
 
 def is_frame(data: Any) -> bool:
+    if library_of(data) == "xarray":  # a DataArray whose second dimension has labels
+        return getattr(data, "ndim", None) == 2 and data.dims[1] in data.indexes
     return type(data) is not np.ndarray and any(
         (kind.__module__.partition(".")[0], kind.__name__) in _FRAMES for kind in type(data).__mro__
     )
+
+
+def is_series(data: Any) -> bool:
+    return type(data).__name__ == "Series" and library_of(data) == "pandas"
+
+
+def is_on_device(data: Any) -> bool:
+    """A PyTorch, CuPy or other array-API array, whose device may also be the processor."""
+    if isinstance(data, np.ndarray) or not hasattr(data, "__dlpack__"):
+        return False
+    # In this order, since the last one raises on a tensor that records gradients.
+    marks = ("device", "__array_namespace__", "__cuda_array_interface__")
+    return any(hasattr(data, mark) for mark in marks)
+
+
+def on_host(values: Any) -> Any:
+    """An array on a device as a NumPy array, and anything else as it is."""
+    if not is_on_device(values):
+        return values
+    from prinax.blocks.device import to_host
+
+    return to_host(values.detach() if hasattr(values, "detach") else values)
 
 
 def is_stream(data: Any) -> bool:
@@ -65,8 +92,7 @@ def as_source(data: Any) -> Source:
 
         check_layout(data.shape, data.dtype)
         return SlicedSource(data)
-    is_on_device = hasattr(data, "__array_namespace__") or hasattr(data, "__cuda_array_interface__")
-    if hasattr(data, "__dlpack__") and (is_on_device or hasattr(data, "device")):
+    if is_on_device(data):
         from prinax.sources.device import device_source, numpy_dtype
 
         check_layout(tuple(data.shape), numpy_dtype(data))
@@ -108,7 +134,7 @@ def check_layout(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
 def checked_weights(
     weights: Any, length: int, name: str, per: str, place: Callable[[int], str]
 ) -> Array:
-    values = as_numbers(weights)
+    values = as_numbers(on_host(weights))
     if values.dtype.kind not in "fiub" or values.shape not in ((), (length,)):
         raise InputError(
             f"{name} has shape {values.shape} and dtype {values.dtype}. "

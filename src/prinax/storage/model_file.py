@@ -1,12 +1,14 @@
 """A model's fields as an .npz archive. docs/formats.md describes the layout."""
 
 import math
+import re
 from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from prinax.dataset import Placement
 from prinax.info import FitInfo
 from prinax.standardize.columns import PER_COLUMN, Columns
 from prinax.storage.npz import read_npz, write_npz
@@ -39,6 +41,7 @@ def _scalar_fields(fields: dict[str, Any]) -> dict[str, Any]:
     scalars = {name: kind(fields[name]) for name, kind in _SCALARS.items()}
     shrinkage = None if fields["shrinkage"] is None else fields["shrinkage"].tolist()
     lists = {"feature_names": fields["feature_names"], "shrinkage": shrinkage}
+    lists["placement"] = fields["placement"] and fields["placement"]._asdict()
     return {**scalars, **lists, "info": asdict(fields["info"])}
 
 
@@ -72,6 +75,7 @@ def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, A
         **scalars,
         "columns": Columns(*(arrays[name] for name in PER_COLUMN)),
         "feature_names": None if names is None else tuple(map(str, names)),
+        "placement": _placement(header, width),
         "shrinkage": None if shrinkage is None else np.array(shrinkage, float).reshape(count),
         "info": FitInfo(
             str(info["solver"]),
@@ -83,3 +87,28 @@ def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, A
             tuple(map(str, info["notes"])),
         ),
     }
+
+
+def _placement(header: dict[str, Any], count: int) -> Placement | None:
+    if "placement" not in header:
+        return _implied_placement(header["feature_names"] or (), header["info"]["notes"])
+    if (stored := header["placement"]) is None:
+        return None
+    positions, width = tuple(map(int, stored["positions"])), stored["width"]
+    width = None if width is None else int(width)
+    is_inside = min(positions) >= 0 and (width is None or max(positions) < width)
+    if not is_inside or not len(set(positions)) == len(positions) == count:
+        raise ValueError("its placement and arrays disagree")
+    return Placement(positions, width)
+
+
+def _implied_placement(names: list[str], notes: list[str]) -> Placement | None:
+    """In a file that has none, names such as V1, V3, V4 say where the columns stood."""
+    if not names or not all(re.fullmatch(r"V[1-9]\d*", name) for name in names):
+        return None
+    positions = tuple(int(name[1:]) - 1 for name in names)
+    if positions != tuple(range(len(names))):
+        return Placement(positions, None)
+    # V1, V2, V3 are the whole table, unless the fit says that it dropped the last columns.
+    is_cut = any(re.match(r"Dropped \S+ of \S+ columns", note) for note in notes)
+    return Placement(positions, None if is_cut else len(names))

@@ -12,9 +12,10 @@ from prinax.arrays import FLOAT64, Array
 from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.tables.cells import Kind, NotANumberError, NumberFormat, Row
-from prinax.tables.collect import Collector, unquoted
+from prinax.tables.collect import Collector
 from prinax.tables.delimited import Piece
 from prinax.tables.fast import parse_quickly
+from prinax.tables.guard import unguarded
 from prinax.tables.header import Header
 from prinax.tables.ids import without_last_blanks
 from prinax.tables.layout import Layout
@@ -35,7 +36,7 @@ class Body:
     ) -> None:
         self.layout, self.numbers, self.reading = layout, numbers, reading
         self.separator = separator
-        given = layout.header and [unquoted(name) for name in layout.header]
+        given = layout.header and [unguarded(name) for name in layout.header]
         self.header = Header(given, layout.width)
         regular = [row for row in layout.sample if reading.triangle or not _is_remark(row)]
         sample = regular or layout.sample
@@ -49,7 +50,8 @@ class Body:
         self.collector = Collector(self.header, roles, reading, FLOAT64)
         self.notes = [*layout.notes, *roles.notes]
         # Columns with nothing in the first rows: they may turn out to be numbers, text or empty.
-        was_chosen = reading.expected is not None or (reading.triangle and given is not None)
+        is_matched = reading.expected is not None or reading.placement is not None
+        was_chosen = is_matched or (reading.triangle and given is not None)
         self.unseen = set() if was_chosen else blank.intersection(roles.measurements)
         self.late_text: set[int] = set()
         self.remarks: list[Row] = []
@@ -90,7 +92,7 @@ class Body:
             self.notes.append(f"Left out, being empty: {self.header.listed(empty)}.")
         subheaders = self._subheaders()
         dataset = replace(self.collector.finish(self.notes, self.unseen), subheaders=subheaders)
-        if self.reading.keep_totals:
+        if not self.reading.drops_totals:
             return dataset
         return without_totals(dataset, self.last_words, self.last_unnamed)
 

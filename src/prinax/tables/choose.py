@@ -8,13 +8,14 @@ import numpy as np
 from prinax.arrays import result_dtype
 from prinax.blocks.base import Block
 from prinax.blocks.dense import DenseBlock
-from prinax.dataset import Dataset
+from prinax.dataset import Dataset, Placement
 from prinax.errors import InputError
 from prinax.sources.mapped import MappedSource
 from prinax.tables.cells import NumberFormat
 from prinax.tables.header import Header
+from prinax.tables.matching import match_columns
 from prinax.tables.reading import Reading
-from prinax.tables.roles import model_columns
+from prinax.tables.roles import model_columns, single_column
 
 
 def with_missing_codes(dataset: Dataset, reading: Reading) -> Dataset:
@@ -38,32 +39,44 @@ def with_roles(dataset: Dataset, reading: Reading) -> Dataset:
     """Apply the column options to numbers that are already read. Nothing is guessed here."""
     dataset = with_missing_codes(dataset, reading)
     specs = reading.columns, reading.exclude, reading.id, reading.label, reading.weights
-    is_matched = reading.expected is None or dataset.names in (None, reading.expected)
-    if is_matched and not reading.scores and all(spec is None for spec in specs):
-        return dataset
+    if not reading.scores and all(spec is None for spec in specs):
+        if dataset.names is not None and dataset.names == reading.expected and dataset.is_named:
+            return dataset
+        if dataset.placement is not None and reading.placement is not None:
+            return _at_same_places(dataset, dataset.placement, reading.placement)
+        if reading.placement is None and None in (reading.expected, dataset.names):
+            return dataset
     header = Header(dataset.names if dataset.has_header else None, dataset.shape[1], dataset.names)
 
     def values(column: int) -> Any:
         return dataset.take_columns([column]).to_numpy()[:, 0]
 
-    ids, weights, excluded = (
-        header.find(getattr(reading, name), f"--{name}", reading.elsewhere)
-        for name in ("id", "weights", "exclude")
-    )
+    ids = single_column(header, reading.id, "--id", reading.elsewhere)
+    weights = single_column(header, reading.weights, "--weights", reading.elsewhere)
+    excluded = header.find(reading.exclude, "--exclude", reading.elsewhere)
     # A label may be one that the rows have already. It then comes first, and colours the charts.
     known = [*dataset.labels, *(reading.elsewhere.names if reading.elsewhere else ())]
     labels = header.find(reading.label, "--label", Header(known, len(known)))
     asked = [reading.label] if isinstance(reading.label, str | int) else reading.label or ()
     first = {name: dataset.labels[name] for name in map(str, asked) if name in dataset.labels}
-    claimed: set[int | None] = {*ids, *labels, *weights, *excluded}
-    matchable = reading if dataset.names else replace(reading, expected=None)
-    chosen = model_columns(header, matchable, claimed)
+    claimed: set[int | None] = {ids, weights, *labels, *excluded}
+    chosen = model_columns(header, reading, claimed)
     kept = [c for c in range(header.width) if c not in claimed] if chosen is None else chosen
     if not kept:
         raise InputError("No column is left. Check the columns that were chosen.")
     return replace(
         dataset.take_columns(kept),
-        ids=values(ids[0]) if ids else dataset.ids,
+        ids=dataset.ids if ids is None else values(ids),
         labels=first | dataset.labels | {header.names[c]: values(c) for c in labels},
-        weights=values(weights[0]) if weights else dataset.weights,
+        weights=dataset.weights if weights is None else values(weights),
+    )
+
+
+def _at_same_places(dataset: Dataset, own: Placement, fitted: Placement) -> Dataset:
+    """The fitted columns, from some that were already taken out of a table with no names."""
+    if own == fitted or not fitted.fits(own.width):
+        return dataset
+    made_up = [[f"V{position + 1}" for position in side.positions] for side in (own, fitted)]
+    return dataset.take_columns(
+        match_columns(Header(made_up[0], dataset.shape[1]), made_up[1]) or ()
     )

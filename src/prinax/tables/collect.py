@@ -1,6 +1,5 @@
 """Gathering a table's blocks: in memory while they fit, and in a temporary file after that."""
 
-import re
 import tempfile
 from collections.abc import Collection
 from typing import IO, Any
@@ -8,23 +7,17 @@ from typing import IO, Any
 import numpy as np
 
 from prinax.arrays import Array, DType
-from prinax.dataset import Dataset
+from prinax.dataset import Dataset, Placement
 from prinax.errors import InputError
 from prinax.memory import memory_limit
 from prinax.sources.base import Source
 from prinax.sources.file import FileSource
 from prinax.sources.memory import ArraySource
 from prinax.sources.stacked import stacked
+from prinax.tables.guard import unguarded
 from prinax.tables.header import Header
 from prinax.tables.reading import Reading
 from prinax.tables.roles import Roles
-
-_GUARDED = re.compile(r"^'(?=[=+\-@\t\r])")
-
-
-def unquoted(text: str) -> str:
-    """Text without the apostrophe that keeps a spreadsheet from running it as a formula."""
-    return _GUARDED.sub("", text) if text.startswith("'") else text
 
 
 class RowStore:
@@ -99,6 +92,9 @@ class Collector:
             notes=tuple(notes),
             place=place,
             has_header=self.header.given is not None,
+            placement=None
+            if self.header.given is not None
+            else Placement(tuple(roles.measurements), self.header.width),
             column_order=tuple(names),
         )
         kept = [at for at, column in enumerate(roles.measurements) if column not in dropped]
@@ -109,12 +105,14 @@ class Collector:
 
 def _joined(parts: tuple[Any, ...]) -> Array:
     """One column of labels, from lists or polars series of text, or from arrays."""
-    return np.concatenate([*map(_unquoted_labels, parts)])
+    return np.concatenate([*map(_unguarded_labels, parts)])
 
 
-def _unquoted_labels(part: Any) -> Array:
+def _unguarded_labels(part: Any) -> Array:
     if isinstance(part, list):
-        return np.array([*map(unquoted, part)], object)
+        return np.array([*map(unguarded, part)], object)
     if isinstance(part, np.ndarray):  # from a typed file, which needs no such guard
         return part
-    return _unquoted_labels(part.to_list()) if part.str.starts_with("'").any() else np.asarray(part)
+    return (
+        _unguarded_labels(part.to_list()) if part.str.starts_with("'").any() else np.asarray(part)
+    )

@@ -8,8 +8,7 @@ import numpy as np
 
 from prinax.dataset import Dataset
 from prinax.errors import InputError
-from prinax.tables.choose import with_roles
-from prinax.tables.reading import Reading
+from prinax.tables.header import Header
 from prinax.text import listing
 
 
@@ -17,15 +16,17 @@ def stacked_datasets(datasets: Iterator[Dataset], paths: list[str], stack: Any) 
     """One dataset from those of several files. `stack` joins their sources."""
     parts = [first := next(datasets)]
     for path, part in zip(paths[1:], datasets, strict=True):
-        if part.shape[1] != first.shape[1] or set(part.names or ()) != set(first.names or ()):
-            different = sorted(set(part.names or ()) ^ set(first.names or ()))
+        own, wanted = part.names or (), first.names or ()
+        found = Header(own, len(own)).match(wanted)
+        if part.shape[1] != first.shape[1] or len(own) != len(wanted) or None in found:
+            different = sorted(set(own) ^ set(wanted))
             raise InputError(
                 f"{path} has {part.shape[1]} columns of numbers and {paths[0]} has {first.shape[1]}"
                 + (f"; only one of them has {listing(different)}" if different else "")
                 + ". Files that are read together need the same columns: "
                 "choose some with --columns."
             )
-        parts.append(with_roles(part, Reading(expected=first.names)))
+        parts.append(part.take_columns([c for c in found if c is not None]) if found else part)
     edges = np.cumsum([0, *(part.shape[0] for part in parts)])
 
     def place(row: int) -> str:
@@ -50,5 +51,6 @@ def with_labels_of(parts: list[Dataset], whole: Dataset) -> Dataset:
         totals=tuple(place for part in parts for place in part.totals),
         rounded=tuple({name: None for part in parts for name in part.rounded}),
         weights=joined([part.weights for part in parts]),
+        files=tuple(dict.fromkeys(path for part in parts for path in part.files)),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from prinax.arrays import FLOAT64, DType
-from prinax.dataset import Dataset
+from prinax.dataset import Dataset, Placement
 from prinax.errors import InputError
 from prinax.sources.recognize import as_source, library_of
 from prinax.tables.cells import Kind, NumberFormat
@@ -40,12 +40,15 @@ def read_frame(frame: Any, reading: Reading) -> Dataset:
         notes=tuple(roles.notes),
         frame=table.style(roles),
         has_header=table.has_header,
+        placement=None if table.has_header else Placement(tuple(roles.measurements), header.width),
         column_order=tuple(header.names),
     )
     return with_dtypes(dataset, dtypes, header, rounded)
 
 
 def _typed(frame: Any) -> TypedTable:
+    if library_of(frame) == "xarray":
+        frame = frame.to_pandas()
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(frame, pandas.DataFrame):
         from prinax.tables.pandas_table import PandasTable

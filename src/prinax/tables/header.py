@@ -5,15 +5,35 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
+from itertools import compress
+from numbers import Integral
+from typing import Any
 
 from prinax.errors import InputError
-from prinax.tables.reading import ColumnSpec
+from prinax.tables.column_spec import ColumnSpec, Mask
 from prinax.text import listing
+
+_NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?(e[+-]?\d{1,3})?")
 
 
 def _folded(name: str) -> str:
     return re.sub(r"[\s_]+", " ", name).strip().casefold()
+
+
+def _meaning(name: str) -> str | Decimal:
+    """What two spellings of a name share. One program writes 428 where another writes 428.0."""
+    folded = _folded(name)
+    return Decimal(folded.replace(",", ".")) if _NUMBER.fullmatch(folded) else folded
+
+
+def _sole_positions(keys: Iterable[Any]) -> dict[Any, int | None]:
+    """Each key's position, or None for one that is repeated."""
+    positions: dict[Any, int | None] = {}
+    for position, key in enumerate(keys):
+        positions[key] = None if key in positions else position
+    return positions
 
 
 @dataclass(frozen=True)
@@ -47,10 +67,7 @@ class Header:
 
     @cached_property
     def _loose(self) -> dict[str, int | None]:
-        loose: dict[str, int | None] = {}
-        for position, name in enumerate(map(_folded, self.names)):
-            loose[name] = None if name in loose else position
-        return loose
+        return _sole_positions(map(_folded, self.names))
 
     def is_named(self, column: int) -> bool:
         """Whether the table itself gave this column a name."""
@@ -64,12 +81,48 @@ class Header:
         exact = self._exact.get(name)
         return self._loose.get(_folded(name)) if exact is None else exact
 
+    def match(self, names: Sequence[str]) -> list[int | None]:
+        """A different column for each name, or None. Other spellings count where they are clear."""
+        found = [self._exact.get(name) for name in names]
+        if None not in found:
+            return found
+        taken = set(found)
+        spare = [column for column in range(self.width) if column not in taken]
+        offered = _sole_positions(_meaning(self.names[column]) for column in spare)
+        unmatched = [at for at, column in enumerate(found) if column is None]
+        for meaning, at in _sole_positions(_meaning(names[at]) for at in unmatched).items():
+            if at is not None and (offer := offered.get(meaning)) is not None:
+                found[unmatched[at]] = spare[offer]
+        return found
+
+    def keyed(self, keys: Sequence[Any], option: str, is_ordered: bool) -> list[int]:
+        """The column for each key of a dict or a Series: its name, or else its position from 0.
+
+        Keys that are in order, one for each column, also suit a table that has no names.
+        """
+        names = Header([str(key) for key in keys], len(keys)).names
+        found = self.match(names)
+        columns = [column for column in found if column is not None]
+        if len(columns) == len(keys):
+            return columns
+        are_positions = all(
+            isinstance(key, Integral) and 0 <= int(key) < self.width for key in keys
+        )
+        if are_positions and not columns:
+            return [int(key) for key in keys]
+        if is_ordered and self.given is None and len(keys) == self.width:
+            return list(range(self.width))
+        raise self._unknown(names[found.index(None)], option)
+
     def find(self, spec: ColumnSpec, option: str, elsewhere: "Header | None" = None) -> list[int]:
         """The columns for names, positions and ranges. One that `elsewhere` has may be absent."""
         if spec is None:
             return []
         found: list[int] = []
         for item in [spec] if isinstance(spec, str | int) else spec:
+            if isinstance(item, Mask):
+                found += self._masked(item, option)
+                continue
             whole = self.lookup(item)
             for part in [item] if whole is not None else str(item).split(","):
                 positions = self.lookup(part)
@@ -91,6 +144,19 @@ class Header:
             if first is not None and last is not None and (split[0] == ":" or (start and stop)):
                 return list(range(min(first, last), max(first, last) + 1))
         return None
+
+    def _masked(self, mask: Mask, option: str) -> list[int]:
+        count = len(mask.is_chosen)
+        columns: Sequence[int] = range(count)
+        is_counted = mask.keys == tuple(columns) and not all(mask.is_chosen)  # a default index
+        if count != self.width and (mask.keys is None or is_counted):
+            raise InputError(
+                f"{option} is a mask of length {count:,}, but the table has {self.width:,} "
+                f"columns: {listing(self.names)}. Give True or False for each of them."
+            )
+        if mask.keys is not None:
+            columns = self.keyed(mask.keys, option, is_ordered=True)
+        return list(compress(columns, mask.is_chosen))
 
     def _entries_of(self, name: str) -> list[int]:
         """The name of a column of vectors, v, stands for v_0, v_1 and so on."""

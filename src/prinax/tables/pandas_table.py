@@ -21,7 +21,7 @@ class PandasTable:
         self.frame = frame = _with_vectors_spread(frame)
         self.dtypes = list(frame.dtypes)
         self.names = [str(name) for name in frame.columns.tolist()]
-        self.has_header = not isinstance(frame.columns, pd.RangeIndex)
+        self.has_header = not frame.columns.identical(pd.RangeIndex(frame.shape[1]))
         is_default = frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
         self.index = None if is_default else frame.index.to_numpy()
         self.index_name = str(frame.index.name or "id")
@@ -75,7 +75,7 @@ class PandasTable:
         index = self.frame.index
         if roles.id is not None and self.index is None:
             index = pd.Index(self.frame.iloc[:, roles.id])
-        return PandasStyle(index)
+        return PandasStyle(index, self.frame.index)
 
 
 def _numbers(series: Any) -> Array:

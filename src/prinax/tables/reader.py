@@ -1,5 +1,6 @@
 """One reader for every input: paths, frames and arrays become a dataset."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -36,14 +37,16 @@ def read_any(data: Any, reading: Reading) -> Dataset:
     in_sheet = Header(list(sheet.labels), len(sheet.labels)) if sheet else None
     early = replace(reading, keep_labels=True, elsewhere=in_sheet)
     if reading.transpose:
-        early = replace(early, label=None, weights=None, expected=None)
+        early = replace(early, label=None, weights=None, expected=None, placement=None)
     dataset = _read(data, early)
     if reading.transpose:
         dataset = transposed(dataset)
-        if dataset.ids is not None and not reading.keep_totals:
+        if dataset.ids is not None and reading.drops_totals:
             dataset = without_totals(dataset, dataset.ids)
         late = Reading(label=reading.label, weights=reading.weights, expected=reading.expected)
-        dataset = with_roles(dataset, replace(late, elsewhere=in_sheet))
+        dataset = with_roles(
+            dataset, replace(late, placement=reading.placement, elsewhere=in_sheet)
+        )
     if sheet is not None and in_sheet is not None:
         dataset = chosen_from_sheet(with_samples(dataset, sheet), sheet, reading)
     return dataset
@@ -59,9 +62,9 @@ def _read(data: Any, reading: Reading) -> Dataset:
     if not is_paths(data):
         return with_roles(data if isinstance(data, Dataset) else Dataset(as_source(data)), reading)
     paths = expand_paths(data)
-    if len(paths) == 1:
-        return read_file(paths[0], reading)
-    return _stacked_files(paths, reading)
+    dataset = read_file(paths[0], reading) if len(paths) == 1 else _stacked_files(paths, reading)
+    named = (os.path.abspath(path) for path in paths if path != "-")
+    return replace(dataset, files=tuple(dict.fromkeys([*named, *dataset.files])))
 
 
 def _gathered_blocks(blocks: Any, reading: Reading) -> Dataset:
@@ -77,7 +80,15 @@ def _gathered_blocks(blocks: Any, reading: Reading) -> Dataset:
         parts.append(replace(part, source=ArraySource(np.zeros((part.shape[0], 0)))))
     if store is None:
         raise InputError("The stream has no blocks. A generator can be read only once.")
-    return with_labels_of(parts, Dataset(store.finish(), parts[0].names, id_name=parts[0].id_name))
+    first = parts[0]
+    whole = Dataset(
+        store.finish(),
+        first.names,
+        id_name=first.id_name,
+        has_header=first.has_header,
+        placement=first.placement,
+    )
+    return with_labels_of(parts, whole)
 
 
 def matching_blocks(blocks: Any, reading: Reading) -> Iterator[Dataset]:
@@ -87,9 +98,13 @@ def matching_blocks(blocks: Any, reading: Reading) -> Iterator[Dataset]:
         shape = np.shape(block) if isinstance(block, list | tuple) else getattr(block, "shape", ())
         if len(shape) == 1:
             block = np.asarray(block)[None]
-        expected = first.names if first and first.names else reading.expected
-        part = read_any(block, replace(reading, expected=expected))
-        first = first or part
+        elif len(shape) == 2 and isinstance(shape[0], int) and not shape[0] and is_frame(block):
+            continue  # with no values, it cannot show which columns are IDs
+        part = read_any(block, reading)
+        if first is None:
+            first = part
+            if reading.expected is None and reading.placement is None:
+                reading = replace(reading, expected=part.names, placement=part.placement)
         if part.shape[1] != first.shape[1]:
             raise InputError(
                 f"Block {number} has {part.shape[1]} columns, and the blocks before it have "

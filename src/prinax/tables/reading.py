@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
+from prinax.dataset import Placement
 from prinax.errors import InputError
-
-ColumnSpec = str | int | Sequence[str | int] | None
+from prinax.tables.column_spec import ColumnSpec, plain_spec
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class Reading:
     memory: int | str | None = None
     #: The columns of a fitted model: exactly these are wanted, in this order.
     expected: tuple[str, ...] | None = None
+    #: Where those columns stood, if they were fitted from a table with no names.
+    placement: Placement | None = None
+    #: The rows are for a fitted model, so each gets a result, whatever it is called.
+    new_rows: bool = False
     #: The table holds scores: where it has columns PC1, PC2 and so on, exactly those are wanted.
     scores: bool = False
     #: IDs and labels take memory for each row, so they are kept only when they will be used.
@@ -47,10 +51,17 @@ class Reading:
     def is_default(self) -> bool:
         return self.samples is None and self == Reading(memory=self.memory)
 
+    @property
+    def drops_totals(self) -> bool:
+        return not (self.keep_totals or self.new_rows or self.scores)
+
     def with_totals(self) -> "Reading":
         """For data that must come through whole, where no last row may be taken for a total."""
         return replace(self, keep_totals=True)
 
     def __post_init__(self) -> None:
+        for option in ("columns", "exclude", "id", "label", "weights"):
+            if (spec := getattr(self, option)) is not None:
+                object.__setattr__(self, option, plain_spec(spec, option))
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")

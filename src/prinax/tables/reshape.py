@@ -48,6 +48,7 @@ def transposed(dataset: Dataset) -> Dataset:
         totals=dataset.totals,
         rounded=dataset.rounded,
         has_header=names is not None,
+        files=dataset.files,
     )
 
 
@@ -84,7 +85,9 @@ def with_samples(dataset: Dataset, sheet: Dataset) -> Dataset:
     order = [positions[name] for name in ids if name in positions]
     labels = {name: values[order] for name, values in columns.items() if name != key}
     id_name = key if dataset.id_name == "id" else dataset.id_name
-    return replace(dataset, labels=dataset.labels | labels, id_name=id_name).noting(*notes)
+    files = dataset.files + sheet.files
+    joined = replace(dataset, labels=dataset.labels | labels, id_name=id_name, files=files)
+    return joined.noting(*notes)
 
 
 def chosen_from_sheet(dataset: Dataset, sheet: Dataset, reading: Reading) -> Dataset:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from prinax.errors import InputError
 from prinax.tables.cells import Kind
+from prinax.tables.column_spec import ColumnSpec
 from prinax.tables.header import Header
 from prinax.tables.ids import Sample, are_distinct, holds_dates, is_axis, is_counter
-from prinax.tables.reading import ColumnSpec, Reading
+from prinax.tables.matching import match_columns
+from prinax.tables.reading import Reading
 from prinax.text import listing
 
 
@@ -42,9 +44,9 @@ def assign_roles(
     if reading.as_text:
         return Roles(labels=list(range(header.width)))
     roles = Roles(
-        id=_single(header, reading.id, "--id"),
+        id=single_column(header, reading.id, "--id"),
         labels=header.find(reading.label, "--label", reading.elsewhere),
-        weights=_single(header, reading.weights, "--weights", reading.elsewhere),
+        weights=single_column(header, reading.weights, "--weights", reading.elsewhere),
     )
     excluded = set(header.find(reading.exclude, "--exclude"))
     claimed = {roles.id, roles.weights, *roles.labels, *excluded}
@@ -52,9 +54,10 @@ def assign_roles(
     free = sorted(set(range(header.width)) - claimed - set(chosen or ()))
     dates = {c for c in free if kinds[c] is Kind.NUMBER and holds_dates(header, c, sample)}
     counters = [c for c in free if is_counter(header, c, kinds[c], sample)]
-    texts = [c for c in free if (kinds[c] is Kind.TEXT or c in dates) and c not in counters]
+    counting = set(counters)
+    texts = [c for c in free if (kinds[c] is Kind.TEXT or c in dates) and c not in counting]
     if roles.id is None and not has_ids:
-        ranked = sorted([*counters, *texts], key=lambda c: (c not in counters, c))
+        ranked = sorted([*counters, *texts], key=lambda c: (c not in counting, c))
         roles.id = next((c for c in ranked if are_distinct(sample(c))), None)
         if roles.id is None and reading.transpose:
             roles.id = next(iter(ranked), 0 if 0 in free and is_axis(header, sample) else None)
@@ -87,32 +90,18 @@ def model_columns(header: Header, reading: Reading, claimed: set[int | None]) ->
         numbers = {int(name[2:]) for name in header.names if re.fullmatch(r"PC[1-9]\d{0,6}", name)}
         if numbers:
             reading = replace(reading, expected=tuple(f"PC{n + 1}" for n in range(max(numbers))))
-    if reading.expected is None or (header.given is None and reading.columns is not None):
-        if reading.columns is None:
-            return None
+    has_names = reading.expected is not None and header.given is not None
+    if reading.columns is not None and not has_names:
         return [c for c in header.find(reading.columns, "--columns") if c not in claimed]
-    found = [header.named(name) for name in reading.expected]
-    absent = [name for name, column in zip(reading.expected, found, strict=True) if column is None]
-    # Made-up names match only a table that has the same layout, not one that is cut to size.
-    is_cut = header.given is None and header.width - len(claimed - {None}) == len(found)
-    if not absent and len(set(found)) == len(found) and not is_cut:
-        return [column for column in found if column is not None]
-    was_unnamed = len(absent) == len(found) and all(re.fullmatch(r"V\d+", name) for name in absent)
-    if header.given is None or was_unnamed:  # with no names on one side, only the order is left
-        return None
-    raise InputError(
-        f"The model needs columns that the data lacks: {listing(absent or reading.expected)}. "
-        f"The data has {listing(header.names)}. Add or rename them, or if they name the rows, "
-        "use --transpose."
-    )
+    return match_columns(header, reading.expected, reading.placement, claimed)
 
 
-def _single(
+def single_column(
     header: Header, spec: ColumnSpec, option: str, elsewhere: Header | None = None
 ) -> int | None:
     found = header.find(spec, option, elsewhere)
     if len(found) > 1:
-        raise InputError(f"{option} takes one column, but {spec!r} names {len(found)}.")
+        raise InputError(f"{option} takes one column, but was given {len(found)}.")
     return found[0] if found else None
 
 

@@ -10,17 +10,17 @@ from prinax.dataset import Dataset, FrameStyle
 
 @dataclass(frozen=True, eq=False)
 class PandasStyle(FrameStyle):
+    #: That of results: the column of IDs, if the frame has only a default index.
     index: Any
+    own_index: Any = None
     library = "pandas"
 
     def take_rows(self, rows: slice | Array) -> "PandasStyle":
-        return PandasStyle(self.index[rows])
+        return PandasStyle(self.index[rows], self.own_index[rows])
 
-    def aligned(self, values: Any) -> Any:
-        own, other = self.index, getattr(values, "index", None)
-        if not hasattr(other, "is_unique") or len(values) != len(own) or own.equals(other):
-            return values
-        return values.loc[own] if own.is_unique and own.isin(other).all() else values
+    @property
+    def indexes(self) -> tuple[Any, ...]:
+        return self.own_index, self.index
 
     def build(self, dataset: Dataset, result: Array, names: Sequence[str] | None) -> Any:
         import pandas as pd
@@ -50,8 +50,9 @@ class DaskStyle(PandasStyle):
     def take_rows(self, rows: slice | Array) -> "DaskStyle":
         return DaskStyle(None)  # positions cannot be applied to a lazy index
 
-    def aligned(self, values: Any) -> Any:
-        return values
+    @property
+    def indexes(self) -> tuple[Any, ...]:
+        return ()
 
     def build(self, dataset: Dataset, result: Any, names: Sequence[str] | None) -> Any:
         import dask.dataframe as dd
@@ -69,7 +70,11 @@ def labelled_frame(table: Dataset, values: Array, library: str, span: slice, ste
         labels[table.id_name] = table.ids[::step]
     order = table.in_table_order([*labels, *names])
     if library != "pandas":
-        return polars_frame(values, names, table.column_dtypes).hstack(_series(labels))[order]
+        import polars as pl
+
+        columns = [*polars_frame(values, names, table.column_dtypes), *_series(labels)]
+        by_name = {column.name: column for column in columns}  # polars reads "*" as a pattern
+        return pl.DataFrame([by_name[name] for name in order])
     import pandas as pd
 
     index: Any = pd.RangeIndex(span.start, span.stop, step)

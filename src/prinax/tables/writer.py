@@ -5,24 +5,23 @@ import io
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
-from itertools import chain
+from itertools import chain, takewhile
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 
 from prinax.arrays import Array, DType, spans
 from prinax.dataset import Dataset
 from prinax.errors import InputError
-from prinax.storage.atomic import atomic_write, check_destination
+from prinax.storage.atomic import atomic_write, check_destination, check_not_read
+from prinax.tables.guard import guarded
 from prinax.tables.header import Header
 from prinax.tables.styles import polars_frame
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _BLOCK_CELLS = 2**22
-_FORMULA = r"^([=+\-@\t\r])"
-_PLAIN_NUMBER = r"^[+-]?\d+(\.\d+)?$"
 
 Part = tuple[Dataset, Array]
 
@@ -49,6 +48,7 @@ def write_table(
 ) -> None:
     """Write `compute` of each block of rows under `names`, after the rows' IDs and labels."""
     suffix, source = table_format(path), dataset.source
+    check_not_read(path, dataset.files)
     length = source.exact_length()
     rows = min(source.rows_holding(_BLOCK_CELLS), _BLOCK_CELLS // max(len(names), 1) + 1)
     pieces = map(dataset.take_rows, spans(0, length, -(-rows // source.granule) * source.granule))
@@ -85,18 +85,37 @@ def _write_npy(file: IO[bytes], parts: Iterator[Part], shape: tuple[int, ...]) -
 
 
 def _write_parquet(file: IO[bytes], frames: Iterator[Any]) -> None:
+    from concurrent.futures import ThreadPoolExecutor
+
+    import polars as pl
     from polars.io.plugins import register_io_source
 
     first = next(frames)
+    # polars would wrap these in errors of its own, so they are kept here and end the batches.
     failures: list[BaseException] = []
 
     def batches(*_pushed_down: Any) -> Iterator[Any]:
         try:
-            yield from (frame.cast(dict(first.schema)) for frame in chain([first], frames))
-        except BaseException as error:  # polars would wrap it in one of its own
+            for frame in takewhile(lambda _frame: not failures, chain([first], frames)):
+                pairs = zip(frame, first.dtypes, strict=True)
+                yield pl.DataFrame([column.cast(dtype) for column, dtype in pairs])
+        except BaseException as error:
             failures.append(error)
 
-    register_io_source(batches, schema=first.schema).sink_parquet(file)
+    class Sink(io.RawIOBase):
+        def write(self, data: Any) -> int:
+            try:
+                file.write(data)
+            except OSError as error:
+                failures.append(error)
+            return len(data)
+
+    rows = register_io_source(batches, schema=first.schema)
+    with ThreadPoolExecutor(1) as pool:  # this thread stays free to handle a signal
+        try:
+            pool.submit(rows.sink_parquet, cast("IO[bytes]", Sink())).result()
+        except BaseException as error:
+            failures.append(error)
     if failures:
         raise failures[0]
 
@@ -112,8 +131,8 @@ def _as_frame(
     unique = Header([*names, *labels], len(names) + len(labels)).names
     texts = [_as_series(column, for_spreadsheet) for column in labels.values()]
     if for_spreadsheet:
-        unique = _kept_as_text(pl.Series(unique)).to_list()
-        texts = [_kept_as_text(text) if text.dtype == pl.String else text for text in texts]
+        unique = guarded(pl.Series(unique)).to_list()
+        texts = _all_guarded(texts, len(values))
     native = values.dtype.newbyteorder("=") if values.dtype != np.float16 else np.float32
     frame = polars_frame(values.astype(native, copy=False), unique[: len(names)], dtypes)
     named = [text.alias(name) for text, name in zip(texts, unique[len(names) :], strict=True)]
@@ -146,6 +165,13 @@ def _label_text(cell: Any) -> str | None:
     return None if cell is None else str(cell)
 
 
-def _kept_as_text(texts: Any) -> Any:
-    """An apostrophe before anything that a spreadsheet would run. The reader takes it off."""
-    return texts.zip_with(texts.str.contains(_PLAIN_NUMBER), texts.str.replace(_FORMULA, "'${1}"))
+def _all_guarded(columns: list[Any], length: int) -> list[Any]:
+    """The columns of text are guarded as one, since each call of polars has a fixed cost."""
+    import polars as pl
+
+    places = [at for at, column in enumerate(columns) if column.dtype == pl.String]
+    if not places:
+        return columns
+    joined = guarded(pl.concat([columns[at] for at in places], rechunk=True))
+    done = {at: joined.slice(number * length, length) for number, at in enumerate(places)}
+    return [done.get(at, column) for at, column in enumerate(columns)]
