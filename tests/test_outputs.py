@@ -69,6 +69,7 @@ def test_a_file_in_a_folder_that_was_read_is_an_input(tmp_path):
 @pytest.mark.parametrize("fast_bytes", [2**18, 0])
 def test_ids_come_back_as_they_were_written(name, fast_bytes, tmp_path, monkeypatch):
     monkeypatch.setattr("prinax.tables.body._FAST_BYTES", fast_bytes)
+    monkeypatch.setattr("prinax.tables.body._SHORT_COLUMN", fast_bytes)
     ids = ["a", " a", "a ", "=b", "'=b", "''=b", " =b", "'a '", "' a'", "'", "''", "'a", "-3"]
     ids += ["'-3", "\t@c", " ", "=b ", "a\u00a0", 'q"r,s', "+x'"]
     names = [" x", "x", "'=x"]

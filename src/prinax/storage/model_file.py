@@ -91,7 +91,7 @@ def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, A
 
 def _placement(header: dict[str, Any], count: int) -> Placement | None:
     if "placement" not in header:
-        return _implied_placement(header["feature_names"] or (), header["info"]["notes"])
+        return _implied_placement(header["feature_names"] or [], header["info"]["notes"])
     if (stored := header["placement"]) is None:
         return None
     positions, width = tuple(map(int, stored["positions"])), stored["width"]

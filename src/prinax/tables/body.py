@@ -26,6 +26,7 @@ from prinax.text import counted, listing
 
 _FAST_BYTES = 2**18  # below this, loading the fast parser takes longer than parsing without it
 _BLOCK_CELLS = 2**18
+_SHORT_COLUMN = 2000  # below this many cells, a call of polars costs more than a Python loop
 
 
 class Body:
@@ -197,9 +198,16 @@ class Body:
         if parsed is None:
             return False
         values, frame = parsed
-        texts = [frame.to_series(column).fill_null("").str.strip_chars() for column in self.texts]
+        texts = [_stripped(frame.to_series(column)) for column in self.texts]
         self._store(values, texts, piece.first_line + np.arange(len(values)))
         return True
+
+
+def _stripped(column: Any) -> Any:
+    """A polars series of text without nulls or outer spaces: as a list, if it is short."""
+    if len(column) < _SHORT_COLUMN:
+        return [cell.strip() if cell else "" for cell in column.to_list()]
+    return column.fill_null("").str.strip_chars()
 
 
 def _is_remark(row: Row) -> bool:

@@ -98,7 +98,7 @@ def matching_blocks(blocks: Any, reading: Reading) -> Iterator[Dataset]:
         shape = np.shape(block) if isinstance(block, list | tuple) else getattr(block, "shape", ())
         if len(shape) == 1:
             block = np.asarray(block)[None]
-        elif len(shape) == 2 and isinstance(shape[0], int) and not shape[0] and is_frame(block):
+        elif is_frame(block) and library_of(block) != "dask" and shape[:1] == (0,):
             continue  # with no values, it cannot show which columns are IDs
         part = read_any(block, reading)
         if first is None:
