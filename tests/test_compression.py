@@ -395,3 +395,18 @@ def test_an_archive_holds_no_file_and_notices_when_it_is_replaced(command, monke
     Path("../a.pcz").unlink()
     with pytest.raises(prinax.FileFormatError, match="replaced or removed"):
         second.read()
+
+
+def test_no_output_replaces_what_it_was_read_from(command):
+    np.save("rows.npy", falling(60, 4))
+    archive = prinax.compress("rows.npy", "a.pcz")
+    before = [Path(name).read_bytes() for name in ("rows.npy", "a.pcz")]
+    for write in (
+        lambda: prinax.compress(prinax.read("rows.npy"), "rows.npy"),
+        lambda: prinax.compress(archive.dataset(), "a.pcz"),
+        lambda: archive.model.save("a.pcz"),
+    ):
+        with pytest.raises(prinax.InputError, match="would replace the input"):
+            write()
+    assert "would replace the input" in command("decompress", "a.pcz", "-o", "a.pcz", status=1).err
+    assert [Path(name).read_bytes() for name in ("rows.npy", "a.pcz")] == before

@@ -157,3 +157,19 @@ def test_rows_that_have_no_answer_yet_are_not_fitted(rows):
         with pytest.raises(NotFittedError):
             call()
     assert pca.partial_fit(DATA).components_.shape == (3, 9)
+
+
+@pytest.mark.parametrize("method", ["fit", "fit_transform", "partial_fit"])
+def test_a_series_of_weights_is_matched_by_its_index(wine, method):
+    rows, weights, pca = wine.iloc[:, 2:], wine["hue"], prinax.PCA(2)
+    getattr(pca, method)(rows, sample_weight=weights[::-1])
+    assert_allclose(pca.mean_, np.average(rows, axis=0, weights=weights))
+    with pytest.raises(prinax.InputError, match="index"):
+        getattr(pca, method)(rows, sample_weight=weights.set_axis(weights.index + 500))
+
+
+def test_named_scores_are_matched_by_name():
+    pca = prinax.PCA().set_output(transform="pandas")
+    scores = pca.fit_transform(DATA)
+    assert_allclose(pca.inverse_transform(scores.iloc[:, ::-1]), DATA)
+    assert_allclose(pca.inverse_transform(scores.set_axis(list("abcdefghi"), axis=1)), DATA)

@@ -111,3 +111,9 @@ def test_a_gap_in_a_transformed_stream_is_placed_by_its_block():
     values[45, 1] = np.nan
     with pytest.raises(prinax.InputError, match=r"Block 2: .* row 5, column 1"):
         list(model.transform(iter(np.split(values, 3))))
+
+
+def test_summaries_match_other_spellings_of_a_name(wine):
+    rows = wine.iloc[:, 2:4].set_axis(["428", "430"], axis=1)
+    other = rows[90:].iloc[:, ::-1].set_axis(["430.0", "428.0"], axis=1)
+    assert_contract((prinax.Summary(rows[:90]) + prinax.Summary(other)).solve(), rows.to_numpy())

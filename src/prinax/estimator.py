@@ -12,13 +12,18 @@ from sklearn.utils.validation import validate_data
 
 from prinax.analysis import probabilistic
 from prinax.arrays import FLOAT32, FLOAT64, Array
+from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.fitting import fit
 from prinax.model import Model
 from prinax.options import check_choice
 from prinax.plan import SOLVERS
-from prinax.sources.recognize import checked_weights, is_frame, library_of
+from prinax.sources.memory import ArraySource
+from prinax.sources.recognize import checked_weights, is_frame, is_series, library_of
 from prinax.summary import Summary
+from prinax.tables.header import Header
+from prinax.tables.matching import match_columns
+from prinax.tables.styles import PandasStyle
 
 _SOLVERS = {
     "full": "svd",
@@ -104,13 +109,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the components of X. Weights count as repeated rows; y is ignored."""
-        self._fit(self._validated(X, reset=True, least_rows=2), sample_weight)
+        self._fit(self._validated(X, reset=True, least_rows=2), _aligned(sample_weight, X))
         return self
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit(X).transform(X)`."""
         rows = self._validated(X, reset=True, least_rows=2)
-        self._fit(rows, sample_weight)
+        self._fit(rows, _aligned(sample_weight, X))
         return self.model_.transform(rows)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -124,7 +129,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 "pickle or copy with no more rows than columns, unless allow_rows=True."
             )
         rows = self._validated(X, reset=summary is None, least_rows=1)
-        self._summary = (summary or Summary()).update(rows, sample_weight)
+        self._summary = (summary or Summary()).update(rows, _aligned(sample_weight, X))
         self._is_streaming = True
         self._forget_results()
         return self
@@ -135,7 +140,12 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def inverse_transform(self, X: Any) -> Any:
         """The rows that the scores X stand for."""
-        scores = X.to_numpy() if hasattr(X, "columns") else X
+        scores = X
+        if hasattr(X, "columns"):  # names other than the scores' own say nothing of their order
+            names, own = [str(name) for name in X.columns], list(self.get_feature_names_out())
+            is_named = len(names) == len(own) and not set(own).isdisjoint(names)
+            order = match_columns(Header(names, len(names)), own) if is_named else slice(None)
+            scores = X.to_numpy()[:, order]
         return self._current_model().inverse_transform(scores)
 
     def score_samples(self, X: Any) -> Array:
@@ -144,7 +154,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The rows' mean log-likelihood."""
-        return float(np.average(self.score_samples(X), weights=sample_weight))
+        return float(np.average(self.score_samples(X), weights=_aligned(sample_weight, X)))
 
     def get_covariance(self) -> Array:
         """The covariance of the data under probabilistic PCA."""
@@ -310,6 +320,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """A copy in the dtype of the components, unless that dtype cannot hold the values."""
         dtype, largest = self.model_.components.dtype, np.abs(values).max(initial=0)
         return values.astype(dtype if 1e-30 < largest < 1e38 or not largest else values.dtype)
+
+
+def _aligned(weights: Any, X: Any) -> Any:
+    """The weights in the order of X's rows. A Series is matched to a pandas frame by its index."""
+    if not (is_series(weights) and library_of(X) == "pandas"):
+        return weights
+    rows = Dataset(ArraySource(np.empty((len(X), 0))), frame=PandasStyle(X.index, X.index))
+    return rows.aligned(weights, "sample_weight")
 
 
 def _with_components(model: Model, components: Array) -> Model:

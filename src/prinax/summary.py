@@ -242,11 +242,17 @@ class Summary:
     def _order_of(self, names: tuple[str, ...] | None) -> list[int] | slice:
         if names is None or self.feature_names in (None, names):
             return slice(None)
+        from prinax.tables.header import Header
+
         assert self.feature_names is not None
-        if different := sorted(set(names) ^ set(self.feature_names)):
-            raise InputError(f"The summaries' columns disagree: only one has {listing(different)}.")
-        places = {name: place for place, name in enumerate(names)}
-        return [places[name] for name in self.feature_names]
+        found = Header(names, len(names)).match(self.feature_names)
+        order = [column for column in found if column is not None]
+        if len(order) < len(names):
+            ours = [name for name, at in zip(self.feature_names, found, strict=True) if at is None]
+            theirs = [names[column] for column in set(range(len(names))).difference(order)]
+            different = listing(sorted(ours + theirs))
+            raise InputError(f"The summaries' columns disagree: only one has {different}.")
+        return order
 
     def _check_memory(self, length: int, width: int) -> None:
         require_memory(

@@ -115,6 +115,7 @@ class Archive:
             whiten=False,
             feature_names=self.names,
             info=FitInfo("compressed", reason, 0, 1e-7, 1 - self.kept),
+            files=(self._file.real_path,),
         )
 
     def dataset(self, codes: bool = False) -> Dataset:
