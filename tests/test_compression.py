@@ -410,3 +410,11 @@ def test_no_output_replaces_what_it_was_read_from(command):
             write()
     assert "would replace the input" in command("decompress", "a.pcz", "-o", "a.pcz", status=1).err
     assert [Path(name).read_bytes() for name in ("rows.npy", "a.pcz")] == before
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_command_names_columns_that_come_back_as_noise(command, wine_csv):
+    done = command("compress", wine_csv, "-o", "w.pcz", "-k", "1", "--json")
+    (loss,) = done.json["notes"]
+    assert "noise: 'alcohol'" in loss
+    assert f"Warning: {loss}" in done.err

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import warnings
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -43,18 +44,19 @@ def compress(
 
     check_outputs([output], [*data, reading.get("samples")])
     table = read(data, **reading)
-    archive = compress(
-        table,
-        output,
-        keep,
-        rmse=rmse,
-        size=size,
-        n_components=k,
-        scale=scale,
-        memory=reading.get("memory"),
-        progress=shows_progress(progress),
-    )
-    note(*table.notes)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # they are its notes
+        archive = compress(
+            table,
+            output,
+            keep,
+            rmse=rmse,
+            size=size,
+            n_components=k,
+            scale=scale,
+            memory=reading.get("memory"),
+            progress=shows_progress(progress),
+        )
+    note(*table.notes, *(f"Warning: {loss}" for loss in archive.notes))
     print_archive(archive, json)
     before = sum(map(os.path.getsize, data)) if all(map(os.path.isfile, data)) else math.inf
     if before <= archive.size:

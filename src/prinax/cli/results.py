@@ -18,7 +18,7 @@ _MODEL = (
 )
 _ARCHIVE = (
     *("shape", "n_features", "size", "raw_size", "ratio", "mode", "n_components"),
-    *("kept", "rmse", "scaled", "worst_column", "worst_rmse"),
+    *("kept", "rmse", "scaled", "worst_column", "worst_rmse", "notes"),
 )
 _SCALING = ("eigenvalues", "explained_variance_ratio", "least_eigenvalue", "ids", "coordinates")
 _WHOLE_SPECTRUM = ("negative_eigenvalues", "goodness_of_fit")
