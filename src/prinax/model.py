@@ -84,7 +84,7 @@ class Model:
             array.setflags(write=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(self._fields().values())
+        return type(self), tuple((self._fields() | {"files": ()}).values())
 
     @property
     def n_components(self) -> int:
