@@ -99,6 +99,11 @@ def test_names_that_polars_would_take_for_patterns(command, suffix, names):
     assert tuple(prinax.decompress("t.pcz").columns) == names
 
 
+def test_vectors_under_a_name_like_a_pattern():
+    rows = prinax.read(pl.DataFrame({"^v$": DATA.tolist()}))
+    assert_allclose(rows.to_numpy(), DATA)
+
+
 @on_posix
 @pytest.mark.parametrize("name", ["s.parquet", "s.csv", "s.npy"])
 def test_a_limit_on_file_size_gets_a_short_message(command, name):

@@ -82,20 +82,26 @@ class PolarsTable:
 
     def _series(self, column: int, rows: int | None = None) -> Any:
         series, entry = self.columns[column]
+        series = _unnamed(series)
         if entry is None:
             return series[:rows]
         return series[:rows].cast(pl.List(series.dtype.inner)).list.get(entry, null_on_oob=True)
 
     def _matrix(self, series: Any) -> Array:
-        if series.name not in self._matrices:
-            length = self.lengths[series.name]
+        if (name := series.name) not in self._matrices:
+            length, series = self.lengths[name], _unnamed(series)
             if isinstance(series.dtype, pl.List):
                 lengths = series.list.len()
                 if len(others := lengths.filter(lengths != length)):
-                    raise uneven_vectors(series.name, length, others[0])
+                    raise uneven_vectors(name, length, others[0])
                 series = series.list.to_array(length)
-            self._matrices[series.name] = _numbers(_entries(series, length)).reshape(-1, length)
-        return self._matrices[series.name]
+            self._matrices[name] = _numbers(_entries(series, length)).reshape(-1, length)
+        return self._matrices[name]
+
+
+def _unnamed(series: Any) -> Any:
+    """Many methods of a series look it up by its name, and take one like ^a$ for a pattern."""
+    return series.alias("")
 
 
 def _is_number(dtype: Any) -> bool:
@@ -122,4 +128,4 @@ def _vector_length(series: Any) -> int:
         return 0
     if isinstance(series.dtype, pl.Array):
         return int(series.dtype.size)
-    return vector_length(series.list.len().drop_nulls()[:SAMPLE_ROWS])
+    return vector_length(_unnamed(series).list.len().drop_nulls()[:SAMPLE_ROWS])
