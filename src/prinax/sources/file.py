@@ -1,18 +1,39 @@
-"""An array in a file, mapped a window at a time so that little of it is ever resident."""
+"""An array in a file, read a window at a time so that little of it is ever resident.
 
-import mmap
+Windows are copied and not mapped: touching the map of a file that was cut short kills the process.
+They are small, so that the copy is still in the processor's cache when it is used.
+"""
+
 import os
+import sys
+import threading
 import weakref
 from typing import IO
 
 import numpy as np
 
-from prinax.arrays import DType, spans
+from prinax.arrays import Array, DType, spans
 from prinax.blocks.dense import DenseBlock
 from prinax.sources.base import Source
+from prinax.sources.stamp import Stamp, changed
 
-_WINDOW_BYTES = 2**24
+_WINDOW_BYTES = 2**19
+_WINDOWS_PER_BAND_OF_COLUMNS = 64
+_SKIPPED_BYTES = 2**14  # skipping less than this of a row saves less than the call costs
 _CACHED_BYTES_PER_SECOND, _DISK_BYTES_PER_SECOND = 20e9, 1e9
+
+if sys.platform == "win32":
+    _seeking = threading.Lock()
+
+    def _read_at(file: IO[bytes], into: Array, offset: int) -> int:
+        with _seeking:
+            file.seek(offset)
+            return int(file.readinto(into))
+
+else:
+
+    def _read_at(file: IO[bytes], into: Array, offset: int) -> int:
+        return os.preadv(file.fileno(), [into.data], offset)
 
 
 class FileSource(Source):
@@ -22,23 +43,40 @@ class FileSource(Source):
         import psutil
 
         self.file, self.offset, self.shape, self.dtype = file, offset, shape, dtype
+        self.stamp = Stamp(file)
         self.row_bytes = shape[1] * dtype.itemsize
-        self.granule = self.rows_holding(_WINDOW_BYTES // dtype.itemsize)
+        # A power of two, which divides the solvers' blocks.
+        self.granule = 2 ** (_WINDOW_BYTES // self.row_bytes // 2).bit_length()
         size = shape[0] * self.row_bytes
         is_cached = size < psutil.virtual_memory().total / 2
         rate = _CACHED_BYTES_PER_SECOND if is_cached else _DISK_BYTES_PER_SECOND
         self.fetch_seconds = size / rate
         weakref.finalize(self, file.close)
 
-    def read(self, span: slice, whole_rows: bool = True) -> DenseBlock:
-        start = self.offset + span.start * self.row_bytes
-        size = (span.stop - span.start) * self.row_bytes
-        lead = start % mmap.ALLOCATIONGRANULARITY
-        descriptor = self.file.fileno()
-        window = mmap.mmap(descriptor, lead + size, access=mmap.ACCESS_READ, offset=start - lead)
-        if whole_rows and hasattr(os, "posix_fadvise"):  # the disk reads on while we compute
-            os.posix_fadvise(descriptor, start, 2 * size, os.POSIX_FADV_WILLNEED)
-        return DenseBlock(np.frombuffer(window, self.dtype, offset=lead).reshape(-1, self.shape[1]))
+    def read(self, span: slice) -> DenseBlock:
+        values = np.empty((span.stop - span.start, self.shape[1]), self.dtype)
+        self._fill(values.reshape(-1).view(np.uint8), span.start * self.row_bytes)
+        self.stamp.check()
+        return DenseBlock(values)
+
+    def read_columns(self, columns: slice) -> Array:
+        values = np.empty((self.shape[0], columns.stop - columns.start), self.dtype)
+        if self.row_bytes - values[0].nbytes < _SKIPPED_BYTES:
+            for rows in spans(0, self.shape[0], self.granule):
+                values[rows] = self.read(rows).values[:, columns]
+            return values
+        for row, into in enumerate(values.view(np.uint8)):
+            self._fill(into, row * self.row_bytes + columns.start * self.dtype.itemsize)
+        self.stamp.check()
+        return values
+
+    def _fill(self, into: Array, start: int) -> None:
+        done = 0
+        while done < len(into):  # one call gives less than 2 GB
+            count = _read_at(self.file, into[done : done + 2**30], self.offset + start + done)
+            if not count:
+                raise changed(self.file.name)
+            done += count
 
     def transposed(self) -> Source:
         return _FileColumns(self)
@@ -50,15 +88,12 @@ class _FileColumns(Source):
     def __init__(self, rows: FileSource) -> None:
         self.rows = rows
         self.shape, self.dtype = rows.shape[::-1], rows.dtype
-        self.granule = self.rows_holding(2 * _WINDOW_BYTES // rows.dtype.itemsize)
+        band_bytes = _WINDOWS_PER_BAND_OF_COLUMNS * _WINDOW_BYTES
+        self.granule = self.rows_holding(band_bytes // rows.dtype.itemsize)
         self.fetch_seconds = rows.fetch_seconds + 1e-9 * self.entries
 
     def read(self, span: slice) -> DenseBlock:
-        rows = self.rows
-        values = np.empty((rows.shape[0], span.stop - span.start), self.dtype)
-        for band in spans(0, rows.shape[0], max(4 * _WINDOW_BYTES // rows.row_bytes, 1)):
-            values[band] = rows.read(band, whole_rows=False).values[:, span]
-        return DenseBlock(values.T)
+        return DenseBlock(self.rows.read_columns(span).T)
 
     def transposed(self) -> Source:
         return self.rows
