@@ -6,6 +6,8 @@ Each name is imported when it is first used, so that importing prinax costs noth
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from prinax.forks import watch_forks as _watch_forks
+
 if TYPE_CHECKING:
     from prinax import charts as charts
     from prinax.analysis.choosing import Choices as Choices
@@ -86,3 +88,6 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+_watch_forks()

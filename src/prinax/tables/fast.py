@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from prinax.arrays import Array
+from prinax.forks import polars_can_run
 from prinax.tables.cells import NumberFormat
 from prinax.tables.delimited import Piece
 
@@ -14,6 +15,8 @@ def parse_quickly(
     piece: Piece, width: int, numeric: list[int], numbers: NumberFormat
 ) -> tuple[Array, Any] | None:
     """The numeric columns and the whole frame, or None where polars might read it another way."""
+    if not polars_can_run():
+        return None
     import polars as pl
 
     data, separator, has_comma = piece.data, piece.separator.encode(), numbers.decimal == ","
