@@ -150,7 +150,7 @@ def test_small_tables(read, content, options, expected):
         ("", {}, "empty"),
         ("a,b\n", {}, "no rows of data"),
         ("a,b\nx,y\n", {}, "No column of numbers"),
-        (b"PK\x03\x04\0\0", {}, "not text"),
+        (b"PK\x03\x04\0\0", {}, "zip archive"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-30], {}, "cut short"),
     ],
 )

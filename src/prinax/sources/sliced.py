@@ -1,12 +1,20 @@
 """Arrays that are read by slicing, as those of HDF5 and Zarr are: dense, or the parts of a CSR."""
 
-from typing import TYPE_CHECKING, Any
+import copy
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from prinax.arrays import spans
+from prinax.arrays import Array, spans
 from prinax.blocks.dense import DenseBlock
+from prinax.errors import InputError
 from prinax.sources.base import Source
+from prinax.sources.packed import packing_of
+from prinax.sources.stamp import Stamp
 
 if TYPE_CHECKING:
     from prinax.blocks.sparse import SparseBlock
@@ -15,36 +23,81 @@ _READ_ENTRIES = 2**21
 _BYTES_PER_SECOND = 5e8
 
 
-class SlicedSource(Source):
-    def __init__(self, array: Any, flipped: bool = False) -> None:
-        self.array, self.flipped, self.dtype = array, flipped, np.dtype(array.dtype)
-        self.shape = tuple(array.shape[::-1] if flipped else array.shape)
-        stored = (getattr(array, "chunks", None) or (1, 1))[flipped]
-        rows = self.rows_holding(_READ_ENTRIES)
-        # Whole stored chunks, so that each is inflated once, unless they span most of the array.
-        self.granule = -(-rows // stored) * stored if stored <= 8 * rows else 8 * rows
-        self.fetch_seconds = self.entries * self.dtype.itemsize / _BYTES_PER_SECOND
+class _StoredSource(Source):
+    """`stamp` is None for a store that the caller opened, and may be writing other arrays to."""
+
+    def __init__(self, stamp: Stamp | None) -> None:
+        self.stamp, self._unchecked_rows = stamp, 0
+
+    def transposed(self) -> Self:
+        other = copy.copy(self)
+        other.shape = self.shape[::-1]
+        other._turn()
+        return other
+
+    @abstractmethod
+    def _turn(self) -> None:
+        """Read the other way from now on. `shape` is turned already."""
+
+    @contextmanager
+    def _reading(self, array: Any, span: slice) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # h5py, zarr and each codec have their own
+            if self.stamp is not None:
+                self.stamp.check()
+            raise InputError(
+                f"A chunk of the array {array.name or '/'} cannot be read ({error}). "
+                "It is damaged or cut short: copy or write it again."
+            ) from None
+        if self.stamp is None:
+            return
+        # A folder has a file for each chunk, so it is checked only as a pass ends.
+        self._unchecked_rows += span.stop - span.start
+        ends_pass = self.shape[0] <= max(span.stop, self._unchecked_rows)
+        if ends_pass or not isinstance(self.stamp.target, Path):
+            self._unchecked_rows %= max(self.shape[0], 1)
+            self.stamp.check()
+
+
+class SlicedSource(_StoredSource):
+    def __init__(self, array: Any, stamp: Stamp | None = None) -> None:
+        super().__init__(stamp)
+        self.array, self.flipped, self.packing = array, False, packing_of(array)
+        self.shape, self.dtype = tuple(array.shape), self.packing.dtype
+        self.granule = self._whole_chunks()
+        self.fetch_seconds = self.entries * self.packing.stored.itemsize / _BYTES_PER_SECOND
 
     def read(self, span: slice) -> DenseBlock:
-        if self.flipped:
-            return DenseBlock(np.asarray(self.array[:, span]).T)
-        return DenseBlock(np.asarray(self.array[span]))
+        with self._reading(self.array, span):
+            stored = np.asarray(self.array[:, span] if self.flipped else self.array[span])
+        values = self.packing.unpack(stored)
+        return DenseBlock(values.T if self.flipped else values)
 
-    def transposed(self) -> "SlicedSource":
-        return SlicedSource(self.array, not self.flipped)
+    def _turn(self) -> None:
+        self.flipped = not self.flipped
+        self.granule = self._whole_chunks()
+
+    def _whole_chunks(self) -> int:
+        """Rows for whole chunks, so that each is inflated once, unless they span most rows."""
+        stored: int = (getattr(self.array, "chunks", None) or (1, 1))[self.flipped]
+        rows = self.rows_holding(_READ_ENTRIES)
+        return -(-rows // stored) * stored if stored <= 8 * rows else 8 * rows
 
 
-class SlicedSparseSource(Source):
+class SlicedSparseSource(_StoredSource):
     """The rows of a stored CSR matrix or, with `against_grain`, those of its transpose."""
 
     sparse = True
 
-    def __init__(self, group: Any, width: int, against_grain: bool = False) -> None:
-        self.group, self.width, self.against_grain = group, width, against_grain
-        self.data, self.indices, self.starts = group["data"], group["indices"], group["indptr"][:]
-        length, self.dtype = len(self.starts) - 1, np.dtype(self.data.dtype)
-        self.shape = (width, length) if against_grain else (length, width)
-        self.granule = self.rows_holding(_READ_ENTRIES * (8 if against_grain else 1))
+    def __init__(self, group: Any, shape: tuple[int, int], stamp: Stamp | None = None) -> None:
+        super().__init__(stamp)
+        self.data, self.indices = group["data"], group["indices"]
+        self.starts = _checked_starts(group, shape[0])
+        self.shape, self.dtype = shape, np.dtype(self.data.dtype).newbyteorder("=")
+        self.granule = self.rows_holding(_READ_ENTRIES)
         self.fetch_seconds = self.entries * (self.dtype.itemsize + 4) / _BYTES_PER_SECOND
 
     @property
@@ -66,8 +119,26 @@ class SlicedSparseSource(Source):
             return stacked_rows(parts).T.rows(slice(0, span.stop - span.start))
         starts = self.starts[span.start : span.stop + 1]
         stored = slice(int(starts[0]), int(starts[-1]))
-        arrays = self.data[stored], self.indices[stored], starts - starts[0]
-        return sparse_block(sparse.csr_array(arrays, shape=(len(starts) - 1, self.width)))
+        with self._reading(self.data, span):
+            data, indices = self.data[stored].astype(self.dtype, copy=False), self.indices[stored]
+        arrays = data, indices, starts - starts[0]
+        return sparse_block(sparse.csr_array(arrays, shape=(len(starts) - 1, self.shape[1])))
 
-    def transposed(self) -> "SlicedSparseSource":
-        return SlicedSparseSource(self.group, self.width, not self.against_grain)
+    def _turn(self) -> None:
+        self.against_grain = not self.against_grain
+        self.granule = self.rows_holding(_READ_ENTRIES * (8 if self.against_grain else 1))
+
+
+def _checked_starts(group: Any, length: int) -> Array:
+    """`indptr`, which says where each row starts, if it agrees with the shape and the values."""
+    data, indices, indptr = group["data"], group["indices"], group["indptr"]
+    if indptr.shape != (length + 1,):
+        problem = f"has an indptr of {indptr.size:,} entries, where its shape needs {length + 1:,}"
+    elif data.shape != indices.shape or {indices.dtype.kind, indptr.dtype.kind} - {"i", "u"}:
+        problem = "lacks a whole index for each value"
+    else:
+        starts: Array = indptr[:]
+        if starts[0] == 0 and starts[-1] <= data.size and (starts[1:] >= starts[:-1]).all():
+            return starts
+        problem = f"has an indptr that does not rise from 0 to its {data.size:,} values"
+    raise InputError(f"The sparse matrix {group.name} {problem}. It is damaged: write it again.")

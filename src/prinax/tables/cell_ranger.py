@@ -1,42 +1,73 @@
 """The names that come with 10x Genomics' count matrices, which have a row for each feature."""
 
-import gzip
+import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from prinax.dataset import Dataset
+from prinax.errors import InputError
 from prinax.sources.base import Source
+from prinax.sources.packed import attribute_text
+from prinax.tables.gzipped import unpacked
 from prinax.tables.header import Header
+from prinax.text import listing
 
 
-def is_feature_matrix(root: Any) -> bool:
-    return not hasattr(root, "shape") and "matrix/barcodes" in root and "matrix/indptr" in root
+def count_group(root: Any, key: str | None) -> Any:
+    """The group with the counts, or None. Before version 3 there was one for each genome."""
+    groups = {name: root[name] for name in root if _holds_counts(root.get(name))}
+    if key is not None and (key.strip("/") in groups or key in root):
+        return groups.get(key.strip("/"))
+    if len(groups) > 1 or (groups and key is not None):
+        raise InputError(f"Its matrices are: {listing(list(groups))}. Name the data's with --key.")
+    return next(iter(groups.values()), None)
 
 
-def with_stored_names(source: Source, matrix: Any) -> Dataset:
-    features = matrix["features/id"].asstr()[:] if "features/id" in matrix else None
-    return _named(source, features, matrix["barcodes"].asstr()[:])
+def _holds_counts(node: Any) -> bool:
+    return hasattr(node, "keys") and all(name in node for name in ("barcodes", "indptr", "shape"))
+
+
+def with_stored_names(source: Source, group: Any) -> Dataset:
+    key = next((key for key in ("features/id", "genes") if key in group), None)
+    features = None if key is None else _texts(group[key])
+    return _named(source, features, _texts(group["barcodes"]))
+
+
+def _texts(array: Any) -> list[str]:
+    return [attribute_text(text) for text in array[:].tolist()]
+
+
+def matrix_in(folder: Path) -> Path | None:
+    return _first_file(folder, ["matrix.mtx"])
 
 
 def with_names_beside(source: Source, path: Path) -> Dataset:
     """A file such as S1_matrix.mtx.gz is named by S1_barcodes.tsv.gz and S1_features.tsv.gz."""
     prefix, is_matrix, _suffix = path.name.rpartition("matrix.mtx")
-    barcodes = _first_column(path.parent, [f"{prefix}barcodes.tsv"]) if is_matrix else None
+    barcodes = _first_file(path.parent, [f"{prefix}barcodes.tsv"]) if is_matrix else None
     if barcodes is None:
         return Dataset(source)
-    features = _first_column(path.parent, [f"{prefix}features.tsv", f"{prefix}genes.tsv"])
-    return _named(source, features, barcodes)
+    features = _first_file(path.parent, [f"{prefix}features.tsv", f"{prefix}genes.tsv"])
+    dataset = _named(source, _first_column(features) if features else None, _first_column(barcodes))
+    return replace(dataset, files=tuple(str(file) for file in (barcodes, features) if file))
 
 
-def _first_column(folder: Path, names: list[str]) -> list[str] | None:
-    for path in (folder / (name + ending) for name in names for ending in ("", ".gz")):
-        if path.is_file():
-            with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as lines:
-                return [line.split()[0].decode(errors="replace") for line in lines if line.strip()]
-    return None
+def _first_file(folder: Path, names: list[str]) -> Path | None:
+    paths = (folder / (name + ending) for name in names for ending in ("", ".gz"))
+    return next((path for path in paths if path.is_file()), None)
+
+
+def _first_column(path: Path) -> list[str]:
+    with path.open("rb") as file:
+        try:
+            lines = unpacked(file).read().decode("utf-8-sig", errors="replace").splitlines()
+        except (InputError, EOFError, OSError, zlib.error) as error:
+            raise InputError(f"{path.name}, beside it, cannot be read: {error}") from None
+    return [line.partition("\t")[0].strip() for line in lines if line.strip()]
 
 
 def _named(source: Source, features: Sequence[str] | None, barcodes: Sequence[str]) -> Dataset:

@@ -11,6 +11,7 @@ from typing import IO
 
 import numpy as np
 
+from prinax import limits
 from prinax.errors import InputError
 from prinax.tables.cells import Kind, NumberFormat, Row
 from prinax.tables.reading import Reading
@@ -19,6 +20,7 @@ CHUNK_BYTES = 2**24
 _SEPARATORS = "\t;|, "  # a later one may also stand inside the cells of an earlier
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 _HEAD_ROWS, _HEAD_CELLS = 300, 100_000
+_LONG_LINE_REMEDY = "Check that its rows end in line breaks, or save it as .npy."
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Piece:
         return parts if len(parts) > 1 else []
 
     def rows(self) -> Iterator[Row]:
-        lines: Iterator[str] = (line.decode() for line in io.BytesIO(self.data))
+        lines: Iterator[str] = map(self._checked, io.BytesIO(self.data))
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
@@ -55,6 +57,13 @@ class Piece:
         except csv.Error as error:
             raise InputError(f"Line {line} cannot be read ({error}). Check its quotes.") from None
 
+    def _checked(self, line: bytes) -> str:
+        if len(line) > limits.LINE_CELLS.most:
+            # Any separator counts, or the file would be read with one that gives fewer cells.
+            cells = max(line.count(each.encode()) for each in self.separator + _SEPARATORS) + 1
+            limits.LINE_CELLS.check(cells, "A line", _LONG_LINE_REMEDY)
+        return line.decode()
+
 
 class DelimitedText:
     def __init__(self, stream: IO[bytes], reading: Reading, numbers: NumberFormat) -> None:
@@ -62,8 +71,8 @@ class DelimitedText:
         self._first = next(self._chunks, b"")
         if b"\0" in self._first[:4096]:
             raise InputError(
-                "It is not text. Give it the extension of its format (such as .xlsx, .parquet or "
-                ".npy), or name its encoding with --encoding."
+                "It is not text, or is UTF-16 or UTF-32 without the mark that says so. "
+                "If it is, name its encoding with --encoding."
             )
         given = reading.separator and _SEPARATOR_NAMES.get(reading.separator, reading.separator)
         if given is not None and len(given.encode()) != 1:
@@ -150,6 +159,7 @@ def _whole_records(chunks: Iterator[bytes]) -> Iterator[bytes]:
             end = chunk.rfind(b"\n", 0, chunk.rfind(b'"', 0, end)) + 1
             end *= not chunk.count(b'"', 0, end) % 2
         chunk, carried = chunk[:end], chunk[end:]
+        limits.LINE_BYTES.check(len(carried), "The start of a line", _LONG_LINE_REMEDY)
         if chunk:
             yield _line_feeds(chunk)
     if carried:

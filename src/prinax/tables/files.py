@@ -1,50 +1,103 @@
-"""Reading one file, by the format that its extension names."""
+"""Reading one file or folder, by the format that its first bytes or its extension name."""
 
 import gzip
 import io
 import sys
 import zlib
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, cast
+from typing import cast
 
 from prinax.dataset import Dataset
 from prinax.errors import InputError
-from prinax.tables import array_files, cell_ranger, stores
+from prinax.sources.stamp import Stamp
+from prinax.tables import array_files, cell_ranger, signatures, stores
 from prinax.tables.choose import with_missing_codes, with_roles
+from prinax.tables.gzipped import unpacked
+from prinax.tables.matrix_market import read_matrix_market
 from prinax.tables.parquet import read_parquet
+from prinax.tables.parquet_parts import parts_in
 from prinax.tables.reading import Reading
-from prinax.tables.text_files import read_delimited, read_workbook
+from prinax.tables.text_files import read_delimited
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PARQUET, _HDF5 = (".parquet", ".pq"), (".h5", ".hdf5", ".hdf", ".h5ad")
+_BINARY = (*_WORKBOOKS, *_PARQUET, *_HDF5, ".npy", ".npz")
+_ZARR_METADATA = ("zarr.json", ".zarray", ".zgroup")
 
 
 def read_file(name: str, reading: Reading) -> Dataset:
     path = Path(name)
-    suffix = Path(name.lower().rstrip("/").removesuffix(".gz")).suffix
     try:
         if name == "-":
-            return _read_text(cast("io.BufferedReader", sys.stdin.buffer), reading)
-        if suffix in _WORKBOOKS:
-            return read_workbook(path, reading)
-        if suffix in (".parquet", ".pq"):
-            return with_missing_codes(read_parquet(path, reading), reading)
-        if suffix == ".npy":
-            source, row_shape = array_files.read_npy(path)
-            return with_roles(Dataset(source, row_shape=row_shape), reading)
-        if suffix == ".npz":
-            return with_roles(Dataset(array_files.read_npz(path, reading.key)), reading)
-        if suffix in (".h5", ".hdf5", ".hdf", ".h5ad", ".zarr"):
-            return with_roles(stores.read_store(path, reading), reading)
-        if suffix == ".mtx":
-            source = array_files.read_matrix_market(path)
-            return with_roles(cell_ranger.with_names_beside(source, path), reading)
-        with path.open("rb") as stream:
-            return _read_text(stream, reading)
+            return _read_stream(_standard_input(), None, reading)
+        dataset = _read_folder(path, reading) if path.is_dir() else _read_whole(path, reading)
     except (InputError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         remedy = "" if isinstance(error, InputError) else ". It is damaged or cut short."
         raise InputError(f"{'Standard input' if name == '-' else name}: {error}{remedy}") from None
+    return replace(dataset, files=tuple(dict.fromkeys([name, *dataset.files])))
 
 
-def _read_text(stream: io.BufferedReader, reading: Reading) -> Dataset:
-    is_zipped = hasattr(stream, "peek") and stream.peek(2)[:2] == b"\x1f\x8b"
-    return read_delimited(cast("IO[bytes]", gzip.open(stream)) if is_zipped else stream, reading)
+def _standard_input() -> io.BufferedReader:
+    stream = cast("io.BufferedReader", sys.stdin.buffer)
+    return stream if hasattr(stream, "peek") else io.BufferedReader(io.BytesIO(stream.read()))
+
+
+def _read_folder(folder: Path, reading: Reading) -> Dataset:
+    if folder.suffix.lower() == ".zarr" or any((folder / n).exists() for n in _ZARR_METADATA):
+        return with_roles(stores.read_zarr(folder, reading), reading)
+    if matrix := cell_ranger.matrix_in(folder):
+        return _read_whole(matrix, reading)
+    if parts := parts_in(folder):
+        return with_missing_codes(read_parquet(parts, reading), reading)
+    raise InputError(
+        "It is a folder, and not one of Parquet, Zarr or Cell Ranger. "
+        f"Name the files in it, as in '{folder / '*.csv'}'."
+    )
+
+
+def _read_whole(path: Path, reading: Reading) -> Dataset:
+    with path.open("rb") as file:
+        stamp = Stamp(file)
+        try:
+            dataset = _read_stream(file, path, reading)
+        finally:  # a change is also the true cause of an error
+            stamp.check()
+    return replace(dataset, files=(str(path), *dataset.files))
+
+
+def _read_stream(file: io.BufferedReader, path: Path | None, reading: Reading) -> Dataset:
+    stream = unpacked(file)
+    head = stream.peek(signatures.HEAD_BYTES)[: signatures.HEAD_BYTES]
+    named = Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
+    suffix = signatures.format_of(head) or named
+    if suffix not in (*_WORKBOOKS, ".npz"):  # these are zip archives or Office documents
+        signatures.refuse_other_format(head)
+    if suffix == ".mtx":
+        source = read_matrix_market(stream)
+        dataset = cell_ranger.with_names_beside(source, path) if path else Dataset(source)
+        return with_roles(dataset, reading)
+    if suffix not in _BINARY:
+        if reading.encoding is None:
+            signatures.refuse_binary(head)
+        return read_delimited(stream, reading)
+    if path is None or stream is not file or not file.seekable():
+        raise InputError(
+            f"{suffix} data cannot be read from a pipe or through gzip. Give the unpacked file."
+        )
+    return _read_binary(path, suffix, reading)
+
+
+def _read_binary(path: Path, suffix: str, reading: Reading) -> Dataset:
+    if suffix in _WORKBOOKS:
+        from prinax.tables.workbooks import read_workbook
+
+        return read_workbook(path, reading)
+    if suffix in _PARQUET:
+        return with_missing_codes(read_parquet({path: {}}, reading), reading)
+    if suffix in _HDF5:
+        return with_roles(stores.read_hdf5(path, reading), reading)
+    if suffix == ".npz":
+        return with_roles(Dataset(array_files.read_npz(path, reading.key)), reading)
+    source, row_shape = array_files.read_npy(path)
+    return with_roles(Dataset(source, row_shape=row_shape), reading)

@@ -1,5 +1,6 @@
 """A polars frame as a `TypedTable`."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,21 @@ from prinax.tables.typed import SAMPLE_ROWS, uneven_vectors, vector_length
 
 
 class PolarsTable:
-    """`lengths` says which columns hold vectors, for a later batch of the same file."""
+    """`lengths` says which columns hold vectors, for a later batch of the same file.
+
+    `categories` are columns that only name groups, even if they do so with numbers.
+    """
 
     has_header, index_name = True, "id"
     index: Array | None = None
 
-    def __init__(self, frame: Any, lengths: dict[str, int] | None = None) -> None:
-        self.length, self.lengths = len(frame), {} if lengths is None else lengths
+    def __init__(
+        self, frame: Any, lengths: dict[str, int] | None = None, categories: Collection[str] = ()
+    ) -> None:
+        self.length, self.lengths = (
+            len(frame),
+            vector_lengths(frame) if lengths is None else lengths,
+        )
         #: Each column's series, and its entry if the series holds vectors.
         self.columns: list[tuple[Any, int | None]] = []
         self.names: list[str] = []
@@ -31,8 +40,6 @@ class PolarsTable:
         self._matrices: dict[str, Array] = {}
         for series in frame.get_columns():
             name, dtype = series.name, series.dtype
-            if lengths is None and isinstance(dtype, pl.Array | pl.List):
-                self.lengths[name] = _vector_length(series)
             if entries := range(self.lengths.get(name, 0)):
                 self.columns += [(series, entry) for entry in entries]
                 self.names += [f"{name}_{entry}" for entry in entries]
@@ -40,7 +47,7 @@ class PolarsTable:
             else:
                 self.columns.append((series, None))
                 self.names.append(name)
-                self.dtypes.append(dtype)
+                self.dtypes.append(pl.Categorical if name in categories else dtype)
         self.kinds = [Kind.NUMBER if _is_number(dtype) else Kind.TEXT for dtype in self.dtypes]
 
     def is_plain_text(self, column: int) -> bool:
@@ -121,6 +128,12 @@ def _entries(vectors: Any, length: int) -> Any:
     if vectors.has_nulls():
         vectors = vectors.fill_null(pl.Series([[None] * length], dtype=vectors.dtype))
     return vectors.reshape((-1,))
+
+
+def vector_lengths(frame: Any) -> dict[str, int]:
+    """For each column of lists, the length of its vectors, or 0 if it holds mere lists."""
+    lists = (series for series in frame if isinstance(series.dtype, pl.Array | pl.List))
+    return {series.name: _vector_length(series) for series in lists}
 
 
 def _vector_length(series: Any) -> int:

@@ -1,0 +1,61 @@
+"""Telling a file's format by its first bytes."""
+
+import re
+
+from prinax.errors import InputError
+
+HEAD_BYTES = 4096
+
+#: The formats that we read, by their usual extension.
+_READ = {
+    rb"\x93NUMPY": ".npy",
+    rb"\x89HDF\r\n\x1a\n": ".h5",
+    rb"PAR1\x15": ".parquet",
+    rb"(?i)%%MatrixMarket\s": ".mtx",
+}
+_EXPORT = "Export the numbers as CSV, Parquet or .npy."
+_UNPACK = "Unpack it first."
+_OTHERS = {
+    rb"CDF[\x01\x02\x05]": ("a classic netCDF file", "Convert it with nccopy -k nc4."),
+    rb"\x0e\x03\x13\x01": ("an HDF4 file", "Convert it with h4toh5."),
+    rb"\x6c\x1b[\x00\x01]": ("a PLINK .bed file", "Export it as text, with plink --recode A."),
+    rb"MATLAB \d\.\d MAT-file": ("a MATLAB file", _EXPORT),
+    rb"RD[XAB][23]\n|X\n\0\0\0[\x02\x03]": ("an R data file", _EXPORT),
+    rb"ARROW1\0\0|FEA1.{0,64}\0": ("an Arrow or Feather file", _EXPORT),
+    rb"SQLite format 3\0": ("an SQLite database", _EXPORT),
+    rb"\$FL[23]@\(#\)": ("an SPSS file", _EXPORT),
+    rb"<stata_dta>": ("a Stata file", _EXPORT),
+    rb"FCS\d\.\d    ": ("a flow cytometry file", _EXPORT),
+    rb"SIMPLE  = ": ("a FITS file", _EXPORT),
+    rb"\x80[\x02\x03][a-z(\]}]|\x80[\x04\x05]\x95": ("a Python pickle", _EXPORT),
+    rb"%PDF-": ("a PDF document", _EXPORT),
+    rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*|GIF8[79]a": ("an image", "Stack images in a .npy file."),
+    rb"\x1f\x8b": ("compressed twice", _UNPACK),
+    rb"BZh\d1AY&SY": ("compressed with bzip2", _UNPACK),
+    rb"\xfd7zXZ\0": ("compressed with xz", _UNPACK),
+    rb"\x28\xb5\x2f\xfd": ("compressed with zstd", _UNPACK),
+    rb"7z\xbc\xaf": ("a 7-Zip archive", _UNPACK),
+    rb"(?s).{256}\0ustar": ("a tar archive", _UNPACK),
+    rb"PK\x03\x04": ("a zip archive", "Unpack it, or if it is one, name it .xlsx, .ods or .npz."),
+    rb"\xd0\xcf\x11\xe0": ("an Office document", "If it is a workbook, name it .xls."),
+}
+# UTF-16 or UTF-32: a byte order mark, or letters with a zero beside each.
+_WIDE_TEXT = rb"\xff\xfe|\xfe\xff|\0\0\xfe\xff|\0{0,3}(?:[\t-~]\0{1,3}){4}"
+_CONTROLS = bytes([*range(2, 9), *range(14, 26)])
+
+
+def format_of(head: bytes) -> str | None:
+    """The extension of a format that we read, if the file starts as that format does."""
+    return next((suffix for start, suffix in _READ.items() if re.match(start, head)), None)
+
+
+def refuse_other_format(head: bytes) -> None:
+    for start, (kind, remedy) in _OTHERS.items():
+        if re.match(start, head):
+            raise InputError(f"It is {kind}, and prinax does not read that. {remedy}")
+
+
+def refuse_binary(head: bytes) -> None:
+    controls = len(head) - len(head.translate(None, _CONTROLS))
+    if (b"\0" in head or controls > len(head) / 20) and not re.match(_WIDE_TEXT, head):
+        raise InputError(f"It is not text, nor in a binary format that prinax reads. {_EXPORT}")
