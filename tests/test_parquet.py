@@ -48,6 +48,17 @@ def test_a_late_null_vector_is_a_row_of_missing_cells(route, dtype):
     assert_array_equal(prinax.read(route(frame)).to_numpy(), expected, strict=True)
 
 
+@pytest.mark.parametrize("dtype", [pl.Boolean, pl.Int64])
+def test_dask_does_not_make_a_value_of_a_null(tmp_path, dtype):
+    import dask.dataframe as dd
+
+    with_null(pl.DataFrame(BITS, ["a", "b"]).cast(dtype), "b").write_parquet(tmp_path / "a.parquet")
+    frame = dd.read_parquet(tmp_path / "a.parquet")
+    with pytest.raises(prinax.InputError, match="'b' has a null"):
+        prinax.fit(frame)
+    assert prinax.fit(frame[["a"]]).mean == pytest.approx(BITS[:, 0].mean())
+
+
 def test_whole_numbers_without_nulls_stay_exact(route):
     found = prinax.read(route(pl.DataFrame(BITS + 2**60, ["a", "b"]))).to_numpy()
     assert_array_equal(found, BITS + 2**60, strict=True)

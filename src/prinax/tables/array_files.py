@@ -34,7 +34,8 @@ def read_npy(path: Path) -> tuple[Source, tuple[int, ...]]:
             values = values.reshape(shape, order="F" if is_fortran else "C")
             return ArraySource(values.reshape(flat)), shape[1:]
         stack.pop_all()
-        source = FileSource(file, file.tell(), flat[::-1] if is_fortran else flat, dtype)
+        stored = (flat[1], flat[0]) if is_fortran else (flat[0], flat[1])
+        source = FileSource(file, file.tell(), stored, dtype)
         return source.transposed() if is_fortran else source, shape[1:]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from prinax.arrays import FLOAT64, DType
 from prinax.dataset import Dataset, Placement
 from prinax.errors import InputError
+from prinax.forks import require_polars
 from prinax.sources.recognize import as_source, library_of
 from prinax.tables.cells import Kind, NumberFormat
 from prinax.tables.header import Header
@@ -58,6 +59,8 @@ def _typed(frame: Any) -> TypedTable:
 
     from prinax.tables.polars_table import PolarsTable
 
+    if isinstance(frame, pl.LazyFrame):
+        require_polars("Collecting a lazy frame")
     return PolarsTable(frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame))
 
 
@@ -100,7 +103,10 @@ def _read_dask_frame(frame: Any, reading: Reading) -> Dataset:
         raise InputError(f"Column {texts[0]!r} is not numeric. Convert it, or leave it out.")
     chosen = [dtypes[column] for column in roles.measurements]
     dtype = np.result_type(*(kind if isinstance(kind, np.dtype) else FLOAT64 for kind in chosen))
-    rows = frame.iloc[:, roles.measurements].astype(dtype)
+    rows = frame.iloc[:, roles.measurements]
+    if dtype.kind != "f":
+        rows = rows.map_partitions(_without_nulls, meta=rows, enforce_metadata=False)
+    rows = rows.astype(dtype)
     weights = None if roles.weights is None else frame[frame.columns[roles.weights]]
     return Dataset(
         as_source(rows.to_dask_array()),
@@ -109,6 +115,16 @@ def _read_dask_frame(frame: Any, reading: Reading) -> Dataset:
         notes=tuple(roles.notes),
         frame=DaskStyle(frame.index),
     )
+
+
+def _without_nulls(partition: Any) -> Any:
+    """Dask takes a Parquet column's type on trust, and would cast a null to a value of it."""
+    if len(names := partition.columns[partition.isna().any()]):
+        raise InputError(
+            f"Column {names[0]!r} has a null, which its type in Dask cannot hold. "
+            "Convert the frame with astype(float), which makes it a missing cell."
+        )
+    return partition
 
 
 def typed_roles(header: Header, table: TypedTable, reading: Reading) -> Roles:

@@ -2,7 +2,7 @@
 
 import gzip
 import io
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from prinax import limits
 
@@ -16,7 +16,7 @@ def unpacked(stream: io.BufferedReader) -> io.BufferedReader:
 class _Counted:
     """Counts what is read, since a pipe cannot tell its position."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes] | gzip.GzipFile) -> None:
         self.stream, self.count = stream, 0
 
     def read(self, size: int) -> bytes:
@@ -27,8 +27,8 @@ class _Counted:
 
 class _Unpacking(io.RawIOBase):
     def __init__(self, stream: IO[bytes]) -> None:
-        self.packed: Any = _Counted(stream)
-        self.content = _Counted(gzip.open(self.packed))  # type: ignore[arg-type] # noqa: SIM115
+        self.packed = _Counted(stream)
+        self.content = _Counted(gzip.GzipFile(fileobj=cast("IO[bytes]", self.packed), mode="rb"))
 
     def readable(self) -> bool:
         return True

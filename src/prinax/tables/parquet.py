@@ -150,7 +150,8 @@ def _range_index(stored: list[Any], lengths: list[int]) -> tuple[Any, str]:
     """pandas describes an index that counts evenly. Unless it is 0, 1, 2..., it names the rows."""
     if len(stored) != 1 or not isinstance(stored[0], dict) or len(lengths) != 1:
         return None, "id"
-    name, index = stored[0].get("name"), range(*map(stored[0].get, ("start", "stop", "step")))
+    about = stored[0]
+    name, index = about["name"], range(about["start"], about["stop"], about["step"])
     if len(index) != lengths[0] or (name is None and index == range(len(index))):
         return None, "id"
     return np.arange(index.start, index.stop, index.step), str(name or "id")

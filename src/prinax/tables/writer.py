@@ -15,6 +15,7 @@ import numpy as np
 from prinax.arrays import Array, DType, spans
 from prinax.dataset import Dataset
 from prinax.errors import InputError
+from prinax.forks import require_polars
 from prinax.storage.atomic import atomic_write, check_destination, check_not_read
 from prinax.tables.guard import guarded
 from prinax.tables.header import Header
@@ -49,6 +50,8 @@ def write_table(
     """Write `compute` of each block of rows under `names`, after the rows' IDs and labels."""
     suffix, source = table_format(path), dataset.source
     check_not_read(path, dataset.files)
+    if suffix != ".npy":
+        require_polars(f"Writing {path}")
     length = source.exact_length()
     rows = min(source.rows_holding(_BLOCK_CELLS), _BLOCK_CELLS // max(len(names), 1) + 1)
     pieces = map(dataset.take_rows, spans(0, length, -(-rows // source.granule) * source.granule))
