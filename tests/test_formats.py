@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 import openpyxl
 import pytest
+import xarray
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import io, sparse
@@ -61,7 +62,7 @@ def test_the_cf_conventions(tmp_path, suffix, case):
 @pytest.mark.parametrize("encoding", [{"dtype": "f4"}, {"dtype": "i2", "scale_factor": 0.25}])
 def test_zarr_from_xarray(tmp_path, version, encoding):
     values = np.where(COUNTS == 3, NAN, COUNTS)
-    table = pytest.importorskip("xarray").Dataset({"x": (("a", "b"), values)})
+    table = xarray.Dataset({"x": (("a", "b"), values)})
     encoding = {"x": {"_FillValue": -99, **encoding}}
     table.to_zarr(tmp_path / "a.zarr", zarr_format=version, encoding=encoding)
     assert_array_equal(prinax.read(tmp_path / "a.zarr").to_numpy(), values)
