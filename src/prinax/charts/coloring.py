@@ -7,8 +7,7 @@ import numpy as np
 from prinax.analysis.labels import as_floats, grouped
 from prinax.arrays import Array
 from prinax.charts.chart import Spec
-from prinax.charts.marks import PALETTE, category, quantity
-from prinax.text import printable
+from prinax.charts.marks import PALETTE, category, chart_text, quantity
 
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross")
 _MOST_GROUPS = len(PALETTE) * len(_SHAPES)
@@ -36,14 +35,14 @@ class Coloring:
             renumbered[largest] = range(_MOST_GROUPS - 1)
             others = f"({len(groups) - len(largest):,} others)"
             groups, members = [*(groups[at] for at in largest), others], renumbered[members]
-        return cls(name, members, [printable(group) or "(blank)" for group in groups], distinct)
+        return cls(name, members, [chart_text(group) or "(blank)" for group in groups], distinct)
 
     @property
     def is_merged(self) -> bool:
         return self.distinct > _MOST_GROUPS
 
     def encoding(self, field: str, with_shapes: bool) -> Spec:
-        title = printable(self.name)
+        title = chart_text(self.name)
         if self.groups is None:
             return {"color": quantity(field, title, scale={"scheme": "viridis"})}
         count = len(self.groups)

@@ -1,6 +1,7 @@
 """Pieces that several charts are made of. Users' text appears only as data, never as code."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,10 @@ from prinax.text import printable
 # Okabe and Ito's colours, with a darker yellow that shows on white.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#b8a800")
 BLUE, ORANGE, GREY = PALETTE[0], PALETTE[5], "#666666"
+_INHERITED = re.compile(
+    r"__\w+__|constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable"
+    r"|to(Locale)?String|valueOf"
+)
 
 
 def as_analysis(subject: Model | Analysis, data: Any = None) -> Analysis:
@@ -44,7 +49,16 @@ def records(**columns: Any) -> list[dict[str, Any]]:
 def _plain(values: Array) -> list[Any]:
     if values.dtype.kind == "f":
         return [float(f"{x:.5g}") if math.isfinite(x) else None for x in values.tolist()]
-    return [printable(value) if isinstance(value, str) else value for value in values.tolist()]
+    return [chart_text(value) if isinstance(value, str) else value for value in values.tolist()]
+
+
+def chart_text(text: str) -> str:
+    """Users' text as a chart may hold it.
+
+    Vega looks texts up in JavaScript objects, so one that names a property of every object gets
+    a space at its end, which is not drawn.
+    """
+    return text + " " if _INHERITED.fullmatch(text) else printable(text)
 
 
 def quantity(field: str, title: str | None = None, **more: Any) -> Spec:
