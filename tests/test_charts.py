@@ -9,6 +9,7 @@ from exact import falling
 
 import prinax
 from prinax import charts
+from prinax.charts.story import tell
 
 HOSTILE = '</script><img src="x.png" onerror=alert(1)>'
 
@@ -142,3 +143,23 @@ def test_the_report_does_not_take_a_second_id_for_groups(tmp_path):
     offered = re.findall(r"<option[^>]*>(barcode|patient|site)<", page)
     assert offered == ["site", "patient"]
     assert re.findall(r"The groups of (\w+) account", page) == ["site"]
+
+
+@pytest.mark.parametrize("name", ["constructor", "__proto__", "toString", "a.b[0]", "it's"])
+def test_names_that_mean_something_to_javascript_are_drawn(name):
+    frame = pd.DataFrame(falling(12, 3), columns=[name, "b", "c"])
+    model, groups = prinax.fit(frame, 2), pd.Series([name, "other"] * 6, name=name)
+    assert charts.scores(model, frame, color=groups).render(".svg").decode().count(f">{name}<") == 2
+    assert f">{name}<" in charts.loadings(model).render(".svg").decode()
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": True}, {"scale": True, "center": False}])
+def test_column_weights_are_told(options, tmp_path):
+    data = falling(30, 3)
+    prinax.fit(data, 2, column_weight=[1, 4, 9], **options).save(tmp_path / "m.npz")
+    model = prinax.load(tmp_path / "m.npz")
+    assert "columns weighted)" in repr(model)
+    assert "weighted" not in repr(prinax.fit(data, 2, **options))
+    text = " ".join(dict(tell(prinax.analyze(model, data), [], ""))["What was done"])
+    assert "columns were weighted" in text
+    assert "not scaled" not in text

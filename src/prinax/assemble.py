@@ -57,6 +57,7 @@ def assemble(
         whiten=whiten,
         feature_names=dataset.names,
         info=info,
+        weighted_columns=treatment.column_weights is not None,
     )
 
 

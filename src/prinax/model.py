@@ -75,6 +75,7 @@ class Model:
     feature_names: tuple[str, ...] | None
     info: FitInfo
     shrinkage: Array | None = None
+    weighted_columns: bool = False
     placement: Placement | None = None
     files: tuple[str, ...] = ()
 
@@ -105,7 +106,7 @@ class Model:
 
     @property
     def scale(self) -> Array:
-        """What each column is divided by: ones without scaling, and for a constant column."""
+        """What each column is divided by: its deviation if scaled, over the root of its weight."""
         return self.columns.scale
 
     @property
@@ -289,8 +290,14 @@ class Model:
 
     def summary(self) -> VarianceTable:
         """The table that the model prints as."""
-        steps = {"centred": self.centered, "scaled": self.scaled, "whitened": self.whiten}
-        done = ", ".join(step for step, is_done in steps.items() if is_done) or "not centred"
+        steps = {
+            "centred" if self.centered else "not centred": True,
+            "scaled": self.scaled,
+            "columns weighted": self.weighted_columns,
+            "rows weighted": self.total_weight != self.n_samples,
+            "whitened": self.whiten,
+        }
+        done = ", ".join(step for step, is_done in steps.items() if is_done)
         title = f"PCA of {self.n_samples:,} rows x {self.n_features:,} columns ({done})"
         return VarianceTable(
             title, self.standard_deviations, self.explained_variance_ratio, self.info

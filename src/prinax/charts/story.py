@@ -33,8 +33,13 @@ def _treatment(model: Model) -> list[str]:
     lines = [centring if model.centered else "The columns were not centred."]
     if model.scaled:
         lines.append("Each was divided by its standard deviation, so that its units do not matter.")
-    else:
+    elif not model.weighted_columns:
         lines.append("The columns were not scaled, so those with a larger spread count for more.")
+    if model.weighted_columns:
+        lines.append(
+            "The columns were weighted: each one's variance was multiplied by its column_weight, "
+            "so those with more weight count for more."
+        )
     if dominant := model.dominant_column():
         lines.append(
             f"{dominant[0]} alone holds {dominant[1]:.1%} of the variance. "

@@ -42,6 +42,7 @@ def _scalar_fields(fields: dict[str, Any]) -> dict[str, Any]:
     shrinkage = None if fields["shrinkage"] is None else fields["shrinkage"].tolist()
     lists = {"feature_names": fields["feature_names"], "shrinkage": shrinkage}
     lists["placement"] = fields["placement"] and fields["placement"]._asdict()
+    scalars["weighted_columns"] = fields["weighted_columns"]
     return {**scalars, **lists, "info": asdict(fields["info"])}
 
 
@@ -69,6 +70,9 @@ def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, A
     )
     if not all(checks):
         raise ValueError("its header and arrays disagree")
+    # The first release did not record this. Without scaling, only weights give a column a scale.
+    has_weights = not scalars["scaled"] and (arrays["scale"] != 1).any()
+    scalars["weighted_columns"] = bool(header.get("weighted_columns", has_weights))
     info = header["info"]
     return {
         **{name: arrays[name] for name in shapes},
