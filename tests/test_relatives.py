@@ -180,3 +180,77 @@ def test_selection_reports_what_a_regression_explains(wine):
     assert found.names == tuple(whole.feature_names[column] for column in found.indices)
     measured = prinax.select_columns(whole.truncate(2), 5, wine)
     assert measured.explained == pytest.approx(explained(measured.indices))
+
+
+def centred_spectrum(condensed):
+    squares = -(squareform(condensed) ** 2) / 2
+    squares -= squares.mean(axis=0)
+    return np.linalg.eigvalsh(squares - squares.mean(axis=1, keepdims=True))[::-1]
+
+
+def counts(n, p=30):
+    random = np.random.default_rng(3)
+    return random.poisson(np.exp(random.standard_normal((n, 3)) @ falling(3, p) / 2).clip(0, 50))
+
+
+@pytest.mark.parametrize("metric", ["cosine", "braycurtis", "cityblock", "jaccard", "minkowski"])
+@pytest.mark.parametrize("is_estimated", [False, True])
+def test_shares_are_of_the_positive_eigenvalues(metric, is_estimated, monkeypatch):
+    data = counts(500) + np.eye(1, 30)
+    monkeypatch.setattr(mds, "_WHOLE_SPECTRUM_POINTS", 0 if is_estimated else 500)
+    spectrum = centred_spectrum(pdist(data > 0 if metric == "jaccard" else data, metric))
+    found, is_estimated = prinax.mds(data, 3, metric=metric), is_estimated and metric != "minkowski"
+    expected = spectrum[:3] / spectrum[spectrum > 0].sum()
+    assert_allclose(found.explained_variance_ratio, expected, rtol=0.02 if is_estimated else 1e-9)
+    assert found.shares_are_estimated == ("estimate" in repr(found)) == is_estimated
+
+
+@pytest.mark.parametrize(
+    "metric", ["dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule"]
+)
+def test_boolean_metrics_take_counts_as_presence(metric):
+    data = counts(40)
+    found = prinax.mds(data, metric=metric)
+    assert_allclose(found.eigenvalues, centred_spectrum(pdist(data > 0, metric))[:2])
+    assert_allclose(found.transform(data[:3]), found.transform(7 * data[:3]))
+    with pytest.raises(prinax.InputError, match=r"presence and absence.*negative"):
+        prinax.mds(data - 1, metric=metric)
+
+
+@pytest.mark.parametrize(
+    ("metric", "message"),
+    [
+        ("braycurtis", r"from row 2 to row 5 is not finite"),
+        (lambda u, v: (u - v).sum(), "is negative"),
+        (lambda u, v: u @ v, "diagonal is not zero"),
+        (lambda u, v: np.maximum(u - v, 0).sum(), "not symmetric"),
+    ],
+)
+def test_computed_distances_are_checked(metric, message):
+    data = counts(8)
+    data[[2, 5]] = 0
+    with pytest.raises(prinax.InputError, match=message):
+        prinax.mds(data, metric=metric)
+
+
+def test_a_kernel_with_no_positive_eigenvalue_is_refused():
+    with pytest.raises(prinax.InputError, match="no positive eigenvalue"):
+        prinax.KernelPCA(2, kernel="precomputed").fit(squareform(pdist(falling(50, 4))))
+
+
+def test_too_many_points_are_refused():
+    data = np.arange(400_000.0)[:, None]
+    with pytest.raises(prinax.InputError, match="400,000 points, and the limit"):
+        prinax.mds(data, metric="cityblock")
+    with pytest.raises(prinax.InputError, match="400,000 points, and the limit"):
+        prinax.KernelPCA(2).fit(data)
+
+
+@pytest.mark.parametrize(("row", "column"), [("{}", "{}.0"), ("Site {}", "site_{}")])
+def test_a_matrix_is_ordered_by_its_names_in_either_spelling(row, column):
+    matrix, order = squareform(pdist(falling(6, 3))), [2, 0, 5, 1, 4, 3]
+    rows, columns = [row.format(at) for at in range(6)], [column.format(at) for at in order]
+    found = prinax.mds(pd.DataFrame(matrix[:, order], rows, columns))
+    assert_allclose(found.coordinates, prinax.mds(matrix).coordinates)
+    new = pd.DataFrame(matrix[:2], columns=rows)
+    assert_allclose(found.transform(new), found.coordinates[:2])

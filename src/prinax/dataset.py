@@ -191,14 +191,16 @@ class Dataset:
         places = {name: place for place, name in enumerate(self.column_order)}
         return sorted(names, key=lambda name: places.get(name, -1))
 
+    def row_name(self, row: int) -> str:
+        """Where a row came from, and its ID if it has one."""
+        return self.place(row) + ("" if self.ids is None else f" ({str(self.ids[row])!r})")
+
     def column_name(self, column: SupportsIndex) -> str:
         return repr(self.names[column]) if self.names else str(column)
 
     def explain(self, error: NonFiniteError, nan_remedy: str) -> InputError:
         """The error with this data's own names for the place."""
-        row = self.place(error.row)
-        if self.ids is not None:
-            row += f" ({str(self.ids[error.row])!r})"
+        row = self.row_name(error.row)
         is_nan = np.isnan(error.value)
         found = "a missing value (NaN)" if is_nan else f"infinity ({error.value})"
         message = f"The data has {found} at {row}, column {self.column_name(error.column)}."

@@ -75,10 +75,18 @@ class DoubleCentred:
         parts = [range(first, len(self._blocks), threads) for first in range(threads)]
         return np.asarray(np.sum(run_parallel(work, parts), axis=0).T)
 
+    @property
+    def _matrix_bytes(self) -> int:
+        return 40 * self.size**2
+
+    @property
+    def matrix_fits(self) -> bool:
+        return self._matrix_bytes <= memory_limit(self._memory, self._matrix_bytes)
+
     def matrix(self) -> Array:
         what = f"Finding every eigenvalue of {self.size:,} rows"
         remedy = "Ask for a few components, or allow more memory."
-        require_memory(40 * self.size**2, self._memory, what, remedy)
+        require_memory(self._matrix_bytes, self._memory, what, remedy)
         whole = np.array(self.entries(slice(0, self.size), slice(0, self.size)), FLOAT64)
         whole -= whole.mean(axis=0)
         whole -= whole.mean(axis=1, keepdims=True)
@@ -140,6 +148,11 @@ def embed(operator: DoubleCentred, count: int | None) -> Embedding:
     else:
         spectrum = krylov(operator, Target(count, None, 0.0, size, _CONTRACT))
         values, vectors = spectrum.values, spectrum.vectors
+    if values[0] <= 1e-14 * np.abs(column_means).sum():
+        raise NoVarianceError(
+            "The centred kernel has no positive eigenvalue, so there is nothing to place. Check "
+            "its parameters. If it holds distances, use prinax.mds."
+        )
     vectors = vectors[:, :count].copy()
     orient(vectors.T)
     return Embedding(values[:count].copy(), vectors, column_means)

@@ -1,9 +1,7 @@
-"""Distances, as a checked matrix in any of its forms, or by a metric."""
+"""Distances, as a checked matrix in any of its forms."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +11,8 @@ from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.inputs import as_dataset, has_names
 from prinax.sources.memory import as_numbers
+from prinax.tables.header import Header
 from prinax.tables.reading import Reading
-
-#: The distances from some rows to a span of the fitted points.
-Measure = Callable[[Array, slice], Array]
 
 _TILE = 256
 
@@ -36,34 +32,20 @@ def read_distances(distances: Any, reading: dict[str, Any]) -> tuple[Array, Data
             "If its first row was taken for names, use --no-header."
         )
     ids = None if dataset.ids is None else [str(name) for name in dataset.ids]
-    if ids and dataset.names and set(ids) == set(dataset.names) and len(set(ids)) == len(ids):
-        dataset = as_dataset(dataset, Reading(expected=tuple(ids)))
+    if ids and dataset.names and dataset.has_header:
+        dataset = dataset.take_columns(_column_of_each_row(ids, dataset.names))
     elif ids is None and dataset.names and dataset.has_header:
         dataset = replace(dataset, ids=np.array(dataset.names, object))
     matrix = _completed_triangle(dataset.to_numpy())
-    _check(matrix, dataset)
+    check_distances(matrix, dataset)
     return matrix, dataset
 
 
-def metric_on(points: Array, metric: Any) -> Measure:
-    from scipy.spatial.distance import cdist
-
-    # SciPy would estimate these anew from each pair of blocks.
-    name, options = str(metric).lower(), {}
-    if name in ("seuclidean", "se", "s"):
-        options = {"V": points.var(axis=0, ddof=1)}
-    elif name.startswith("mah"):
-        options = {"VI": np.linalg.pinv(np.atleast_2d(np.cov(points.T)))}
-    return partial(_measured, partial(cdist, metric=metric, **options), metric, points)
-
-
-def _measured(cdist: Any, metric: Any, points: Array, rows: Array, columns: slice) -> Array:
-    try:
-        return np.asarray(cdist(rows, points[columns]))
-    except ValueError as error:
-        raise InputError(
-            f"metric={metric!r} cannot be used: {error}. Name one of scipy's cdist."
-        ) from None
+def _column_of_each_row(ids: list[str], names: tuple[str, ...]) -> list[int]:
+    """By name, if the columns bear the rows' names. Otherwise symmetry must confirm the order."""
+    found = Header(names, len(names)).match(ids)
+    columns = [column for column in found if column is not None]
+    return columns if len(set(columns)) == len(ids) else list(range(len(ids)))
 
 
 def _from_condensed(values: Array) -> Array:
@@ -98,7 +80,7 @@ def check_values(matrix: Array, dataset: Dataset) -> None:
 
 
 @quiet
-def _check(matrix: Array, dataset: Dataset) -> None:
+def check_distances(matrix: Array, dataset: Dataset) -> None:
     check_values(matrix, dataset)
     slack = float(matrix.max()) * (1e-5 if result_dtype(matrix.dtype) == np.float32 else 1e-7)
     if matrix.diagonal().max() > slack:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from prinax.arrays import FLOAT64, Array, spans
 from prinax.errors import InputError
+from prinax.limits import MDS_POINTS
 from prinax.memory import require_memory
 from prinax.options import check_choice
 from prinax.relatives.centring import DoubleCentred, Embedding, embed
@@ -79,6 +80,7 @@ remove_zero_eig, copy_X
         copy = self.copy_X and self.kernel != "precomputed"
         X = validate_data(self, X, copy=copy, ensure_min_samples=2, **_ACCEPTED)
         size = X.shape[0]
+        MDS_POINTS.check(size, "The data", "Fit on a sample, and transform the other rows.")
         if self.kernel == "precomputed":
             _check_kernel_matrix(X)
         self.X_fit_, self.gamma_ = X, 1 / X.shape[1] if self.gamma is None else self.gamma

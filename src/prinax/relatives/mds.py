@@ -12,12 +12,13 @@ from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.inputs import as_dataset, has_names
 from prinax.labelled import Table
+from prinax.limits import MDS_POINTS
 from prinax.relatives.centring import DoubleCentred, embed
-from prinax.relatives.distances import Measure, check_values, metric_on, read_distances
+from prinax.relatives.distances import check_values, read_distances
+from prinax.relatives.metric import Metric, finite_rows
+from prinax.relatives.negative_part import negative_sum
 from prinax.solvers.krylov import krylov
 from prinax.solvers.spectrum import Target
-from prinax.sources.base import Cut
-from prinax.standardize.extremes import NonFiniteError, require_finite
 from prinax.tables.reading import Reading
 from prinax.text import counted, numbered
 
@@ -40,7 +41,8 @@ def mds(
         A square or condensed matrix of distances: an array, a frame or a path. With `metric`, the
         measurements themselves.
     metric
-        A metric of `scipy.spatial.distance.cdist`, such as "braycurtis".
+        A metric of `scipy.spatial.distance.cdist`, such as "braycurtis". A boolean one, such as
+        "dice", takes counts as presence and absence.
     memory
         The most to spend on keeping squared distances between passes. 1 GB by default.
     **reading
@@ -48,18 +50,14 @@ def mds(
     """
     if metric in (None, "precomputed"):
         matrix, dataset = read_distances(distances, reading)
-        return Scaling(dataset, matrix, None, n_components, memory)
+        return Scaling(dataset, matrix, n_components, memory)
     dataset = as_dataset(distances, Reading(**reading))
-    points = _finite_rows(dataset)
-    return Scaling(dataset, points, metric_on(points, metric), n_components, memory)
-
-
-def _finite_rows(dataset: Dataset) -> Array:
-    try:
-        require_finite(dataset.source, Cut(dataset.source.rows_holding(2**20)))
-    except NonFiniteError as error:
-        raise dataset.explain(error, "Remove such rows, or fill them in.") from None
-    return np.array(dataset.to_numpy(), FLOAT64, order="C")
+    remedy = "Use a sample, and place the other rows with transform. PCA has no such limit."
+    MDS_POINTS.check(dataset.source.exact_length(), "The data", remedy)
+    measure = Metric(metric, dataset)
+    if measure.is_boolean:
+        dataset = dataset.noting(f"The {measure.name} metric takes any value above 0 as present.")
+    return Scaling(dataset, measure, n_components, memory)
 
 
 class Scaling:
@@ -78,8 +76,7 @@ class Scaling:
     def __init__(
         self,
         dataset: Dataset,
-        rows: Array,
-        measure: Measure | None,
+        distances: Array | Metric,
         count: int,
         memory: int | str | None,
     ) -> None:
@@ -89,12 +86,12 @@ class Scaling:
                 f"n_components={count!r} is impossible for {counted(size, 'point')}. "
                 f"Choose from 1 to {size - 1}."
             )
-        self.dataset, self._measure = dataset, measure
+        self.dataset, self._given = dataset, distances
         self.ids, self.labels = dataset.ids, dataset.labels
-        farthest = np.nan_to_num(self._distances(rows[:1], slice(None)).max(), posinf=1)
+        farthest = self._distances(slice(0, 1), slice(0, size)).max()
         self._unit = 2.0 ** math.frexp(farthest)[1]  # in which the squares stay within range
         self._operator = DoubleCentred(
-            lambda first, second: self._similarities(rows[first], second), size, memory
+            lambda first, second: self._similarities(self._distances(first, second)), size, memory
         )
         self._embedding = embed(self._operator, count)
         self.coordinates = self._embedding.coordinates * self._unit
@@ -112,7 +109,7 @@ class Scaling:
     @property
     def is_small(self) -> bool:
         """Whether the whole spectrum is quick enough to find without being asked."""
-        return len(self.coordinates) <= _WHOLE_SPECTRUM_POINTS
+        return len(self.coordinates) <= _WHOLE_SPECTRUM_POINTS and self._operator.matrix_fits
 
     @property
     def all_eigenvalues(self) -> Array:
@@ -132,8 +129,15 @@ class Scaling:
 
     @property
     def explained_variance_ratio(self) -> Array:
-        """Each eigenvalue over the sum of all of them, negative ones included."""
-        return np.asarray(self._embedding.values / -self._embedding.column_means.sum())
+        """Each axis's share of the positive eigenvalues, whose sum may be an estimate."""
+        kept = self._embedding.values * self._embedding.is_positive
+        trace = -self._embedding.column_means.sum()
+        return np.asarray(kept / max(trace - self._negative_sum, kept.sum()))
+
+    @property
+    def shares_are_estimated(self) -> bool:
+        """True for many points whose distances are not Euclidean."""
+        return not self.is_small and self._negative_sum < 0
 
     @cached_property
     def least_eigenvalue(self) -> float:
@@ -158,11 +162,18 @@ class Scaling:
                 f"The new points have {counted(rows.shape[1], 'column')}, and need "
                 f"{fitted.shape[1]:,}."
             )
-        values = _finite_rows(rows)
-        if self._measure is None:
-            check_values(values, rows)
-        placed = self._embedding.place(lambda span: self._similarities(values[span]), len(values))
-        return placed * self._unit
+        given, every = self._given, slice(0, fitted.shape[0])
+        if isinstance(given, Metric):
+            values = given.points_of(rows)
+        else:
+            check_values(values := finite_rows(rows), rows)
+
+        def similarities(span: slice) -> Array:
+            if isinstance(given, Metric):
+                return self._similarities(given.distances(values[span], rows, span, every))
+            return self._similarities(values[span])
+
+        return self._embedding.place(similarities, len(values)) * self._unit
 
     def chart(self, components: tuple[int, int] = (1, 2), color: Any = None) -> Any:
         """The chart of `prinax.charts.scores`. `color` is a label's name, or its values."""
@@ -175,7 +186,8 @@ class Scaling:
         shares = self.explained_variance_ratio
         colorings = [] if color is None else [Coloring.of(*self.dataset.label(color))]
         cloud = Cloud(self.coordinates, self.table.index, colorings)
-        titles = [f"{self.axis_names[at]} ({shares[at]:.1%})" for at in pair]
+        about = "about " * self.shares_are_estimated
+        titles = [f"{self.axis_names[at]} ({about}{shares[at]:.1%})" for at in pair]
         coloring = 0 if colorings else None
         return scatter("Classical MDS", cloud, pair, titles, coloring, same_units=True)
 
@@ -193,18 +205,30 @@ class Scaling:
             lines.append(f"{negatives}, down to {least:.4g}: the distances are not Euclidean.")
         else:
             lines.append("No negative eigenvalue was found.")
+        if least or self.shares_are_estimated:
+            estimate = ", which is an estimate" * self.shares_are_estimated
+            lines.append(f"Shares are of the sum of the positive eigenvalues{estimate}.")
         return "\n".join(lines)
+
+    @cached_property
+    def _negative_sum(self) -> float:
+        if isinstance(self._given, Metric) and self._given.name == "euclidean":
+            return 0.0
+        if self.is_small:
+            return float(self._spectrum.clip(max=0).sum())
+        return negative_sum(self._operator)
 
     @cached_property
     def _spectrum(self) -> Array:
         return np.linalg.eigvalsh(self._operator.matrix())[::-1]
 
-    def _distances(self, rows: Array, columns: slice) -> Array:
-        """Without a measure, the rows hold their distances already."""
-        return rows[:, columns] if self._measure is None else self._measure(rows, columns)
+    def _distances(self, rows: slice, columns: slice) -> Array:
+        if isinstance(self._given, Metric):
+            return self._given.among_fitted(rows, columns)
+        return self._given[rows, columns]
 
-    def _similarities(self, rows: Array, columns: slice = slice(None)) -> Array:
-        values = np.divide(self._distances(rows, columns), self._unit * 2**0.5, dtype=FLOAT64)
+    def _similarities(self, distances: Array) -> Array:
+        values = np.divide(distances, self._unit * 2**0.5, dtype=FLOAT64)
         return np.asarray(np.negative(np.square(values, out=values), out=values))
 
     @quiet
