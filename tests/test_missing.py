@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import prinax
-from prinax import gaps, missing
+from prinax import gaps, imputation
 
 RANDOM = np.random.default_rng(5)
 WHOLE = planted(400, 12, [9, 6, 4]) + 0.1 * RANDOM.standard_normal((400, 12)) + 50
@@ -69,9 +71,7 @@ def test_new_rows_get_the_gaussians_expected_values():
     assert_allclose(
         model.inverse_transform(model.transform(row, missing="impute"))[lacking], expected
     )
-    assert_allclose(
-        model.truncate(2).transform(np.full(12, np.nan), missing="impute"), 0, atol=1e-9
-    )
+    assert np.isnan(model.truncate(2).transform(np.full(12, np.nan), missing="impute")).all()
 
 
 def test_what_cannot_be_imputed_is_named(monkeypatch):
@@ -79,7 +79,7 @@ def test_what_cannot_be_imputed_is_named(monkeypatch):
         prinax.impute(np.column_stack([GAPPY, np.full(400, np.nan)]))
     with pytest.raises(prinax.InputError, match="needs dense data"):
         prinax.fit(sparse.csr_array(GAPPY), missing="impute")
-    monkeypatch.setattr(missing, "MAX_ITERATIONS", 2)
+    monkeypatch.setattr(imputation, "MAX_ITERATIONS", 2)
     with pytest.raises(prinax.ConvergenceError, match="fewer components"):
         prinax.impute(GAPPY, 3)
 
@@ -101,3 +101,77 @@ def test_weights_are_repeated_rows_in_imputation():
         repeated,
         rtol=1e-7,
     )
+
+
+@pytest.mark.parametrize("data", [GAPPY, WHOLE])
+def test_a_row_with_no_values_is_named_and_left_out(data):
+    padded = np.insert(data, [3, 50], np.nan, axis=0)
+    model, expected = (prinax.fit(rows, 3, missing="impute") for rows in (padded, data))
+    assert model.n_samples == 400
+    assert "Left out 2 rows with no values: row 3, row 51." in model.info.notes
+    assert_allclose(model.explained_variance, expected.explained_variance)
+    scores = np.insert(expected.transform(data), [3, 50], np.nan, axis=0)
+    assert_allclose(model.transform(padded), scores, atol=1e-9)
+    assert np.flatnonzero(np.isnan(model.row_errors(padded))).tolist() == [3, 51]
+    assert prinax.analyze(model, padded).fitted
+    completed = np.insert(prinax.impute(data, 3), [3, 50], np.nanmean(data, axis=0), axis=0)
+    assert_allclose(prinax.impute(padded, 3), completed)
+    with pytest.raises(prinax.InputError, match="missing value"):
+        model.transform(padded, missing="error")
+
+
+def test_the_command_names_a_row_with_no_values(command):
+    frame = pd.DataFrame(GAPPY[:30, :4].copy(), [f"s{at}" for at in range(30)], list("abcd"))
+    frame.loc["s4"] = np.nan
+    frame.to_csv("d.csv", index_label="name")
+    options = ("-k", 2, "--missing", "impute", "-o", "m.npz", "--scores", "s.csv")
+    assert "no values: line 6 ('s4')" in command("fit", "d.csv", *options).err
+    assert "s4," not in Path("s.csv").read_text()
+    assert "Left out 1 row with no values: 1 row." in prinax.load("m.npz").info.notes
+    assert "'s4'" in command("transform", "m.npz", "d.csv", "-o", "s.csv").err
+    assert "s4," not in Path("s.csv").read_text()
+
+
+def yield_curves():
+    """Whole curves, and the same with the longer terms starting later."""
+    random, terms = np.random.default_rng(0), np.array([1, 2, 3, 5, 7, 10, 20, 30, 40])
+    factors = np.cumsum(random.standard_normal((400, 3)) * [0.05, 0.03, 0.02], axis=0)
+    shapes = [np.ones(9), np.exp(-terms / 8), terms / 8 * np.exp(-terms / 8)]
+    whole = 5 + factors @ shapes + 1e-3 * random.standard_normal((400, 9))
+    starts = [0, 0, 0, 0, 0, 100, 200, 280, 330]
+    return whole, np.where(np.arange(400)[:, None] < starts, np.nan, whole)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"scale": True}, {"center": False}, {"sample_weight": np.arange(400) % 3}]
+)
+def test_columns_that_start_late_converge(options):
+    whole, gappy = yield_curves()
+    completed = prinax.impute(gappy, 3, **options)
+    assert np.std((completed - whole)[np.isnan(gappy)]) < 0.02 * whole.std()
+    model = prinax.fit(gappy, 3, missing="impute", **options)
+    assert_allclose(model.transform(gappy), model.transform(completed), atol=1e-5)
+
+
+def test_tol_reaches_the_imputation():
+    gappy = yield_curves()[1]
+    exact, loose = (prinax.fit(gappy, 3, missing="impute", tol=tol) for tol in (None, 1e-3))
+    counts = [int(model.info.notes[0].split()[-2]) for model in (exact, loose)]
+    assert counts[1] < counts[0] < 60
+    # Values that are off by tol of their spread move no singular value by more than this.
+    assert_allclose(loose.singular_values, exact.singular_values, atol=1e-3 * exact.total_norm)
+
+
+def test_the_notes_count_imputed_values_outside_their_columns_range():
+    floored = np.maximum(GAPPY - 50, 0)
+    completed = prinax.impute(floored, 3)
+    negative = (completed < 0).sum()
+    outside = negative + (completed > np.nanmax(floored, axis=0)).sum()
+    note = prinax.fit(floored, 3, missing="impute").info.notes[-1]
+    assert f" {outside} imputed values" in note
+    assert f" {negative} negative values" in note
+
+
+def test_imputing_beyond_the_budget_is_refused_with_what_it_needs():
+    with pytest.raises(prinax.MemoryLimitError, match=rf"{HIDDEN.sum()} missing cells takes about"):
+        prinax.fit(GAPPY, 3, missing="impute", memory="50kB")

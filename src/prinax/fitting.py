@@ -12,7 +12,7 @@ from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.gaps import MISSING_CHOICES, find_gaps
 from prinax.inputs import as_dataset
-from prinax.missing import fit_with_gaps
+from prinax.missing import Imputed, fit_with_gaps, require_room_to_impute
 from prinax.model import Model
 from prinax.options import Wanted, check_choice, parse_wanted
 from prinax.settings import SETTING_NAMES, Settings, checked_settings
@@ -123,6 +123,8 @@ def impute(data: Any, n_components: int | float | None = None, **options: Any) -
     The options are those of `fit`. A frame comes back as a frame, anything else as an array.
     """
     complete = fit_and_keep(data, n_components, missing="impute", **options)[1]
+    if isinstance(complete, Imputed):
+        complete = complete.every_row or complete
     return complete.like_input(np.array(complete.to_numpy()), complete.names)
 
 
@@ -212,6 +214,8 @@ def _fit_dataset(
     dataset: Dataset, wanted: Wanted, settings: Settings, missing: str
 ) -> tuple[Model, Dataset]:
     may_have_gaps = missing != "error" and dataset.source.dtype.kind == "f"
+    if may_have_gaps and missing == "impute":
+        require_room_to_impute(dataset, wanted, settings.memory)
     gaps = find_gaps(dataset, settings.progress) if may_have_gaps else None
     try:
         if gaps is not None and len(gaps.rows):

@@ -9,6 +9,7 @@ from prinax.blocks.base import Block
 from prinax.blocks.dense import DenseBlock
 from prinax.dataset import Dataset
 from prinax.errors import InputError
+from prinax.memory import memory_limit
 from prinax.progress import Progress
 from prinax.sources.base import Blocks, Cut, Source
 from prinax.sources.mapped import MappedSource
@@ -16,7 +17,7 @@ from prinax.sources.memory import ArraySource
 from prinax.standardize.columns import Columns
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.gappy import fill_gaps
-from prinax.text import RowNote
+from prinax.text import RowNote, counted
 
 MISSING_CHOICES = ("error", "drop", "drop-columns", "impute")
 
@@ -30,8 +31,10 @@ class Gaps:
     rows: Array
     columns: Array
 
-    def filled(self, source: Source, values: Array, dtype: DType) -> Source:
-        """The source with these values in its gaps."""
+    def filled(
+        self, source: Source, values: Array, dtype: DType, memory: int | str | None = None
+    ) -> Source:
+        """The source with these values in its gaps: a copy, if that is small beside `memory`."""
 
         def fill(block: Block, rows: slice, columns: slice) -> Block:
             within: slice | Array = slice(None)
@@ -45,9 +48,17 @@ class Gaps:
             return DenseBlock(copy)
 
         mapped = MappedSource(source, fill, dtype)
-        if source.entries > _COPIED_ENTRIES:
+        is_tight = memory is not None and 32 * source.entries > memory_limit(memory)
+        if source.entries > _COPIED_ENTRIES or is_tight:
             return mapped
         return ArraySource(mapped.read(slice(0, source.shape[0])).dense())
+
+
+def count_gaps(source: Source) -> int:
+    def work(blocks: Blocks) -> int:
+        return sum(len(block.non_finite()[0]) for _span, block in blocks)
+
+    return source.reduce(work, int.__add__, Cut(source.rows_holding(2**18)))
 
 
 def find_gaps(dataset: Dataset, progress: Progress | None = None) -> Gaps:
@@ -90,8 +101,41 @@ def without_gappy_rows(
     return dataset.take_rows(np.flatnonzero(is_kept)).noting(note)
 
 
+def without_empty_rows(dataset: Dataset, gaps: Gaps) -> tuple[Dataset, Gaps]:
+    """The rows that have any value to impute from, and the gaps in those."""
+    is_empty = np.bincount(gaps.rows, minlength=dataset.shape[0]) == dataset.shape[1]
+    if not is_empty.any():
+        return dataset, gaps
+    is_left = ~is_empty[gaps.rows]
+    rows = gaps.rows[is_left]
+    renumbered = Gaps(rows - np.cumsum(is_empty)[rows], gaps.columns[is_left])
+    return _leaving_out(dataset, is_empty), renumbered
+
+
+def with_scorable_rows(dataset: Dataset) -> Dataset:
+    """New rows, without those that have no value. Unlike a fit, this keeps no gap's place."""
+
+    def work(blocks: Blocks) -> list[Array]:
+        return [np.isnan(block.dense()).sum(axis=1) for _span, block in blocks]
+
+    source = dataset.source
+    source.exact_length()
+    counts = source.reduce(work, list.__add__, Cut(source.rows_holding(2**18)))
+    is_empty = np.concatenate(counts) == source.shape[1]
+    return _leaving_out(dataset, is_empty) if is_empty.any() else dataset
+
+
+def _leaving_out(dataset: Dataset, is_empty: Array) -> Dataset:
+    if is_empty.all():
+        raise InputError("No row has any value to impute from. Check the input.")
+    empty = np.flatnonzero(is_empty)
+    statement = f"Left out {counted(len(empty), 'row')} with no values"
+    note = RowNote(statement, empty, describe=dataset.row_name)
+    return dataset.take_rows(np.flatnonzero(~is_empty)).noting(note)
+
+
 def with_filled_gaps(dataset: Dataset, columns: Columns, axes: Array, shrinkage: Array) -> Dataset:
-    """New rows, whose gaps are filled from a fitted model as they are read."""
+    """New rows, whose gaps are filled from a fitted model as they are read, but for empty rows."""
     source = dataset.source
     if source.sparse:
         raise InputError("missing='impute' needs dense rows. Use missing='drop' for sparse data.")

@@ -1,26 +1,43 @@
-"""Data with gaps: leaving rows or columns out, or filling the gaps by regularised iterative PCA."""
+"""Fitting data with gaps: leaving rows or columns out, or filling the gaps in."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, spans
-from prinax.core import counted_rows, fit_complete, suits_own_threads
+from prinax.arrays import Array
+from prinax.core import fit_complete, suits_own_threads
 from prinax.dataset import Dataset
-from prinax.errors import ConvergenceError, InputError
-from prinax.gaps import Gaps, without_gappy_rows
+from prinax.errors import InputError
+from prinax.gaps import Gaps, count_gaps, without_empty_rows, without_gappy_rows
+from prinax.imputation import Imputation, observed_means
+from prinax.memory import memory_limit, require_memory
 from prinax.model import Model
 from prinax.options import Wanted
 from prinax.settings import Settings
-from prinax.standardize.columns import Columns
-from prinax.standardize.view import View
+from prinax.sources.base import Blocks, Cut
 from prinax.text import counted, listing, numbered
 from prinax.threads import own_threads
 
-MAX_ITERATIONS = 2000
-_TOLERANCE = 1e-8  # of each column's spread
-_HISTORY = 5
+_BYTES_PER_GAP = 200  # its place, its value, and the iteration's history of it
+
+
+@dataclass(frozen=True, eq=False)
+class Imputed(Dataset):
+    """The fitted rows. `every_row` also has those with no values, at the columns' means."""
+
+    every_row: Dataset | None = None
+
+
+def require_room_to_impute(dataset: Dataset, wanted: Wanted, memory: int | str | None) -> None:
+    """Refuse a job that is too large, before even the gaps' places are kept."""
+    source = dataset.source
+    for_scores = 24 * source.shape[0] * (min(wanted.count or 2, source.shape[1]) + 1)
+    at_worst = for_scores + _BYTES_PER_GAP * source.entries
+    if at_worst > memory_limit(memory, at_worst) and (count := count_gaps(source)):
+        what = f"Imputing {counted(count, 'missing cell')}"
+        remedy = "Allow that much memory, fit on fewer rows, or use missing='drop'."
+        require_memory(for_scores + _BYTES_PER_GAP * count, memory, what, remedy)
 
 
 def fit_with_gaps(
@@ -55,73 +72,76 @@ def _without_gappy_columns(dataset: Dataset, gaps: Gaps) -> tuple[Dataset, list[
 
 
 def _fit_imputed(
-    dataset: Dataset, gaps: Gaps, wanted: Wanted, settings: Settings, rank: int | None = None
+    dataset: Dataset, gaps: Gaps, wanted: Wanted, settings: Settings
 ) -> tuple[Model, Dataset]:
-    """Josse and Husson (2012): refit, and refill from a reconstruction whose axes are shrunk."""
     if dataset.source.sparse or not dataset.source.is_local:
         raise InputError(
             "missing='impute' needs dense data in memory or in files, not sparse, Dask or device "
             "arrays. Use missing='drop', or convert the data."
         )
-    plain = replace(settings, whiten=False, treatment=replace(settings.treatment, ddof=0))
+    used, left = without_empty_rows(dataset, gaps)
+    model, complete, values = _fit_filled(used, left, wanted, settings)
+    if used is dataset:
+        return model, complete
+    filled = observed_means(dataset, gaps)[gaps.columns]
+    filled[np.bincount(gaps.rows)[gaps.rows] < dataset.shape[1]] = values
+    source = gaps.filled(dataset.source, filled, dataset.source.dtype, settings.memory)
+    return model, Imputed(**vars(complete), every_row=replace(dataset, source=source))
 
-    def fit_filled(values: Array, count: Wanted) -> tuple[Model, Dataset]:
-        filled = replace(dataset, source=gaps.filled(dataset.source, values, FLOAT64))
-        return fit_complete(filled, count, plain), filled
 
-    means = _observed_means(dataset, gaps)[gaps.columns]
-    rank = rank or _imputation_rank(dataset, wanted, lambda count: fit_filled(means, count)[0])
-    first = fit_filled(means, Wanted(rank + 1))[0]
-    units = np.maximum(first.columns.spread, np.abs(first.mean) * 1e-6 + 1e-300)[gaps.columns]
-    shrinkage, rows = np.zeros(rank), max(counted_rows(dataset), rank + 2)
-
-    def refill(steps: Array) -> Array:
-        model, filled = fit_filled(means + steps * units, Wanted(rank + 1))
-        shrinkage[:] = _shrinkage(model, rows)
-        scores = model.codec.encode(filled.source)[:, :rank] * shrinkage
-        axes = np.ascontiguousarray(model.components[:rank].T * model.scale[:, None])
-        rebuilt = model.mean[gaps.columns] - means
-        for span in spans(0, len(means), 2**14):
-            pairs = scores.take(gaps.rows[span], axis=0), axes.take(gaps.columns[span], axis=0)
-            rebuilt[span] += np.einsum("ij,ij->i", *pairs)
-        return np.asarray(rebuilt / units)
-
-    with own_threads(needed=suits_own_threads(dataset.source)):
-        steps, iterations = _fixed_point(refill, len(means))
-    note = (
-        f"Imputed {counted(len(means), 'missing cell')} from {counted(rank, 'component')}, "
-        f"in {counted(iterations, 'iteration')}."
+def _fit_filled(
+    dataset: Dataset, gaps: Gaps, wanted: Wanted, settings: Settings, rank: int | None = None
+) -> tuple[Model, Dataset, Array]:
+    """The model, the completed data, and the values in its gaps."""
+    if not len(gaps.rows):
+        model = fit_complete(dataset, wanted, settings)
+        return replace(model, shrinkage=model.gap_shrinkage()), dataset, np.zeros(0)
+    imputation = Imputation(dataset, gaps, settings)
+    rank = rank or _imputation_rank(
+        dataset, wanted, lambda count: imputation.fit_filled(imputation.means, count)[0]
     )
-    source = gaps.filled(dataset.source, means + steps * units, dataset.source.dtype)
-    complete = replace(dataset, source=source).noting(note)
+    with own_threads(needed=suits_own_threads(dataset.source)):
+        values = imputation.solve(rank)
+    note = (
+        f"Imputed {counted(len(values), 'missing cell')} from {counted(rank, 'component')}, "
+        f"in {counted(imputation.iterations, 'iteration')}."
+    )
+    source = gaps.filled(dataset.source, values, dataset.source.dtype, settings.memory)
+    complete = replace(dataset, source=source).noting(note, *_range_notes(dataset, gaps, values))
     model = fit_complete(complete, wanted, settings)
     if model.n_components < rank:  # the gaps' own noise had made a share seem to need more
-        return _fit_imputed(dataset, gaps, wanted, settings, model.n_components)
-    return _with_shrinkage(model, shrinkage), complete
+        return _fit_filled(dataset, gaps, wanted, settings, model.n_components)
+    # The model fills the gaps of new rows as it filled those of its own.
+    shrinkage = np.pad(imputation.shrinkage, (0, model.n_components - rank))
+    return replace(model, shrinkage=shrinkage), complete, values
 
 
-def _with_shrinkage(model: Model, shrinkage: Array) -> Model:
-    """The model, set to fill the gaps of new rows as it filled those of its own."""
-    count = model.n_components
-    return replace(model, shrinkage=np.pad(shrinkage, (0, count))[:count])
+def _range_notes(dataset: Dataset, gaps: Gaps, values: Array) -> list[str]:
+    """A note on the imputed values that lie outside what their column holds, if any do."""
 
+    def ends(blocks: Blocks) -> list[Array]:
+        cells = (block.dense() for _span, block in blocks)
+        found = np.full((2, dataset.shape[1]), np.nan)
+        for part in cells:
+            found[0] = np.fmin(found[0], np.fmin.reduce(part))
+            found[1] = np.fmax(found[1], np.fmax.reduce(part))
+        return list(found)
 
-def _observed_means(dataset: Dataset, gaps: Gaps) -> Array:
-    n, p = dataset.shape
-    weights = np.ones(n) if dataset.weights is None else dataset.weights
-    seen = np.count_nonzero(weights) - np.bincount(gaps.columns, weights[gaps.rows] > 0, p)
-    if not seen.all():
-        names = listing(np.flatnonzero(seen == 0), dataset.column_name)
-        raise InputError(f"There is no value to impute from in column {names}. Leave it out.")
-    observed = weights.sum() - np.bincount(gaps.columns, weights[gaps.rows], p)
-
-    def mean_with(fill: Array) -> Array:
-        source = gaps.filled(dataset.source, fill[gaps.columns], FLOAT64)
-        about_fill = Columns.about(fill, np.zeros(p), scale=np.ones(p), spread=np.zeros(p))
-        sums = View(source, about_fill).transposed_times(weights[:, None])[:, 0]
-        return np.asarray(fill + sums / observed)
-
-    return mean_with(mean_with(np.zeros(p)))  # the second round makes a constant column exact
+    seen = dataset.source.reduce(ends, list.__add__, Cut(dataset.source.rows_holding(2**18)))
+    least, greatest = np.fmin.reduce(seen), np.fmax.reduce(seen)
+    rounding = 1e-12 * np.maximum(np.abs(least), np.abs(greatest))
+    is_low = values < (least - rounding)[gaps.columns]
+    is_outside = is_low | (values > (greatest + rounding)[gaps.columns])
+    if not (count := int(is_outside.sum())):
+        return []
+    names = listing(np.unique(gaps.columns[is_outside]), dataset.column_name)
+    note = f"Outside their column's range: {counted(count, 'imputed value')}, in columns {names}."
+    if negative := int(((values[is_low] < 0) & (least[gaps.columns[is_low]] >= 0)).sum()):
+        note += (
+            f" That includes {counted(negative, 'negative value')} in columns that had none; "
+            "logarithms may suit such data better."
+        )
+    return [note]
 
 
 def _imputation_rank(dataset: Dataset, wanted: Wanted, fit: Callable[[Wanted], Model]) -> int:
@@ -135,34 +155,3 @@ def _imputation_rank(dataset: Dataset, wanted: Wanted, fit: Callable[[Wanted], M
         return min(fit(wanted).n_components, most)
     shares = fit(Wanted()).explained_variance_ratio
     return min(max(int(np.count_nonzero(shares > 1 / len(shares))), 1), most)
-
-
-def _shrinkage(model: Model, rows: int) -> Array:
-    """(λ − σ²) / λ for all but the last component, where σ² estimates the noise."""
-    n, p = max(model.total_weight, rows), model.n_features
-    rank = model.n_components - 1
-    shares = model.explained_variance_ratio
-    discarded = model.relative_error + shares[rank]
-    noise = min(n * p / min(p, n - 1) * discarded / ((n - 1 - rank) * (p - rank)), shares[rank])
-    return np.asarray((shares[:rank] - noise) / np.maximum(shares[:rank], 1e-300))
-
-
-def _fixed_point(step: Callable[[Array], Array], size: int) -> tuple[Array, int]:
-    """Iterate from zero with Anderson's acceleration, which starts afresh when it overshoots."""
-    point, last = np.zeros(size), np.inf
-    images: list[Array] = []
-    changes: list[Array] = []
-    for iteration in range(1, MAX_ITERATIONS + 1):
-        image = step(point)
-        change = image - point
-        if np.abs(change).max() <= _TOLERANCE:
-            return image, iteration
-        kept = _HISTORY if (length := float(np.linalg.norm(change))) < last else 1
-        images, changes, last = [*images, image][-kept:], [*changes, change][-kept:], length
-        turns = np.diff(changes, axis=0)
-        mix = np.linalg.lstsq(turns @ turns.T, turns @ change, rcond=1e-12)[0]
-        point = image - mix @ np.diff(images, axis=0)
-    raise ConvergenceError(
-        f"The imputed values still moved by {np.abs(change).max():.1e} of a standard deviation "
-        f"after {MAX_ITERATIONS:,} iterations. Use fewer components, or drop the emptiest columns."
-    )

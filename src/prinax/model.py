@@ -12,7 +12,7 @@ from prinax.arrays import Array
 from prinax.dataset import Dataset, Placement
 from prinax.display import VarianceTable
 from prinax.errors import InputError
-from prinax.gaps import with_filled_gaps, without_gappy_rows
+from prinax.gaps import with_filled_gaps, with_scorable_rows, without_gappy_rows
 from prinax.info import FitInfo
 from prinax.labelled import Table
 from prinax.options import check_choice, parse_wanted
@@ -94,6 +94,12 @@ class Model:
     @property
     def n_features(self) -> int:
         return int(self.components.shape[1])
+
+    @property
+    def effective_rows(self) -> float:
+        """How many rows the fit rests on. Weights are counts, unless they look like shares."""
+        weight = self.total_weight
+        return weight if weight > 1 and weight == round(weight) else max(weight, self.n_samples)
 
     @cached_property
     def component_names(self) -> tuple[str, ...]:
@@ -190,12 +196,14 @@ class Model:
         ----------
         missing
             "error", "drop", or "impute" to score a row from the cells that it has. By default a
-            model that was fitted with imputation imputes, and any other refuses a gap.
+            model that was fitted with imputation imputes, and any other refuses a gap. A row
+            with no values has nothing to impute from, and scores NaN.
         **reading
             The options of `prinax.read`.
         """
-        prepare = partial(self.prepare, missing=missing, **reading)
-        return map_rows(data, prepare, self.codec.encode, self.component_names, _GAP_REMEDY)
+        prepare = partial(self._every_row, missing=missing, reading=reading)
+        encode = partial(self.codec.encode, allows_empty=self._imputes(missing))
+        return map_rows(data, prepare, encode, self.component_names, _GAP_REMEDY)
 
     def inverse_transform(self, scores: Any) -> Any:
         """Decode scores into rows in the original units, n x p."""
@@ -206,14 +214,31 @@ class Model:
         """Each row's squared distance to its reconstruction. The options are `transform`'s."""
 
         def errors(rows: Source) -> Any:
-            return self.codec.distances(rows, self.whitening)[:, 1]
+            gains = self.whitening if self.whiten else np.ones(self.n_components)
+            return self.codec.distances(rows, gains, self._imputes(missing))[:, 1]
 
-        prepare = partial(self.prepare, missing=missing, **reading)
+        prepare = partial(self._every_row, missing=missing, reading=reading)
         return map_rows(data, prepare, errors, None, _GAP_REMEDY)
 
     def prepare(self, data: Any, missing: str | None = None, **reading: Any) -> Dataset:
-        """The data with exactly the model's columns, and its gaps dealt with as `missing` says."""
+        """The data with exactly the model's columns, and its gaps dealt with as `missing` says.
+
+        Imputing leaves out the rows that have no values, and notes which they are.
+        """
+        dataset = self._every_row(data, "error", reading)
+        source = dataset.source
+        if self._imputes(missing) and source.dtype.kind == "f" and not source.sparse:
+            dataset = with_scorable_rows(dataset)
+        return self._with_gaps_settled(dataset, missing)
+
+    def _every_row(self, data: Any, missing: str | None, reading: dict[str, Any]) -> Dataset:
         dataset = with_columns(data, self.feature_names, self.n_features, reading, self.placement)
+        return self._with_gaps_settled(dataset, missing)
+
+    def _imputes(self, missing: str | None) -> bool:
+        return missing == "impute" or (missing is None and self.shrinkage is not None)
+
+    def _with_gaps_settled(self, dataset: Dataset, missing: str | None) -> Dataset:
         if missing is None and (self.shrinkage is None or dataset.source.sparse):
             return dataset
         check_choice("missing", missing or "impute", ("error", "drop", "impute"))
@@ -221,7 +246,7 @@ class Model:
             return without_gappy_rows(dataset)
         if missing == "error" or dataset.source.dtype.kind != "f":
             return dataset
-        return with_filled_gaps(dataset, self.columns, self.components.T, self._gap_shrinkage())
+        return with_filled_gaps(dataset, self.columns, self.components.T, self.gap_shrinkage())
 
     def truncate(self, n_components: int | float) -> "Model":
         """The model with only its first components: a count, or a share of the variance."""
@@ -310,7 +335,8 @@ class Model:
         norms = np.append(self.singular_values, self.residual_norm)
         return np.hypot.accumulate(norms[::-1])[::-1]
 
-    def _gap_shrinkage(self) -> Array:
+    def gap_shrinkage(self) -> Array:
+        """The share of each component that goes into the imputed values of a new row."""
         if self.shrinkage is not None:
             return np.minimum(self.shrinkage, 1 - 1e-10)
         shares, left = self.explained_variance_ratio, self.n_features - self.n_components

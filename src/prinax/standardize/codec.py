@@ -30,7 +30,8 @@ class Codec:
         self._multipliers: dict[tuple[DType, bool, bool], RowFunction] = {}
         self._decoders: dict[DType, tuple[Array, Array]] = {}
 
-    def encode(self, source: Source) -> Any:
+    def encode(self, source: Source, allows_empty: bool = False) -> Any:
+        """With `allows_empty`, a row with no values scores NaN. Any other gap is refused."""
         count, dtype = self.axes.shape[1], result_dtype(source.dtype)
         if (values := small_values(source, self._small_entries)) is not None:
             with np.errstate(all="ignore"):
@@ -52,7 +53,7 @@ class Codec:
             scores = multiply(span, block)
             # A NaN or an infinity anywhere in a row reaches every one of its scores.
             if len(scores.T.rows(slice(0, min(count, 1))).non_finite()[0]):
-                _require_finite(span, block)
+                _require_finite(span, block, allows_empty)
             return scores
 
         return source.stack(checked, count, dtype, _cut(source, dtype, count))
@@ -71,16 +72,21 @@ class Codec:
         is_small = scores.shape[0] * width <= _ONE_BLOCK_ENTRIES
         return scores.stack(rebuild, width, dtype, Cut(_ONE_BLOCK_ENTRIES if is_small else rows))
 
-    def distances(self, source: Source, whitening: Array) -> Any:
-        """Three columns: the squared distance to the mean, Q, and T² under these gains."""
+    def distances(self, source: Source, whitening: Array, allows_empty: bool = False) -> Any:
+        """Three columns: the squared distance to the mean, Q, and T² under these gains.
+
+        What lies along an axis whose gain is 0 counts in Q.
+        """
         axes = self.axes.astype(FLOAT64, copy=False)
+        if not whitening.all():
+            axes, whitening = axes[:, whitening > 0], whitening[whitening > 0]
         measure = View(source, self.columns).distance_measure(axes, whitening)
 
         @quiet
         def checked(span: slice, block: Block) -> Filled:
             squares = measure(span, block)
             if not np.isfinite(squares.values).all():
-                _require_finite(span, block)
+                _require_finite(span, block, allows_empty)
             return squares
 
         return source.stack(checked, 3, FLOAT64, _cut(source, FLOAT64, self.axes.shape[1]))
@@ -111,7 +117,10 @@ def _cut(source: Source, dtype: DType, count: int) -> Cut:
     return Cut(rows) if is_large else Cut(rows, workers=1)
 
 
-def _require_finite(span: slice, block: Block) -> None:
+def _require_finite(span: slice, block: Block, allows_empty: bool = False) -> None:
     rows, columns, values = block.non_finite()
+    if allows_empty:
+        is_fault = np.bincount(rows, np.isnan(values))[rows] < block.shape[1]
+        rows, columns, values = rows[is_fault], columns[is_fault], values[is_fault]
     if len(rows):
         raise NonFiniteError(span.start + int(rows[0]), int(columns[0]), float(values[0]), None)
