@@ -193,3 +193,43 @@ def test_rotating_degenerate_models():
     three = (random.normal(size=(40, 6)) @ random.normal(size=(6, 6)))[:3]
     matrix = prinax.varimax(prinax.fit(three, 2, scale=True)).matrix
     assert_allclose(matrix.T @ matrix, np.eye(2), atol=1e-12)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize(
+    ("n", "p", "k", "rank"), [(20, 10, 5, 2), (20, 50, 5, 2), (40, 30, 8, 3), (20, 300, 3, 0)]
+)
+def test_one_new_row_in_twenty_exceeds_the_limits_of_a_small_model(n, p, k, rank, scale):
+    random, rates = np.random.default_rng(1), []
+    for _ in range(50):
+        signal = random.standard_normal((n + 200, rank)) @ random.standard_normal((rank, p))
+        data = 2 * signal + random.standard_normal((n + 200, p))
+        analysis = prinax.analyze(prinax.fit(data[:n], k, scale=scale), data[n:])
+        rates.append((analysis.distances.values > analysis.limits).mean(axis=0))
+    assert_allclose(np.mean(rates, axis=0), 0.05, atol=0.02)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.parametrize("options", [{}, {"scale": True}, {"whiten": True}, {"n_components": 4}])
+def test_a_row_that_breaks_a_constant_or_an_exact_sum_is_odd(options, dtype):
+    free = falling(300, 3)
+    data = np.column_stack([free, free.sum(axis=1), np.full(300, 7)]).astype(dtype)
+    model, new = prinax.fit(data[:200], **options), data[200:].copy()
+    new[0, 4] += 0.5
+    new[1, 3] += 0.5
+    for rows in (new, new.astype("f4")):
+        analysis = prinax.analyze(model, rows)
+        assert np.flatnonzero(analysis.distances["Q"] > analysis.limits.q).tolist() == [0, 1]
+        assert analysis.distances["Q"][0] == pytest.approx(0.25, rel=1e-4)
+        assert analysis.explain(0).q.values[0, 4] == pytest.approx(1, abs=1e-4)
+    rebuilt = model.inverse_transform(model.transform(new))
+    errors = np.square((new - rebuilt) / model.scale).sum(axis=1)
+    assert_allclose(model.row_errors(new), errors, atol=1e-5)
+
+
+def test_rows_of_weight_zero_change_no_limit_and_no_rule():
+    data, weights = falling(200, 30), (np.arange(200) < 20).astype(float)
+    found, expected = prinax.fit(data, 3, sample_weight=weights), prinax.fit(data[:20], 3)
+    assert_allclose(prinax.analyze(found).limits, prinax.analyze(expected).limits)
+    found, expected = prinax.choose_k(data, sample_weight=weights), prinax.choose_k(data[:20])
+    assert found.counts == expected.counts

@@ -66,12 +66,16 @@ def _shares(model: Model) -> Array:
     """The spectrum, without the zeros that centring and constant columns put at its end."""
     width = model.n_features - len(model.info.constant_columns) * model.centered
     shares = np.sort(model.explained_variance_ratio * model.resolved)[::-1]
-    return shares[: max(min(model.n_samples - model.centered, width), 1)]
+    return shares[: max(min(_distinct_rows(model) - model.centered, width), 1)]
 
 
 def _effective_rows(model: Model) -> int:
-    """Weights that add up to less than the rows are shares, not counts."""
-    return round(max(model.total_weight, model.n_samples))
+    return round(model.effective_rows)
+
+
+def _distinct_rows(model: Model) -> int:
+    """At most this many rows have a weight above zero."""
+    return min(model.n_samples, _effective_rows(model))
 
 
 def _kaiser(model: Model, _dataset: Dataset) -> int:
@@ -87,7 +91,7 @@ def _gavish_donoho(model: Model, _dataset: Dataset) -> int:
 
 
 def _minka(model: Model, _dataset: Dataset) -> int:
-    if model.n_samples < model.n_features:
+    if _distinct_rows(model) < model.n_features:
         raise InputError("The mle rule needs at least as many rows as columns. Use another rule.")
     return minka(_shares(model), _effective_rows(model))
 
@@ -127,7 +131,7 @@ def _cross_validation(model: Model, dataset: Dataset) -> int:
     """
     folds = _fold_crosses(model, dataset)
     axes, total = model.components.T.astype(float), folds.sum(axis=0)
-    trained_rows = model.n_samples - -(-model.n_samples // _FOLDS) - 1
+    trained_rows = _distinct_rows(model) * (_FOLDS - 1) // _FOLDS - 1
     most = max(min(len(_shares(model)) - 1, trained_rows, _MOST_VALIDATED), 0)
     errors = np.zeros(most + 1)
     for held in folds:

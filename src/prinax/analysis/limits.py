@@ -1,10 +1,19 @@
 """How large T² and Q get for ordinary rows, from a model alone."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
+from prinax.analysis.left_out import left_out_distances
+from prinax.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
 from prinax.errors import InputError
 from prinax.model import Model
+
+_SIMULATED_LEVELS = (0.8, 0.98)  # beyond the second, draws are too few to give a quantile
+_SIMULATION_ERROR = 0.05
 
 
 class Limits(NamedTuple):
@@ -12,41 +21,115 @@ class Limits(NamedTuple):
     q: float
 
 
-def limits(model: Model, level: float, fitted: bool) -> Limits:
-    """Gaussian rows stay below each limit with probability `level`. Infinity means no test."""
+def limits(model: Model, level: float, fitted: bool, dtype: DType = FLOAT64) -> Limits:
+    """Gaussian rows stay below each limit with probability `level`. Infinity means no test.
+
+    `dtype` is that of the rows, whose rounding is no reason to call them odd.
+    """
     if not 0 < level < 1:
         raise InputError(f"level={level!r} must be between 0 and 1, such as 0.95.")
-    n = max(model.total_weight, model.n_samples)
     k = int(model.resolved.sum())
-    if n - k <= 1:
+    if _degrees(model) <= k:
         return Limits(math.inf, math.inf)
-    return Limits(_t2_limit(model, n, k, level, fitted), _q_limit(model, n, k, level, fitted))
+    t2 = _textbook_t2(model, fitted, level)
+    if k == model.n_features:
+        return Limits(t2, math.inf)
+    rounding = _rounding(model, dtype)
+    left = model.relative_error + float(model.explained_variance_ratio[~model.resolved].sum())
+    if left < 1e-24 or not model.resolved.all() or _discarded(model) < 1:
+        # The fitted rows lie in the components' span, so any row that leaves it is odd.
+        axes_error = 1e-10 if model.components.dtype == FLOAT32 else 1e-16
+        return Limits(t2, max(rounding, max(axes_error, 30 * left) * model.total_variance))
+    t2, q = (t2, _fitted_q(model, level)) if fitted else _new_row_limits(model, level)
+    return Limits(t2, max(q, rounding))
 
 
-def _t2_limit(model: Model, n: float, k: int, level: float, fitted: bool) -> float:
-    """A fitted row helped to make the model, so it follows a Beta law; a new row follows F."""
+def _degrees(model: Model) -> float:
+    return model.effective_rows - model.centered
+
+
+def _discarded(model: Model) -> int:
+    """The directions beyond the components in which the columns can vary."""
+    return int(np.count_nonzero(model.columns.spread)) - model.n_components
+
+
+def _rounding(model: Model, dtype: DType) -> float:
+    """The Q that rounding the rows or the axes can give by itself."""
+    columns = model.columns
+    epsilon = max(
+        float(np.finfo(result_dtype(each)).eps) for each in (dtype, model.components.dtype)
+    )
+    errors = 4 * epsilon * np.hypot(columns.mean, columns.spread) / columns.scale
+    with np.errstate(over="ignore", under="ignore"):
+        return float(np.square(errors).sum())
+
+
+def _t2_unit(model: Model, fitted: bool) -> float:
+    """The variances' divisor, and the mean's error: towards a fitted row, away from a new one."""
+    n = model.effective_rows
+    return (1 - model.ddof / model.total_weight) * (n + model.centered * (-1 if fitted else 1))
+
+
+def _textbook_t2(model: Model, fitted: bool, level: float) -> float:
+    """A fitted row follows a Beta law. A new row follows F, if the components stand out clearly."""
     from scipy.special import betaincinv, fdtri
 
-    divisor = n * (1 - model.ddof / model.total_weight)
+    k, degrees, unit = int(model.resolved.sum()), _degrees(model), _t2_unit(model, fitted)
     if fitted:
-        return float(divisor * (n - 1) / n * betaincinv(k / 2, (n - k - 1) / 2, level))
-    return float(divisor * k * (n + 1) / (n * (n - k)) * fdtri(k, n - k, level))
+        return float(unit * betaincinv(k / 2, (degrees - k) / 2, level))
+    return float(unit * k / (degrees - k + 1) * fdtri(k, degrees - k + 1, level))
 
 
-def _q_limit(model: Model, n: float, k: int, level: float, fitted: bool) -> float:
+def _fitted_q(model: Model, level: float) -> float:
     """Box's scaled χ², which unlike Jackson and Mudholkar's limit holds for any spectrum."""
     from scipy.special import chdtri
 
-    spare, degrees = model.n_features - k, n - 1 - k
-    if not spare:
-        return math.inf
-    if model.relative_error < 1e-24:  # the fitted rows lie in the plane, to within rounding
-        return 1e-16 * model.total_variance
-    # A sample spectrum is more uneven than the true one, by about 1 / degrees.
-    seen = 1 / model.residual_dimensions
-    unevenness = (degrees * seen - 1) / max(degrees + 1 - 2 * seen, 1)
-    dimensions = 1 / (max(unevenness, 1 / spare) + k / n**2)
-    mean = model.reconstruction_error
-    if not fitted:  # the axes lean towards the fitted rows, and away from new ones
-        mean *= (n + 1) / degrees * (n - 2) / max(degrees - 1, 1)
-    return float(mean / dimensions * chdtri(dimensions, 1 - level))
+    k, seen = model.n_components, 1 / model.residual_dimensions
+    spare = _degrees(model) - k
+    # A sample spectrum is more uneven than the true one, by about 1 / spare.
+    unevenness = (spare * seen - 1) / max(spare + 1 - 2 * seen, 1)
+    dimensions = 1 / (max(unevenness, 1 / _discarded(model)) + k / model.effective_rows**2)
+    return float(model.reconstruction_error / dimensions * chdtri(dimensions, 1 - level))
+
+
+def _new_row_limits(model: Model, level: float) -> Limits:
+    """The axes lean towards the fitted rows, so a new row has less within them, and more beyond."""
+    from scipy.special import fdtri
+
+    n, degrees = model.effective_rows, _degrees(model)
+    spare, dimensions = degrees - model.n_components, model.residual_dimensions
+    seen, with_row = (min(_discarded(model), math.ceil(spare) + extra) for extra in (0, 1))
+    kept = model.explained_variance_ratio.astype(float) / model.relative_error * seen / with_row
+    # In a wide table one more row adds an eigenvalue, and spreads them all a little more.
+    unevenness = (seen / dimensions - 1) * with_row / seen
+    t2s, qs, clear = left_out_distances(kept, with_row / (1 + unevenness), with_row, degrees + 1)
+    if model.scaled and degrees > 2:
+        # A column whose spread came out small by chance is magnified in new rows, as in a t law.
+        # That also lengthens the tails, by powers that were found by simulation.
+        typical = float(np.median(qs))
+        inflation = degrees / (degrees - 2 * _own_share(model, typical))
+        t2s, qs = t2s * inflation**2, typical * inflation * (qs / typical) ** inflation
+    textbook = partial(_textbook_t2, model, False)
+    # The clear draws follow the textbook's law, so the ratio is free of most of the draws' luck.
+    ratio = _quantile(t2s, level, textbook) / _quantile(clear, level, textbook)
+    t2 = textbook(level) * (1 if abs(ratio - 1) < _SIMULATION_ERROR else ratio)
+    q = _quantile(qs, level, partial(fdtri, dimensions, dimensions * spare))
+    return Limits(t2, q * (n + model.centered) * model.reconstruction_error)
+
+
+def _own_share(model: Model, typical_q: float) -> float:
+    """The share of a column's variance that is its own, in the columns that make up Q."""
+    norms = model.columns.spread / model.scale * model.total_weight**0.5
+    shown = np.square(model.components.T * model.singular_values).sum(axis=1)
+    left = np.maximum(np.square(norms) - shown, 1e-300)[norms > 0]
+    fitted = np.average(left / np.square(norms[norms > 0]), weights=left)
+    return min(float(fitted) * typical_q * _degrees(model), 1)
+
+
+def _quantile(draws: Array, level: float, law: Callable[[float], float]) -> float:
+    """That of the draws, whose far tail is taken to have the shape of `law`."""
+    low, high = _SIMULATED_LEVELS
+    if level <= high:
+        return float(np.quantile(draws, level))
+    start, end = np.quantile(draws, _SIMULATED_LEVELS)
+    return float(end + (end - start) * (law(level) - law(high)) / (law(high) - law(low)))

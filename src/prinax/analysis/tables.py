@@ -8,7 +8,7 @@ import numpy as np
 
 from prinax.analysis.labels import as_floats, grouped
 from prinax.analysis.limits import Limits, limits
-from prinax.arrays import Array, quiet
+from prinax.arrays import FLOAT64, Array, quiet
 from prinax.dataset import Dataset
 from prinax.errors import InputError
 from prinax.labelled import Table
@@ -154,7 +154,8 @@ class Analysis:
 
     @cached_property
     def limits(self) -> Limits:
-        return limits(self.model, self.level, self.fitted)
+        dtype = FLOAT64 if self._rows is None else self._rows.source.dtype
+        return limits(self.model, self.level, self.fitted, dtype)
 
     @cached_property
     def oddness(self) -> Array:
@@ -176,7 +177,7 @@ class Analysis:
         standardized = np.vstack([view.explicit(slice(row, row + 1)) for row in positions])
         scores = standardized @ model.components.T
         t2 = standardized * (scores * model.whitening * model.whitening @ model.components)
-        q = np.square(standardized - scores @ model.components)
+        q = np.square(standardized - scores * model.resolved @ model.components)
         ids = [self._ids[row] for row in positions]
         shares = (np.nan_to_num(part / part.sum(axis=1, keepdims=True)) for part in (t2, q))
         tables = (Table(share, ids, model.variable_names, self.rows.id_name) for share in shares)
@@ -209,7 +210,7 @@ class Analysis:
         name, values = self.rows.label(label)
         groups, members = grouped(values)
         weights, scores = self._weights, self.scores.values
-        weights = weights * max(len(weights) / weights.sum(), 1)
+        weights = weights * max(np.count_nonzero(weights) / weights.sum(), 1)
         sizes, total = np.bincount(members, weights)[:, None], weights.sum()
         sums = np.column_stack([np.bincount(members, weights * score) for score in scores.T])
         centres, mean = sums / sizes, sums.sum(axis=0) / total

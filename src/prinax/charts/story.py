@@ -112,7 +112,7 @@ def _odd_row(analysis: Analysis, row: int) -> str:
     name = rows.place(row).capitalize() if rows.ids is None else table.index[row]
     kind = int(np.argmax(table.values[row] / analysis.limits))
     how = ("lies far out along the components", "does not follow the components")[kind]
-    excess = f"{('T²', 'Q')[kind]} is {analysis.oddness[row]:.1f} times the limit"
+    excess = f"{('T²', 'Q')[kind]} is {analysis.oddness[row]:,.1f} times the limit"
     shares = analysis.explain(row)[kind].values[0]
     largest = [column for column in np.argsort(-shares)[:2] if shares[column] >= 0.05]
     causes = " and ".join(f"{variables[column]} ({shares[column]:.0%})" for column in largest)
