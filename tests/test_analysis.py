@@ -233,3 +233,14 @@ def test_rows_of_weight_zero_change_no_limit_and_no_rule():
     assert_allclose(prinax.analyze(found).limits, prinax.analyze(expected).limits)
     found, expected = prinax.choose_k(data, sample_weight=weights), prinax.choose_k(data[:20])
     assert found.counts == expected.counts
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_transform_says_when_a_batch_breaks_an_exact_sum(command, dtype):
+    free = falling(300, 3) + 1000
+    data = np.column_stack([free, free.sum(axis=1)])
+    prinax.fit(data[:200]).save("m.npz")
+    for shift in (0, 1):
+        np.save("batch.npy", (data[200:] + np.array([0, 0, 0, shift])).astype(dtype))
+        said = command("transform", "m.npz", "batch.npy", "-o", "s.npy").err
+        assert ("does not fit the model" in said) == bool(shift)

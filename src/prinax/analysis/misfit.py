@@ -21,7 +21,7 @@ def misfit_note(model: Model, rows: Dataset) -> str | None:
     # The limit needs SciPy, so it is worked out only where the fitted rows' mean Q is far exceeded.
     if np.mean(errors > _FAR * max(model.reconstruction_error, rounding)) < _SHARE:
         return None
-    limit = max(limits(model, 0.95, fitted=False).q, rounding)
+    limit = max(limits(model, 0.95, False, rows.source.dtype).q, rounding)
     far = errors[errors > _FAR * limit]
     if len(far) < _SHARE * len(errors):
         return None
@@ -38,7 +38,12 @@ def _sampled_errors(model: Model, rows: Dataset) -> Array:
     length = rows.source.exact_length()
     run = min(_RUN_ROWS, rows.source.rows_holding(_RUN_ENTRIES))
     if length <= _RUNS * run:
-        return np.asarray(model.row_errors(rows, missing="error"))
+        return _q(model, rows)
     starts = np.linspace(0, length - run, _RUNS).astype(int).tolist()
     samples = (rows.take_rows(slice(start, start + run)) for start in starts)
-    return np.concatenate([model.row_errors(sample, missing="error") for sample in samples])
+    return np.concatenate([_q(model, sample) for sample in samples])
+
+
+def _q(model: Model, rows: Dataset) -> Array:
+    """Unlike `row_errors`, this counts what lies along components that have no variance."""
+    return rows.source.fetch(model.codec.distances(rows.source, model.whitening))[:, 1]
