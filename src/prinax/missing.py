@@ -32,6 +32,8 @@ class Imputed(Dataset):
 def require_room_to_impute(dataset: Dataset, wanted: Wanted, memory: int | str | None) -> None:
     """Refuse a job that is too large, before even the gaps' places are kept."""
     source = dataset.source
+    if source.sparse or not source.is_local:  # any gap in these is refused for another cause
+        return
     for_scores = 24 * source.shape[0] * (min(wanted.count or 2, source.shape[1]) + 1)
     at_worst = for_scores + _BYTES_PER_GAP * source.entries
     if at_worst > memory_limit(memory, at_worst) and (count := count_gaps(source)):
