@@ -5,6 +5,7 @@ import gzip
 import lzma
 import os
 import pickle
+import threading
 
 import anndata
 import h5py
@@ -18,6 +19,7 @@ from scipy import io, sparse
 
 import prinax
 from prinax import InputError
+from prinax.sources.base import Cut
 
 NAN = np.nan
 COUNTS = np.random.default_rng(0).poisson(2, (40, 7)).astype(float)
@@ -279,6 +281,52 @@ def test_a_file_that_changes_in_use(tmp_path, kind, is_cut):
     assert_array_equal(window.dense(), LARGE)
     with pytest.raises(InputError, match="changed or was cut short"):
         prinax.fit(dataset)
+
+
+@pytest.fixture
+def long_npy(tmp_path, small_windows):
+    np.save(path := tmp_path / "a.npy", np.tile(LARGE, (200, 1)))
+    os.utime(path, (0, 0))
+    return path
+
+
+def pass_beside(path, writer):
+    """The sum of a pass, during whose first block another thread runs `writer`."""
+    thread = threading.Thread(target=writer)
+
+    def add(blocks):
+        total = 0
+        for span, block in blocks:
+            if span.start == 0:
+                thread.start()
+            thread.join(0.05)
+            total += block.dense().sum()
+        return total
+
+    try:
+        return prinax.read(path).source.reduce(add, np.add, Cut(rows=6000, workers=1))
+    finally:
+        thread.join()
+
+
+def test_a_file_that_is_cut_while_a_block_is_in_use(long_npy):
+    with pytest.raises(InputError, match="changed or was cut short"):
+        pass_beside(long_npy, lambda: os.truncate(long_npy, 0))
+
+
+def test_a_writer_that_changes_nothing_does_no_harm(long_npy):
+    total = pass_beside(long_npy, lambda: long_npy.open("r+b").close())
+    assert total == pytest.approx(200 * LARGE.sum())
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no leases")
+def test_a_failed_pass_does_not_hold_up_writers(long_npy):
+    def fail(blocks):
+        raise ValueError(next(blocks))
+
+    with pytest.raises(ValueError, match="slice") as _kept_with_its_block:
+        prinax.read(long_npy).source.reduce(fail, np.add, Cut(rows=100))
+    os.close(os.open(long_npy, os.O_WRONLY | os.O_NONBLOCK))  # raises if it would have to wait
 
 
 @pytest.mark.usefixtures("small_windows")

@@ -1,24 +1,25 @@
 """An array in a file, read a window at a time so that little of it is ever resident.
 
-Windows are copied and not mapped: touching the map of a file that was cut short kills the process.
-They are small, so that the copy is still in the processor's cache when it is used.
+A pass maps its windows while a lease keeps the file whole. Every other window is a copy.
 """
 
 import os
 import sys
 import threading
 import weakref
+from collections.abc import Callable
 from typing import IO
 
 import numpy as np
 
 from prinax.arrays import Array, DType, spans
 from prinax.blocks.dense import DenseBlock
-from prinax.sources.base import Source
+from prinax.sources.base import Blocks, Cut, Source, T
+from prinax.sources.lease import Lease
 from prinax.sources.stamp import Stamp, changed
 
 _WINDOW_BYTES = 2**19
-_WINDOWS_PER_BAND_OF_COLUMNS = 64
+_WINDOWS_PER_MAP, _WINDOWS_PER_BAND_OF_COLUMNS = 32, 64
 _SKIPPED_BYTES = 2**14  # skipping less than this of a row saves less than the call costs
 _CACHED_BYTES_PER_SECOND, _DISK_BYTES_PER_SECOND = 20e9, 1e9
 
@@ -59,6 +60,17 @@ class FileSource(Source):
         self.stamp.check()
         return DenseBlock(values)
 
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: Cut) -> T:
+        if self.shape[0] <= cut.rows:  # the only block may outlive the pass
+            return super().reduce(work, merge, cut)
+        lease = Lease(self.file)
+        try:
+            if not lease.is_held:
+                return super().reduce(work, merge, cut)
+            return _LeasedRows(self, lease).reduce(work, merge, cut)
+        finally:
+            lease.release()
+
     def read_columns(self, columns: slice) -> Array:
         values = np.empty((self.shape[0], columns.stop - columns.start), self.dtype)
         if self.row_bytes - values[0].nbytes < _SKIPPED_BYTES:
@@ -80,6 +92,25 @@ class FileSource(Source):
 
     def transposed(self) -> Source:
         return _FileColumns(self)
+
+
+class _LeasedRows(Source):
+    """The rows for one pass. Mapping them saves a copy, which is a sixth of a typical fit."""
+
+    def __init__(self, rows: FileSource, lease: Lease) -> None:
+        self.rows, self.lease, self.shape, self.dtype = rows, lease, rows.shape, rows.dtype
+        self.granule = self.rows_holding(_WINDOWS_PER_MAP * _WINDOW_BYTES // rows.dtype.itemsize)
+
+    def read(self, span: slice) -> DenseBlock:
+        rows = self.rows
+        start = rows.offset + span.start * rows.row_bytes
+        size = (span.stop - span.start) * rows.row_bytes
+        rows.stamp.check()  # it may have changed before the lease began
+        if hasattr(os, "posix_fadvise"):  # the disk reads on while we compute
+            os.posix_fadvise(rows.file.fileno(), start, 2 * size, os.POSIX_FADV_WILLNEED)
+        if (window := self.lease.window(start, size)) is None:
+            return rows.read(span)
+        return DenseBlock(np.frombuffer(window, self.dtype).reshape(-1, self.shape[1]))
 
 
 class _FileColumns(Source):
