@@ -90,11 +90,22 @@ def test_the_pass_that_finds_gaps_is_counted(has_gap):
     assert prinax.fit(values, 4, missing="drop").info.passes == 2
 
 
-def test_a_container_limits_the_default_budget(tmp_path, monkeypatch):
-    (tmp_path / "unlimited").write_text("max\n")
-    (tmp_path / "limit").write_text(f"{300 * 10**6}\n")
-    files = [tmp_path / name for name in ("absent", "unlimited", "limit")]
-    monkeypatch.setattr("prinax.memory._CONTAINER_LIMITS", files)
+@pytest.mark.parametrize(
+    ("group", "file"),
+    [
+        ("0::/", "memory.max"),
+        ("0::/system.slice/job_7/step_0", "system.slice/job_7/memory.max"),
+        ("0::/user.slice/run.scope", "user.slice/run.scope/memory.high"),
+        ("3:cpu:/\n7:memory:/slurm/job_7", "memory/slurm/job_7/memory.limit_in_bytes"),
+    ],
+)
+def test_the_own_control_group_limits_the_default_budget(group, file, tmp_path, monkeypatch):
+    (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / "memory.max").write_text("max\n")
+    (tmp_path / file).write_text(f"{300 * 10**6}\n")
+    (tmp_path / "cgroup").write_text(group + "\n")
+    monkeypatch.setattr("prinax.memory._OWN_GROUPS", tmp_path / "cgroup")
+    monkeypatch.setattr("prinax.memory._GROUP_ROOT", tmp_path)
     with pytest.raises(prinax.MemoryLimitError, match=r"2\d\d\.\d MB is available"):
         prinax.fit(sparse.eye_array(4000))
 

@@ -10,7 +10,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import prinax
-from prinax import progress
+from prinax import progress, threads
 from prinax.sources.memory import ArraySource
 
 DATA = np.random.default_rng(0).standard_normal((120_000, 20)) * np.arange(1, 21)
@@ -46,13 +46,22 @@ def test_concurrent_fits_agree_and_restore_blas():
 
 @pytest.mark.parametrize("limit", [1, 2])
 def test_the_users_thread_limit_is_honoured(limit):
-    threads = set()
+    used = set()
     with threadpool_limits(limit):
         allowed = min(blas_threads())
-        model = prinax.fit(prinax.Dataset(Watched(lambda _: threads.add(threading.get_ident()))), 3)
+        model = prinax.fit(prinax.Dataset(Watched(lambda _: used.add(threading.get_ident()))), 3)
         assert min(blas_threads()) == allowed
-    assert len(threads) == allowed
+    assert len(used) == allowed
     np.testing.assert_allclose(model.explained_variance, variances(), rtol=1e-12)
+
+
+@pytest.mark.parametrize("variable", ["OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"])
+def test_the_limit_is_honoured_where_no_blas_can_be_asked(variable, monkeypatch):
+    monkeypatch.setattr(threads._blas(), "lib_controllers", [])
+    monkeypatch.setenv(variable, "1,1")
+    used = set()
+    prinax.fit(prinax.Dataset(Watched(lambda _: used.add(threading.get_ident()))), 3)
+    assert len(used) == 1
 
 
 def fit_and_report(queue):
@@ -73,9 +82,9 @@ def test_a_process_forked_during_a_fit_can_fit():
     context.Process(target=fit_and_report, args=(queue,), daemon=True).start()
     forked.set()
     parent_fit.join()
-    found, threads = queue.get(timeout=60)
+    found, counts = queue.get(timeout=60)
     np.testing.assert_allclose(found, expected, rtol=1e-12)
-    assert threads == before
+    assert counts == before
 
 
 def test_ctrl_c_stops_the_pass_and_restores_blas():

@@ -1,15 +1,16 @@
 """How much memory a job may use."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from prinax.errors import MemoryLimitError
 from prinax.text import format_bytes, parse_bytes
 
 _SURELY_FREE = 200 * 10**6
-# A container's limit, under control groups of version 2 and 1. psutil sees only the host.
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_OWN_GROUPS, _GROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def memory_limit(memory: int | str | None, wanted: float = math.inf) -> int:
@@ -23,11 +24,31 @@ def memory_limit(memory: int | str | None, wanted: float = math.inf) -> int:
         return _SURELY_FREE
     import psutil
 
-    free = int(psutil.virtual_memory().available)
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):  # there is no such file, or it says "max"
-            free = min(free, int(Path(path).read_text()) - psutil.Process().memory_info().rss)
-    return max(free, _SURELY_FREE)
+    process = psutil.Process()
+    used = process.memory_info()
+    free = [psutil.virtual_memory().available, *(limit - used.rss for limit in _group_limits())]
+    if hasattr(process, "rlimit") and (addresses := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        free.append(addresses - used.vms)
+    return max(int(min(free)), _SURELY_FREE)
+
+
+def _group_limits() -> Iterator[int]:
+    """The limits that a container, Slurm or systemd set on this process. psutil sees only the host.
+
+    Each control group from the process's own up to the root may have one.
+    """
+    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
+        _number, controllers, group = line.split(":", 2)
+        if not controllers:  # version 2
+            root, names = _GROUP_ROOT, ["memory.max", "memory.high"]
+        elif "memory" in controllers.split(","):
+            root, names = _GROUP_ROOT / "memory", ["memory.limit_in_bytes"]
+        else:
+            continue
+        own = Path(group.lstrip("/"))
+        for folder, name in product([own, *own.parents], names):
+            with suppress(OSError, ValueError):  # there is no such file, or it says "max"
+                yield int((root / folder / name).read_text())
 
 
 def require_memory(needed: int, memory: int | str | None, what: str, remedy: str) -> None:

@@ -53,8 +53,17 @@ def thread_count() -> int:
     with _cores.settings:
         if _cores.limiter is not None:
             return _cores.threads
-        counts = (library.num_threads for library in _blas().lib_controllers)
-        return int(min(counts, default=os.cpu_count() or 1))
+        counts = [library.num_threads for library in _blas().lib_controllers]
+        return int(min(counts or _counts_from_environment()))
+
+
+def _counts_from_environment() -> Iterator[int]:
+    """The limits on threads, for a BLAS that cannot be asked, such as Apple's Accelerate."""
+    yield len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "BLIS_NUM", "VECLIB_MAXIMUM"):
+        outermost = os.environ.get(f"{library}_THREADS", "").partition(",")[0].strip()
+        if outermost.isdecimal() and int(outermost):
+            yield int(outermost)
 
 
 def own_threads(needed: bool) -> AbstractContextManager[object]:
