@@ -297,7 +297,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             self,
             X,
             reset=reset,
-            accept_sparse=("csr", "csc"),
+            accept_sparse=True,  # converting would trust indices that are yet to be checked
             ensure_all_finite=False,
             ensure_min_samples=least_rows,
         )

@@ -15,6 +15,7 @@ from prinax.limits import MDS_POINTS
 from prinax.memory import require_memory
 from prinax.options import check_choice
 from prinax.relatives.centring import DoubleCentred, Embedding, embed
+from prinax.sources.sparse import check_structure
 
 _KERNELS = ("linear", "poly", "polynomial", "rbf", "laplacian", "sigmoid", "cosine", "precomputed")
 _ACCEPTED = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
@@ -78,7 +79,7 @@ remove_zero_eig, copy_X
         """Find the components of X, which is the kernel matrix if `kernel` is "precomputed"."""
         self._check_parameters()
         copy = self.copy_X and self.kernel != "precomputed"
-        X = validate_data(self, X, copy=copy, ensure_min_samples=2, **_ACCEPTED)
+        X = validate_data(self, _sound(X), copy=copy, ensure_min_samples=2, **_ACCEPTED)
         size = X.shape[0]
         MDS_POINTS.check(size, "The data", "Fit on a sample, and transform the other rows.")
         if self.kernel == "precomputed":
@@ -108,7 +109,7 @@ remove_zero_eig, copy_X
     def transform(self, X: Any) -> Any:
         """The scores of new rows, or of their kernel values against the fitted rows."""
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **_ACCEPTED)
+        X = validate_data(self, _sound(X), reset=False, **_ACCEPTED)
         fitted = self._moved(self.X_fit_)
         scores = self._embedding.place(
             lambda span: self._entries(self._moved(X[span]), fitted, slice(None)), X.shape[0]
@@ -187,6 +188,12 @@ def _gaussian(first: Array, second: Array, gamma: float) -> Array:
     values -= gamma * np.einsum("ij,ij->i", second, second)
     values -= gamma * np.einsum("ij,ij->i", first, first)[:, None]
     return np.asarray(np.exp(values, out=values))
+
+
+def _sound(rows: Any) -> Any:
+    if sparse.issparse(rows):
+        check_structure(rows)
+    return rows
 
 
 def _check_kernel_matrix(matrix: Any) -> None:
