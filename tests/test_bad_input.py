@@ -25,6 +25,8 @@ def poked(value, shape=(30, 5)):
         (poked(np.nan, (40_000, 5)).astype("f4"), {"solver": "krylov"}, "row 7, column 3"),
         (sparse.csc_array(poked(np.inf)), {}, "row 7, column 3"),
         (poked(np.nan), {"sample_weight": np.arange(30) != 7}, "row 7, column 3"),
+        (poked(np.inf, (40_000, 90)), {"sample_weight": np.arange(40_000) > 30_000}, "row 7, col"),
+        (iter([poked(np.inf, (10**6, 5))]), {"sample_weight": np.arange(10**6) != 7}, "row 7, col"),
         (np.ma.masked_equal(poked(9), 9), {}, "row 7, column 3"),
         (DATA[:1], {}, "1 row, and variance needs at least 2"),
         (DATA[:0], {}, "0 rows"),

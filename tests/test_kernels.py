@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +17,8 @@ import prinax
 from prinax import costs
 from prinax.arrays import FLOAT64
 from prinax.blocks.dense import DenseBlock
+from prinax.kernels import native
+from prinax.kernels.processor import processor
 from prinax.kernels.sums import CompiledSums
 
 
@@ -28,7 +32,7 @@ def always_compiled():
 
 def sums_of(values, shift, weights=None, with_cross=True):
     sums = CompiledSums(len(shift), FLOAT64, values.itemsize == 1 and weights is None, with_cross)
-    sums.add(DenseBlock(values), shift, weights)
+    assert sums.add(DenseBlock(values), shift, weights)
     return sums.totals()
 
 
@@ -114,3 +118,96 @@ def test_a_later_process_needs_no_numba_and_survives_a_damaged_cache(tmp_path):
     damaged = next((tmp_path / "cache").glob("squares*"))
     damaged.write_bytes(damaged.read_bytes()[:-9])
     assert needs_numba()
+
+
+WITHOUT_KERNELS = """
+import os, pathlib, signal, sys, threading
+import numpy as np
+from scipy import sparse
+from prinax import costs, fit, plan
+from prinax.kernels import native
+from prinax.storage import cache
+
+cache._folders = lambda: [pathlib.Path(sys.argv[1])]
+costs._COMPILED_SUMS_ENTRIES = plan._COMPILED_SECONDS = 0
+data = np.random.default_rng(0).normal(size=(777, 149)) / np.arange(1, 150)
+exact = np.linalg.eigvalsh(np.cov(data.T))[::-1][:3]
+
+
+def check(*cases):
+    for storage, solver in cases or [
+        (np.asarray, "covariance"), (np.asarray, "krylov"), (sparse.csr_array, "krylov")
+    ]:
+        found = fit(storage(data), 3, solver=solver).explained_variance
+        assert np.allclose(found, exact, rtol=1e-9, atol=0)
+
+
+def while_compiling(action):
+    def watch(event, details):
+        if event == "import" and details[0] == "numba.core.types" and not started:
+            started.append(threading.Thread(target=action))
+            started[0].start()
+
+    started = []
+    sys.addaudithook(watch)
+    return started
+"""
+NO_EXECUTABLE_MEMORY = """
+from llvmlite import binding
+def refuse():
+    raise OSError("cannot allocate executable memory")
+binding.check_jit_execution = refuse
+check()
+"""
+INTERRUPTED = """
+while_compiling(lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
+try:
+    check((np.asarray, "covariance"))
+except KeyboardInterrupt:
+    check((np.asarray, "covariance"))
+else:
+    raise AssertionError("the interrupt was lost")
+"""
+FORKED = """
+def fork():
+    if not (child := os.fork()):
+        signal.alarm(60)
+        check((np.asarray, "covariance"))
+        os._exit(0)
+    statuses.append(os.waitpid(child, 0)[1])
+
+statuses, started = [], while_compiling(fork)
+check((np.asarray, "covariance"))
+started[0].join()
+assert statuses == [0]
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="forks, and signals a thread")
+@pytest.mark.parametrize(
+    ("script", "kernels_ran"),
+    [
+        ("os.environ['NUMBA_DISABLE_JIT'] = '1'; check()", False),
+        ("sys.modules['numba'] = None; check()", False),
+        ("sys.modules['llvmlite'] = None; check()", False),
+        (NO_EXECUTABLE_MEMORY, False),
+        (INTERRUPTED, True),
+        (FORKED, True),
+    ],
+    ids=["jit disabled", "no numba", "no llvmlite", "no executable memory", "ctrl-c", "fork"],
+)
+def test_a_fit_survives_trouble_with_the_compiler(script, kernels_ran, tmp_path):
+    ending = f"assert set(map(bool, native._entries.values())) == {{{kernels_ran}}}"
+    code = "\n".join([WITHOUT_KERNELS, script, ending])
+    subprocess.run([sys.executable, "-c", code, tmp_path], check=True, timeout=120)
+
+
+def test_each_system_and_numba_has_its_own_cache_key(monkeypatch):
+    keys = []
+    monkeypatch.setattr(native, "cached", lambda key, _make: keys.append(key) or 1 / 0)
+    here, version = processor(), Path(find_spec("numba").origin).with_name("_version.py")
+    for target in (here, here._replace(triple="x86_64-pc-windows-msvc")):
+        with pytest.raises(ZeroDivisionError):
+            native._load("squares", (), target)
+    assert len(set(keys)) == 2
+    assert version.read_bytes() in native._toolchain()[0]

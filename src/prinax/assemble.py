@@ -31,12 +31,13 @@ def assemble(
     noise = _storage_noise(components, statistics, stored)
     resolved = (values > errors) & (sigmas > 1e-13 * sigmas[0]) & (sigmas * statistics.unit > noise)
     resolved[0] = True
+    accuracy = float((errors[resolved] / values[resolved]).max() / 2)
     constant, names = np.flatnonzero(~statistics.varying).tolist(), dataset.names
     info = FitInfo(
         solver=solution.solver,
         reason=solution.reason,
         passes=passes,
-        accuracy=float((errors[resolved] / values[resolved]).max() / 2),
+        accuracy=max(accuracy, statistics.scale_rounding),
         residual=float(spectrum.residuals[:count].max() / values[0]),
         constant_columns=tuple(names[column] if names else column for column in constant),
         notes=dataset.notes,

@@ -7,6 +7,7 @@ constants so that the same call takes the same route everywhere.
 import math
 
 from prinax.arrays import FLOAT32, DType, line_width
+from prinax.kernels.processor import is_roomy
 from prinax.progress import Progress
 from prinax.sources.base import Cut, Source
 from prinax.threads import thread_count
@@ -16,6 +17,9 @@ DENSE_CROSS_DENSITY = 0.045
 
 #: The number of components to plan for when a share of the variance will decide it.
 TYPICAL_SHARE_COUNT = 24
+
+#: Loading LLVM takes most of this, so a smaller budget does without the compiled kernels.
+KERNEL_BYTES = 100 * 10**6
 
 _SMALL_ALLOWANCE = 200 * 10**6
 _FLOPS = 80e9  # float64; float32 runs at twice this
@@ -51,11 +55,11 @@ def shared_rows(source: Source, entries: int) -> int:
     return min(source.rows_holding(entries), -(-source.shape[0] // thread_count()))
 
 
-def compiles_sums(source: Source, with_cross: bool) -> bool:
+def compiles_sums(source: Source, with_cross: bool, allowance: int) -> bool:
     """Whether the first pass is quicker through the compiled kernels than through BLAS."""
     if source.sparse or source.strided or not source.is_local:
         return False
-    if source.entries < _COMPILED_SUMS_ENTRIES:
+    if source.entries < _COMPILED_SUMS_ENTRIES or allowance < KERNEL_BYTES:
         return False
     return not with_cross or _is_narrow(source.shape[1], source.dtype)
 
@@ -66,9 +70,7 @@ def _is_narrow(width: int, dtype: DType) -> bool:
         return width <= (1536 if dtype.itemsize == 1 else 128)
     if width > 1536:
         return False
-    from prinax.kernels.processor import is_roomy  # loads LLVM, so it is asked last
-
-    return width <= 640 or is_roomy()
+    return width <= 640 or is_roomy()  # which loads LLVM, so it is asked last
 
 
 def cross_cut(source: Source, dtype: DType, allowance: int, progress: Progress | None) -> Cut:
@@ -79,8 +81,8 @@ def cross_cut(source: Source, dtype: DType, allowance: int, progress: Progress |
     workers = workers if cross_seconds(source, dtype) > _THREADED_SECONDS else 1
     if source.sparse:
         return Cut(shared_rows(source, max(2**19, min(size * size, 2**21))), workers, progress)
-    if compiles_sums(source, with_cross=True):
-        return Cut(max(2**21 // size // 512, 1) * 512, workers, progress)
+    if compiles_sums(source, True, allowance):
+        return Cut(max(2**21 // size // 512, 1) * 512, workers, progress, compiled=True)
     if source.dtype.itemsize == 1:  # few enough rows to multiply bytes exactly in float32
         return Cut(1024 if size > 128 else 1536, workers, progress)
     affordable = max(allowance // (6 * size * dtype.itemsize), 256)

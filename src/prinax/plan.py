@@ -1,12 +1,12 @@
 """Choosing a route: a pure function of the data's shape, density and dtype, k, and memory."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prinax import costs
 from prinax.arrays import FLOAT32, FLOAT64, DType, line_width, result_dtype
 from prinax.errors import InputError, MemoryLimitError
-from prinax.solvers.covariance import eigensolve_seconds
+from prinax.solvers.covariance import MEASURED_SIZE, eigensolve_seconds
 from prinax.solvers.krylov import krylov_seconds, least_capacity
 from prinax.sources.base import Source
 from prinax.text import format_bytes
@@ -48,6 +48,8 @@ def make_plan(source: Source, count: int | None, solver: str, memory: int) -> Pl
         plan = Plan(route_for(solver, source, count), "requested")
     else:
         plan = _quickest(source, count, memory)
+    if memory < costs.KERNEL_BYTES:
+        plan = replace(plan, route=replace(plan.route, compiled=False))
     if plan.route.bytes <= memory:
         return plan
     wanted = "a share of the variance" if count is None else f"{count:,} components"
@@ -115,7 +117,10 @@ def route_for(solver: str, source: Source, count: int | None) -> Route:
 
 
 def _formed(solver: str, side: Source, by_columns: bool, count: int | None, dtype: DType) -> Route:
-    size, dtype = side.shape[1], FLOAT64 if side.sparse else dtype
+    size = side.shape[1]
+    # The small variances of narrow data would need a second pass, which costs more than float64.
+    if side.sparse or (size < MEASURED_SIZE and (count or size) > size // 4):
+        dtype = FLOAT64
     solving = eigensolve_seconds(size, count)
     seconds = costs.cross_seconds(side, dtype) + solving
     if by_columns:

@@ -8,7 +8,7 @@ import numpy as np
 from prinax.arrays import FLOAT32, FLOAT64, Array
 from prinax.errors import MemoryLimitError
 from prinax.plan import Plan, Route, route_for
-from prinax.solvers.covariance import covariance
+from prinax.solvers.covariance import covariance, remeasured
 from prinax.solvers.dual import completed, lift
 from prinax.solvers.krylov import krylov
 from prinax.solvers.operators import NormalOperator
@@ -19,25 +19,22 @@ from prinax.standardize.view import View
 from prinax.text import format_bytes
 
 _HEAVY_COLUMNS = 64
-_DROWNED = {FLOAT32: 1e-4, FLOAT64: 1e-9}
+# Below this share of the total, a remainder found by subtraction may have under two right digits.
+_DROWNED = {FLOAT32: 1e-3, FLOAT64: 1e-9}
 
 
 @dataclass(frozen=True)
 class Solution:
-    """`spectrum.vectors` holds axes, p x k. `leftover` is the sum of the other eigenvalues."""
+    """`spectrum.vectors` holds axes, p x k. The rest describes the other eigenvalues.
+
+    `leftover` is their sum, and `leftover_dimensions` is (Σλ)² / Σλ².
+    """
 
     spectrum: Spectrum
     leftover: float
+    leftover_dimensions: float
     solver: str
     reason: str
-
-    @property
-    def leftover_dimensions(self) -> float:
-        """(Σλ)² / Σλ² over the other eigenvalues."""
-        spectrum = self.spectrum
-        rest = np.maximum(spectrum.values[spectrum.vectors.shape[1] :], 0)
-        size = rest @ rest / rest.sum() if rest.any() else spectrum.discarded_size
-        return min(max(self.leftover / size, 1.0), len(spectrum.vectors)) if size else 1.0
 
 
 def solve(view: View, plan: Plan, target: Target, squares: Array, memory: int) -> Solution:
@@ -60,8 +57,10 @@ def solve(view: View, plan: Plan, target: Target, squares: Array, memory: int) -
     if route.by_columns:
         axes = lift(replace(oriented, slack=0), spectrum, target.rank)
         spectrum = replace(spectrum, vectors=axes)
-    leftover = _leftover(view, spectrum, target, squares)
-    return Solution(spectrum, leftover, route.solver, "; ".join([*reasons, *spectrum.notes]))
+    leftover, dimensions = _leftover(replace(view, dtype=oriented.dtype), spectrum, target, squares)
+    dimensions = min(max(dimensions, 1.0), len(spectrum.vectors))
+    reason = "; ".join([*reasons, *spectrum.notes])
+    return Solution(spectrum, leftover, dimensions, route.solver, reason)
 
 
 def padded(solution: Solution, count: int) -> Solution:
@@ -96,7 +95,9 @@ def _run(route: Route, view: View, target: Target, fallback: Route | None) -> Sp
     operator = NormalOperator(view, target.count or 1)
     if route.solver == "power":
         return power(operator, target)
-    return krylov(operator, target, fallback.seconds if fallback else math.inf)
+    spectrum = krylov(operator, target, fallback.seconds if fallback else math.inf)
+    is_settled = view.dtype == FLOAT32 or target.is_met_by(spectrum)
+    return spectrum if is_settled else remeasured(view, target, spectrum)
 
 
 def _more_careful(route: Route, failed: View, view: View, target: Target, memory: int) -> Route:
@@ -111,24 +112,36 @@ def _more_careful(route: Route, failed: View, view: View, target: Target, memory
     return careful
 
 
-def _leftover(view: View, spectrum: Spectrum, target: Target, squares: Array) -> float:
-    """The discarded sum of squares. As a difference, it can drown in the rounding of the total."""
-    axes = spectrum.vectors
-    count = axes.shape[1]
+def _leftover(
+    view: View, spectrum: Spectrum, target: Target, squares: Array
+) -> tuple[float, float]:
+    """The discarded sum of squares, and the number of dimensions that it fills.
+
+    As a difference it can drown in the rounding of the total, and is then measured in a pass.
+    """
+    count = spectrum.vectors.shape[1]
     if count >= target.rank:
-        return 0.0
-    kept = spectrum.values[:count]
+        return 0.0, 1.0
+    kept, rest = spectrum.values[:count], np.maximum(spectrum.values[count:], 0)
     is_whole = len(spectrum.values) >= target.rank
-    leftover = spectrum.values[count : target.rank].sum() if is_whole else target.total - kept.sum()
-    if leftover > _DROWNED[view.dtype] * target.total:
-        return float(leftover)
-    heavy = np.argsort(squares)[-_HEAVY_COLUMNS:]
-    if squares[heavy].sum() < 0.999 * target.total:
-        return max(float(leftover), 0.0)
-    # A few columns hold nearly everything, so measure what is left of those in one more pass.
-    axes = axes.astype(FLOAT64, copy=False)
-    remainder = -axes @ axes[heavy].T
-    remainder[heavy, np.arange(len(heavy))] += 1
-    by_column = np.maximum(squares - np.square(axes) @ kept, 0)
-    by_column[heavy] = replace(view, dtype=FLOAT64).rotated_cross(remainder).diagonal()
-    return float(by_column.sum())
+    leftover = rest[: target.rank - count].sum() if is_whole else target.total - kept.sum()
+    size = rest @ rest / rest.sum() if rest.any() else spectrum.discarded_size
+    if leftover <= _DROWNED[view.dtype] * target.total:
+        axes = spectrum.vectors.astype(FLOAT64, copy=False)
+        heavy = np.argsort(squares)[-_HEAVY_COLUMNS:]
+        if not view.source.sparse or squares[heavy].sum() < 0.999 * target.total:
+            return _measured_leftover(view, axes)
+        # A few columns hold nearly everything. Measuring only those keeps the rest sparse.
+        remainder = -axes @ axes[heavy].T
+        remainder[heavy, np.arange(len(heavy))] += 1
+        by_column = np.maximum(squares - np.square(axes) @ kept, 0)
+        by_column[heavy] = replace(view, dtype=FLOAT64).rotated_cross(remainder).diagonal()
+        leftover = by_column.sum()
+    return float(leftover), float(leftover / size) if size else 1.0
+
+
+def _measured_leftover(view: View, axes: Array) -> tuple[float, float]:
+    total, squares = view.residual_sums(np.linalg.qr(axes)[0])
+    # Squared distances in d dimensions have a variance of 2 / d times their squared mean.
+    spread = squares - total**2 / view.weight
+    return total, 2 * total**2 / view.weight / spread if spread > 0 else math.inf

@@ -25,7 +25,8 @@ class Block(Protocol):
     def shifted(self, shift: Array | None, dtype: DType) -> Self:
         """The block minus `shift` in each row, in `dtype`. Copies only if it has to."""
 
-    def scaled_rows(self, factors: Array) -> Self: ...
+    def scaled_rows(self, factors: Array) -> Self:
+        """Each row times its factor. A factor of 0 clears a dense row even where it overflowed."""
 
     def ldexp(self, exponents: Array) -> Self:
         """Each column times its own power of two, in float64."""

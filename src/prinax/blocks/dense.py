@@ -2,19 +2,10 @@
 
 import numpy as np
 
-from prinax.arrays import (
-    FLOAT32,
-    FLOAT64,
-    Array,
-    DType,
-    aligned_zeros,
-    line_width,
-    minus_row,
-    stacked_factor,
-)
+from prinax import summation
+from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, line_width, minus_row
 from prinax.blocks.base import needs_exact_shift, split_bits
-
-_SHORT_RUN = {FLOAT32: 32, FLOAT64: 256}
+from prinax.kernels.products import add_dense_product
 
 
 class DenseBlock:
@@ -55,7 +46,10 @@ class DenseBlock:
         return DenseBlock(minus_row(values, shift.astype(dtype, copy=False), in_place=converts))
 
     def scaled_rows(self, factors: Array) -> "DenseBlock":
-        return DenseBlock(self.values * factors.astype(self.values.dtype, copy=False)[:, None])
+        scaled = self.values * factors.astype(self.values.dtype, copy=False)[:, None]
+        if not factors.all():
+            scaled[factors == 0] = 0
+        return DenseBlock(scaled)
 
     def ldexp(self, exponents: Array) -> "DenseBlock":
         wide = self.values.astype(np.result_type(self.values, FLOAT64), copy=False)
@@ -76,35 +70,20 @@ class DenseBlock:
         return DenseBlock(np.subtract(values, outer, out=values if in_place else outer))
 
     def triangular_factor(self, above: Array) -> Array:
-        return stacked_factor(above, self.values)
+        return summation.triangular_factor(above, self.values)
 
     def add_product(self, panel: Array, out: Array, compiled: bool = False) -> None:
-        if _suits_kernel(panel, compiled):
-            from prinax.kernels.products import add_dense_product
-
-            add_dense_product(self.values, panel, out)
-        else:
+        if not (_suits_kernel(panel, compiled) and add_dense_product(self.values, panel, out)):
             out += self.values @ panel
 
     def cross(self) -> Array:
-        return self.values.T @ self.values
+        return summation.cross_product(self.values)
 
     def column_sums(self, weights: Array | None) -> Array:
-        dtype = self.values.dtype
-        row = np.ones(len(self.values), dtype) if weights is None else weights.astype(dtype)
-        run = _SHORT_RUN[dtype]
-        if len(row) <= run:
-            return np.asarray(row @ self.values, FLOAT64)
-        # A long sum drifts where values repeat, since its roundings then all lean one way.
-        whole = len(row) - len(row) % run
-        runs = self.values[:whole].reshape(-1, run, self.values.shape[1])
-        sums: Array = (row[:whole].reshape(-1, 1, run) @ runs).sum((0, 1), FLOAT64)
-        sums += row[whole:] @ self.values[whole:]
-        return sums
+        return summation.column_sums(self.values, weights)
 
     def column_squares(self) -> Array:
-        squares: Array = np.einsum("ij,ij->j", self.values, self.values)
-        return squares
+        return summation.column_squares(self.values)
 
     def column_range(self) -> tuple[Array, Array]:
         return self.values.min(axis=0), self.values.max(axis=0)

@@ -7,19 +7,22 @@ and small matrices come to the host.
 from typing import Any
 
 import numpy as np
-from array_api_compat import array_namespace, device, is_cupy_array, is_torch_array
+from array_api_compat import array_namespace, device, is_cupy_array, is_jax_array, is_torch_array
 
 from prinax.arrays import Array, DType
 from prinax.blocks.base import LOW_BITS
 
 
 def to_host(values: Any) -> Array:
+    """The values as a NumPy array. Floats that NumPy lacks, such as bfloat16, become float32."""
+    if "bfloat" in str(values.dtype) or "float8" in str(values.dtype):
+        xp = array_namespace(values)
+        values = xp.astype(values, xp.float32)
     if is_torch_array(values):
-        is_known_to_numpy = "bfloat" not in str(values.dtype) and "float8" not in str(values.dtype)
-        return np.asarray((values if is_known_to_numpy else values.float()).cpu().numpy())
+        return np.asarray(values.numpy(force=True))
     if is_cupy_array(values):
         return np.asarray(values.get())
-    return np.from_dlpack(values, device="cpu")
+    return np.asarray(values) if is_jax_array(values) else np.from_dlpack(values, device="cpu")
 
 
 class DeviceBlock:
@@ -60,7 +63,8 @@ class DeviceBlock:
         return DeviceBlock(double(values) - self.put(shift))
 
     def scaled_rows(self, factors: Array) -> "DeviceBlock":
-        return DeviceBlock(self.values * self.put(factors[:, None]))
+        column = self.put(factors[:, None])
+        return DeviceBlock(self.xp.where(column == 0, column, self.values * column))
 
     def ldexp(self, exponents: Array) -> "DeviceBlock":
         halves = np.ldexp(1.0, [exponents // 2, exponents - exponents // 2])  # each within range

@@ -9,9 +9,10 @@ from prinax.arrays import FLOAT64, Array, DType, aligned_zeros, quiet, spans
 from prinax.blocks.base import needs_exact_shift, split_bits
 from prinax.blocks.dense import DenseBlock
 from prinax.costs import DENSE_CROSS_DENSITY
+from prinax.kernels.products import add_sparse_product
+from prinax.summation import SHORT_RUN, column_sums
 
 _DENSE_PIECE = 2**21
-_SHORT_RUN = 256
 
 
 class SparseBlock:
@@ -85,11 +86,7 @@ class SparseBlock:
         return DenseBlock(out)
 
     def add_product(self, panel: Array, out: Array, compiled: bool = False) -> None:
-        if compiled:
-            from prinax.kernels.products import add_sparse_product
-
-            add_sparse_product(self.csr, self.transposed, panel, out)
-        else:
+        if not (compiled and add_sparse_product(self.csr, self.transposed, panel, out)):
             out += self.matrix @ panel
 
     def cross(self) -> Array:
@@ -105,7 +102,7 @@ class SparseBlock:
     @quiet
     def column_sums(self, weights: Array | None) -> Array:
         (length, width), data = self.shape, self.csr.data
-        run = max(_SHORT_RUN, 4 * length * width // max(len(data), 1))
+        run = max(SHORT_RUN[FLOAT64], 4 * length * width // max(len(data), 1))
         sample = data[:: len(data) // 64 + 1]
         if length <= run or (weights is None and (sample.astype(np.float32) == sample).all()):
             return self._plain_sums(weights)
@@ -113,7 +110,7 @@ class SparseBlock:
         tables = self.T._per_entry(np.arange(length) // run * width)
         terms = data if weights is None else self.scaled_rows(weights).csr.data
         places, size = tables + self._per_entry(np.arange(width)), -(-length // run) * width
-        return np.asarray(np.bincount(places, terms, size).reshape(-1, width).sum(axis=0))
+        return column_sums(np.bincount(places, terms, size).astype(FLOAT64).reshape(-1, width))
 
     def column_squares(self) -> Array:
         merged = self._without_duplicates()

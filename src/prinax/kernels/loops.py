@@ -29,28 +29,36 @@ _compiled: Any = register_jitable(**OPTIONS)
 # What fills the registers.
 _ROWS = 12 if is_roomy() else 6
 _TILE_ROWS, _TILE_LINES = (8, 2) if is_roomy() else (6, 1)
+# Terms in a plain sum, before it is carried into a compensated one.
 _RUN = 128
 
 
 @_compiled
 def squares(values: Array, shift: Array, roots: Array, sums: Array, out: Array) -> None:
-    """Add up each column's weighted deviations from `shift`, and their squares."""
-    recent = sums[0]
+    """Add up each column's weighted deviations from `shift` in `sums`, and their squares in `out`.
+
+    Both are compensated sums, in the two rows that `_carry` describes.
+    """
+    recent, recent_squares = sums[0], out[0]
     for first in range(0, len(values), _RUN):
         for row in range(first, min(first + _RUN, len(values))):
             weight = roots[row] * roots[row]
             for column in range(len(shift)):
                 deviation = values[np.uintp(row), column] - shift[column]
                 recent[column] += weight * deviation
-                out[column] += weight * deviation * deviation
-        _carry(sums)
+                recent_squares[column] += weight * deviation * deviation
+        _carry(sums[0], sums[1])
+        _carry(out[0], out[1])
 
 
 @_compiled
 def cross(
     values: Array, shift: Array, roots: Array, sums: Array, out: Array, packed: Array
 ) -> None:
-    """The same with the lower triangle of all products. `packed` holds a few rows at a time."""
+    """Like `squares`, with the lower triangle of all products. `packed` holds a few rows.
+
+    `out` is two matrices for a compensated sum, or one for a plain sum.
+    """
     recent = sums[0]
     for first in range(0, len(values), len(packed)):
         rows = values[first : first + len(packed)]
@@ -59,8 +67,12 @@ def cross(
             for column in range(len(shift)):
                 packed[row, column] = deviation = root * (rows[row, column] - shift[column])
                 recent[column] += root * deviation
-        _carry(sums)
-        _add_lower_cross(packed[: len(rows)], len(shift), out, rows)
+        _carry(sums[0], sums[1])
+        _add_lower_cross(packed[: len(rows)], len(shift), out[0], rows)
+        is_last = first + len(packed) >= len(values)
+        if len(out) == 2 and (is_last or (first // len(packed) + 1) % _RUN == 0):
+            for i in range(len(shift)):
+                _carry(out[0, i, : i + 1], out[1, i, : i + 1])
 
 
 @_compiled
@@ -76,16 +88,16 @@ def cross_bytes(values: Array, shift: Array, sums: Array, out: Array, packed: Ar
                 high = np.int32((lower[column] - shift[column]) * has_second)
                 packed[pair, column] = (low & 0xFFFF) | (high << 16)
                 sums[0, column] += np.int32(low + high)
-        _add_lower_cross(packed[: (len(rows) + 1) // 2], len(shift), out, rows)
+        _add_lower_cross(packed[: (len(rows) + 1) // 2], len(shift), out[0], rows)
 
 
 @_compiled
-def _carry(sums: Array) -> None:
-    """Move the first row of `sums` into the second, keeping what rounds off in the third."""
-    for column in range(sums.shape[1]):
-        part, before = sums[0, column] + sums[2, column], sums[1, column]
-        sums[0, column], sums[1, column] = 0, before + part
-        sums[2, column] = part - (sums[1, column] - before)
+def _carry(recent: Array, carried: Array) -> None:
+    """Move a recent sum into the carried one, and leave behind what rounds off."""
+    for at in range(len(recent)):
+        total = carried[at] + recent[at]
+        recent[at] -= total - carried[at]
+        carried[at] = total
 
 
 @_compiled

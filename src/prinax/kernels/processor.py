@@ -1,18 +1,33 @@
 """What this machine's processor offers."""
 
 from functools import cache
+from typing import NamedTuple
 
-from llvmlite import binding
+
+class Processor(NamedTuple):
+    """The system, the processor and its features, as LLVM spells them."""
+
+    triple: str
+    name: str
+    features: str
 
 
 @cache
-def processor() -> tuple[str, str]:
-    """The processor's name and features, as LLVM spells them."""
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+def processor() -> Processor | None:
+    """This processor, or None where LLVM is absent or may not make executable memory."""
+    try:
+        from llvmlite import binding
+
+        binding.check_jit_execution()
+        binding.initialize_native_target()
+        binding.initialize_native_asmprinter()
+        features = binding.get_host_cpu_features().flatten()
+    except (ImportError, OSError, RuntimeError):
+        return None
+    return Processor(binding.get_process_triple(), binding.get_host_cpu_name(), features)
 
 
 def is_roomy() -> bool:
-    """AVX-512 has registers for 32 cache lines, not 8, and comes with larger caches."""
-    return "+avx512f" in processor()[1].split(",")
+    """Whether there is AVX-512, whose registers hold 32 cache lines, not 8, with larger caches."""
+    found = processor()
+    return found is not None and "+avx512f" in found.features.split(",")

@@ -16,6 +16,7 @@ from prinax.memory import memory_limit, require_memory
 from prinax.solvers.krylov import krylov
 from prinax.solvers.lapack import eigenpairs
 from prinax.solvers.spectrum import Target
+from prinax.summation import CROSS_PRODUCT_TERMS, worst_rounding
 from prinax.threads import in_order, run_parallel, thread_count
 
 Entries = Callable[[slice, slice], Array]
@@ -31,6 +32,7 @@ class DoubleCentred:
     """H K H. Only K's lower triangle is made, and as much of it is kept as `memory` allows."""
 
     dtype, compiled, runs_own_threads, cancelled = FLOAT64, False, True, 0.0
+    rounding = worst_rounding(CROSS_PRODUCT_TERMS[FLOAT64], FLOAT64)
 
     def __init__(self, entries: Entries, size: int, memory: int | str | None) -> None:
         self.entries, self.size, self._memory = entries, size, memory

@@ -4,8 +4,9 @@ Squaring is fast and loses small eigenvalues, so each answer is checked against 
 its rounding errors, and repaired by the cheapest step that is enough.
 """
 
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,25 +15,42 @@ from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array
 from prinax.solvers.krylov import krylov, krylov_seconds
 from prinax.solvers.lapack import eigenpairs, graded_eigenpairs
 from prinax.solvers.operators import MatrixOperator
-from prinax.solvers.spectrum import Spectrum, Target, TooCoarseError, TooCostlyError
+from prinax.solvers.spectrum import (
+    Spectrum,
+    Target,
+    TooCoarseError,
+    TooCostlyError,
+    probed_positions,
+)
 from prinax.solvers.svd import singular_noise
 from prinax.standardize.view import CrossProduct, View
+from prinax.summation import CROSS_PRODUCT_TERMS, worst_rounding
 
-# An entry errs by about one ε on continuous data. It errs by up to about 16 on data with few
-# distinct values, whose roundings all lean one way.
-_ROUNDING_STEPS = 16
+#: Eigenpairs that have been found, with their errors under a cross product's `rounding`.
+Estimate = Callable[[CrossProduct], Spectrum]
+
+# The rounding of an entry, in ε, that no measurement may talk down. Continuous data has about 1.
+_LEAST_ROUNDING = 16
+# Rounding errors, in their usual size, that the estimate for one eigenvalue allows for.
+_MARGIN = 8
 _GRADED_RANGE = 1e4
+#: Measuring the rounding takes a pass, which repays itself only beside a wide cross product.
+MEASURED_SIZE = 128
 
 
 def covariance(view: View, target: Target) -> Spectrum:
+    """Solve by the cross product, with as many repairs as its rounding errors call for."""
     cross = view.cross_product()
-    spectrum = _leading(cross, target)
-    if spectrum is not None and target.is_met_by(spectrum):
-        return spectrum
+    if (leading := _leading(cross, target)) is not None:
+        cross = _with_measured_rounding(view, cross, target, leading)
+        if target.is_met_by(spectrum := leading(cross)):
+            return spectrum
     values, vectors = eigenpairs(cross.matrix)
     noise = (4 + 0.25 * len(values) ** 0.5) * EPSILON[FLOAT64] * values[0]
-    spectrum = _with_errors(cross, target, values, vectors, noise)
-    if target.is_met_by(spectrum):
+    whole = partial(_with_errors, target=target, values=values, vectors=vectors, noise=noise)
+    if leading is None:
+        cross = _with_measured_rounding(view, cross, target, whole)
+    if target.is_met_by(spectrum := whole(cross)):
         return spectrum
     diagonal = cross.matrix.diagonal()
     is_graded = diagonal.max() > _GRADED_RANGE * diagonal.min()
@@ -42,6 +60,28 @@ def covariance(view: View, target: Target) -> Spectrum:
         if target.is_met_by(graded):
             return replace(graded, notes=("equilibrated columns of very different sizes",))
     return _refined(view, cross, target, values, vectors, noise)
+
+
+def _with_measured_rounding(
+    view: View, cross: CrossProduct, target: Target, estimate: Estimate
+) -> CrossProduct:
+    """Measure float32's rounding in a float64 pass, where the worst case alone fails the contract.
+
+    Only data that repeats its values comes near the worst case.
+    """
+    if view.dtype != FLOAT32 or view.size < MEASURED_SIZE:
+        return cross
+    least = _LEAST_ROUNDING * EPSILON[FLOAT32]
+    spectrum = estimate(cross)
+    if target.is_met_by(spectrum) or not target.is_met_by(estimate(replace(cross, rounding=least))):
+        return cross
+    probes = spectrum.vectors[:, probed_positions(min(spectrum.vectors.shape[1], target.rank))]
+    errors = replace(view, dtype=FLOAT64).normal_times(probes) - cross.matrix @ probes
+    sizes = np.maximum(_sizes(cross, probes), np.finfo(float).tiny)
+    along = np.abs(np.einsum("ij,ij->j", probes, errors)) / sizes
+    typical = np.linalg.norm(errors, axis=0) / np.sqrt(sizes * cross.magnitude.sum())
+    measured = max(least, 3 * along.max(), _MARGIN * typical.max())
+    return replace(cross, rounding=min(cross.rounding, measured))
 
 
 def eigensolve_seconds(size: int, count: int | None) -> float:
@@ -54,22 +94,25 @@ def _iteration_seconds(size: int, count: int | None) -> float:
     return krylov_seconds(size, FLOAT64, expected, MatrixOperator.width, one_pass)
 
 
-def _leading(cross: CrossProduct, target: Target) -> Spectrum | None:
+def _leading(cross: CrossProduct, target: Target) -> Estimate | None:
     """Only the wanted pairs, by Krylov iteration, if that is quicker than finding them all."""
     size = len(cross.matrix)
     budget = costs.eigh_seconds(size)
-    if _iteration_seconds(size, target.count) < 0.7 * budget:
-        with suppress(TooCostlyError):
-            found = krylov(MatrixOperator(cross.matrix), target, budget)
-            is_flat = found.discarded_size > 0.8 * found.values[-1]
-            spectrum = _with_errors(
-                cross, target, found.values, found.vectors, found.value_errors, is_flat
-            )
-            rounding = spectrum.residuals - found.value_errors
-            return replace(
-                spectrum, residuals=rounding + found.residuals, discarded_size=found.discarded_size
-            )
-    return None
+    if _iteration_seconds(size, target.count) >= 0.7 * budget:
+        return None
+    try:
+        found = krylov(MatrixOperator(cross.matrix), target, budget)
+    except TooCostlyError:
+        return None
+
+    def estimate(cross: CrossProduct) -> Spectrum:
+        is_flat = found.discarded_size > 0.8 * found.values[-1]
+        pairs = found.values, found.vectors
+        spectrum = _with_errors(cross, target, *pairs, found.value_errors, is_flat)
+        residuals = spectrum.residuals - found.value_errors + found.residuals
+        return replace(spectrum, residuals=residuals, discarded_size=found.discarded_size)
+
+    return estimate
 
 
 def _with_errors(
@@ -83,12 +126,12 @@ def _with_errors(
     """The wanted pairs, with the rounding of the matrix added to the eigensolver's `noise`."""
     count = target.wanted(values) or len(values)
     vectors = vectors[:, :count]
-    unit = _ROUNDING_STEPS * EPSILON[cross.dtype]
-    sizes = _sizes(cross, vectors)
+    unit, sizes = cross.rounding, _sizes(cross, vectors)
     noise = noise if isinstance(noise, float) else noise[:count]
     clusters = _cluster_sizes(values, unit * sizes, len(vectors), flat_beyond)
-    errors = unit * sizes * np.sqrt(clusters) + noise
-    residuals = unit / 8 * np.sqrt(sizes * cross.magnitude.sum()) + noise
+    # Equal columns round alike, so their errors add up to a share of the value itself.
+    errors = unit * np.maximum(sizes * np.sqrt(clusters), values[:count]) + noise
+    residuals = unit / _MARGIN * np.sqrt(sizes * cross.magnitude.sum()) + noise
     return Spectrum(np.maximum(values, 0), vectors, errors, residuals)
 
 
@@ -116,17 +159,15 @@ def _refined(
     """Measure the small variances again, in a pass over the data rotated onto their axes."""
     size = len(values)
     whole = _with_errors(cross, replace(target, count=size), values, vectors, noise)
-    entry_errors = _ROUNDING_STEPS * EPSILON[cross.dtype] * _sizes(cross, vectors) + noise
-    slack = _ROUNDING_STEPS if cross.dtype == FLOAT32 else 2
+    entry_errors = cross.rounding * _sizes(cross, vectors) + noise
+    slack = 16 if view.dtype == FLOAT32 else 2
     head = _trusted_head(whole, target, entry_errors, slack)
-    if cross.dtype == FLOAT32 and head < 2 * size // 3:
+    if view.dtype == FLOAT32 and head < 2 * size // 3:
         raise TooCoarseError("float32 products were too coarse for the smaller variances")
     tail = vectors[:, head:]
-    rotated = replace(view, dtype=FLOAT64).rotated_cross(tail)
-    tail_values, turn = graded_eigenpairs(rotated)
+    tail_values, turn, rounding = _pairs_within(view, tail)
     values = np.concatenate([whole.values[:head], tail_values])
     vectors = np.hstack([vectors[:, :head], tail @ turn])
-    rounding = _ROUNDING_STEPS * EPSILON[FLOAT64] * (rotated.diagonal() @ np.square(turn))
     errors = np.concatenate([whole.value_errors[:head], rounding + singular_noise(values)[head:]])
     residuals = np.concatenate([whole.residuals[:head], whole.residuals[head:] @ np.square(turn)])
     order = np.argsort(-values, kind="stable")
@@ -138,6 +179,27 @@ def _refined(
     if not target.is_met_by(spectrum):
         raise TooCoarseError("the cross product was too coarse for the smaller variances")
     return spectrum
+
+
+def remeasured(view: View, target: Target, spectrum: Spectrum) -> Spectrum:
+    """Measure the variances along an iteration's axes again, so small ones keep their digits."""
+    values, turn, rounding = _pairs_within(view, spectrum.vectors)
+    was_right = spectrum.value_errors <= target.contract.value_limit(values, values[0])
+    return replace(
+        spectrum,
+        values=values,
+        vectors=spectrum.vectors @ turn,
+        value_errors=rounding + singular_noise(values) + was_right * spectrum.value_errors,
+        notes=(*spectrum.notes, "measured the variances again in one more pass"),
+    )
+
+
+def _pairs_within(view: View, basis: Array) -> tuple[Array, Array, Array]:
+    """The eigenvalues within a basis, its turn onto their vectors, and their rounding errors."""
+    rotated = replace(view, dtype=FLOAT64).rotated_cross(basis)
+    values, turn = graded_eigenpairs(rotated)
+    unit = worst_rounding(CROSS_PRODUCT_TERMS[FLOAT64], FLOAT64)
+    return values, turn, unit * (rotated.diagonal() @ np.square(turn))
 
 
 def _trusted_head(whole: Spectrum, target: Target, entry_errors: Array, slack: float) -> int:

@@ -16,7 +16,14 @@ from prinax.errors import ConvergenceError
 from prinax.solvers.basis import Basis
 from prinax.solvers.lapack import eigenpairs
 from prinax.solvers.operators import Operator
-from prinax.solvers.spectrum import Spectrum, Target, TooCoarseError, TooCostlyError, discarded_size
+from prinax.solvers.spectrum import (
+    Spectrum,
+    Target,
+    TooCoarseError,
+    TooCostlyError,
+    discarded_size,
+    probed_positions,
+)
 from prinax.threads import own_threads
 
 _MAX_RESTARTS = 300
@@ -180,7 +187,8 @@ class _Search:
         vagueness = residuals[checked] / np.maximum(0.01 * values[checked], negligible)
         shortfall, is_last_run = max(2 * shortfalls.max(), vagueness.max()), True
         rounded = top**0.5 * max(largest, self.operator.cancelled) ** 0.5
-        noise = _NOISE_STEPS * EPSILON[FLOAT64] * rounded
+        attainable = _NOISE_STEPS * EPSILON[FLOAT64] * rounded
+        noise = attainable + self.operator.rounding * rounded
         is_settled = shortfall <= 1 or (residuals[0] <= 1e-3 * top and len(values) > 2 * needed)
         if self.basis.dtype == FLOAT32:
             if is_settled and limit < max(0.05, 3 / self.basis.size**0.5) * EPSILON[FLOAT32] * top:
@@ -190,7 +198,7 @@ class _Search:
                 raise TooCoarseError("the mean was too large to subtract after multiplying")
         elif noise > limit / 2:
             needed = max(int(np.count_nonzero(values[:needed] >= _LOCKED_RANGE * top)), 1)
-            shortfall = residuals[:needed].max() / noise
+            shortfall = residuals[:needed].max() / attainable
             is_last_run = wanted is not None and needed + len(self.values) >= wanted
         if not is_whole and len(values) < needed + 2 * self.width:
             shortfall = max(shortfall, 2)
@@ -277,7 +285,7 @@ def _may_hide_copies(values: Array, width: int, target: Target) -> bool:
 def _checked(operator: Operator, target: Target, spectrum: Spectrum) -> Spectrum:
     """Measure float32's rounding, which depends on the data, by one product in float64."""
     count = min(len(spectrum.values), target.rank)
-    probed = np.unique(np.geomspace(1, count, 8).round().astype(int)) - 1
+    probed = probed_positions(count)
     vectors = spectrum.vectors[:, probed].astype(np.float64)
     vectors /= np.linalg.norm(vectors, axis=0)
     values, products = spectrum.values[probed], operator.exact_times(vectors)
@@ -285,5 +293,9 @@ def _checked(operator: Operator, target: Target, spectrum: Spectrum) -> Spectrum
     residuals = np.linalg.norm(products - vectors * values, axis=0)
     if target.shortfall(values, 3 * rounding, residuals, values[0]).max() > 1:
         raise TooCoarseError("float32 products were too coarse for this data")
-    spectrum.value_errors[:count] += np.interp(np.arange(count), probed, rounding)
+    relative = 3 * np.interp(np.arange(count), probed, rounding / np.maximum(values, _TINY))
+    spectrum.value_errors[:count] += (relative + 2 * EPSILON[FLOAT32]) * abs(
+        spectrum.values[:count]
+    )
+    spectrum.residuals[:count] = np.maximum(spectrum.residuals[:count], residuals.max())
     return spectrum

@@ -20,6 +20,8 @@ class Operator(Protocol):
     allowance: int
     #: The size of any terms that cancel inside a product, and leave their rounding behind.
     cancelled: float
+    #: The worst relative error of the long sums inside a float64 product.
+    rounding: float
 
     def times(self, panel: Array) -> Array: ...
 
@@ -39,6 +41,7 @@ class NormalOperator:
         self.seconds = costs.pass_seconds(view.source, view.dtype, self.width, view.compiled)
         self.allowance = view.allowance
         self.cancelled = view.weight * view.hidden_mean
+        self.rounding = view.product_rounding(self.width)
 
     def times(self, panel: Array) -> Array:
         return self.view.normal_times(panel)
@@ -53,7 +56,7 @@ class MatrixOperator:
     dtype = FLOAT64
     width = line_width(FLOAT64)
     compiled = runs_own_threads = False
-    cancelled = 0.0
+    cancelled = rounding = 0.0
 
     def __init__(self, matrix: Array) -> None:
         self.matrix = matrix

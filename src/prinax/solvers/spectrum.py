@@ -33,6 +33,11 @@ def discarded_size(probes: Array, images: Array, vectors: Array) -> float:
     return float(np.vdot(rest, rest)) / (abs(float(np.vdot(rest, probes))) or math.inf)
 
 
+def probed_positions(count: int) -> Array:
+    """Up to eight of `count` pairs, from the first to the last, on which to measure rounding."""
+    return np.unique(np.geomspace(1, count, 8).round().astype(int) - 1)
+
+
 @dataclass(frozen=True)
 class Target:
     """`count` eigenpairs, or the fewest that hold `share` of `total`, which is the trace.

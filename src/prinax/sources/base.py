@@ -29,6 +29,8 @@ class Cut:
     progress: Progress | None = None
     #: The memory layout for a stacked result.
     order: Literal["C", "F"] = "C"
+    #: The first pass sums these blocks by a compiled kernel.
+    compiled: bool = False
 
 
 class Source(ABC):

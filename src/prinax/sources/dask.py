@@ -122,7 +122,7 @@ def _as_block(chunk: Any) -> Block:
     from prinax.sources.sparse import sparse_block
 
     matrix = chunk.to_scipy_sparse() if hasattr(chunk, "to_scipy_sparse") else chunk
-    return sparse_block(matrix.tocsr())
+    return sparse_block(sparse_block(matrix).matrix.tocsr())
 
 
 def _blocks(chunk: Any, start: int, rows: int) -> Blocks:

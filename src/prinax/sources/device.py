@@ -25,15 +25,45 @@ def numpy_dtype(values: Any) -> DType:
 
 
 def device_source(values: Any) -> Source:
+    """A source that computes where `values` lies, or on the host if that device has no float64."""
     if is_torch_array(values):
-        if values.is_sparse or "sparse" in str(values.layout):
-            raise InputError("Sparse tensors are not supported. Pass a SciPy sparse array instead.")
         values = values.detach()
-        if values.device.type == "mps":  # it has no float64, so the work moves to the host
-            return _HostedSource(to_host(values), values)
+        if "sparse" in str(values.layout):
+            return _sparse_tensor_source(values)
         if values.device.type == "cpu" and str(values.dtype) == f"torch.{numpy_dtype(values)}":
-            return _HostedSource(values.numpy(), values)
-    return DeviceSource(values)
+            return _HostedSource(to_host(values), values)
+    return DeviceSource(values) if _has_float64(values) else _HostedSource(to_host(values), values)
+
+
+def _has_float64(values: Any) -> bool:
+    """Apple's MPS refuses float64, and JAX by default turns it into float32 without a word."""
+    xp = array_namespace(values)
+    try:
+        return bool(xp.asarray(np.zeros(1), device=device(values)).dtype == xp.float64)
+    except (TypeError, ValueError, RuntimeError):
+        return False
+
+
+def _sparse_tensor_source(tensor: Any) -> Source:
+    from scipy import sparse
+
+    from prinax.sources.sparse import SparseSource, sparse_block
+
+    if tensor.dense_dim():
+        raise InputError("The sparse tensor has dense rows. Pass tensor.to_dense() instead.")
+    kind = str(tensor.layout).removeprefix("torch.sparse_")
+    if kind == "coo":  # coalescing would trust the indices, which are yet to be checked
+        matrix = sparse.coo_array(tuple(tensor.shape))
+        matrix.data, matrix.coords = to_host(tensor._values()), tuple(to_host(tensor._indices()))
+        matrix.has_canonical_format = False
+    elif kind in ("csr", "csc"):
+        matrix = sparse.csr_array(tuple(tensor.shape)).asformat(kind)
+        matrix.data = to_host(tensor.values())
+        matrix.indptr = to_host(tensor.crow_indices() if kind == "csr" else tensor.ccol_indices())
+        matrix.indices = to_host(tensor.col_indices() if kind == "csr" else tensor.row_indices())
+    else:
+        return _sparse_tensor_source(tensor.to_sparse_coo())
+    return SparseSource(sparse_block(matrix))
 
 
 class _HostedSource(ArraySource):

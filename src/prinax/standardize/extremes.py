@@ -23,6 +23,8 @@ def in_safe_range(moments: Moments, dtype: DType, *, center: bool, scale: bool) 
     """Whether arithmetic in `dtype` neither overflowed nor lost a column that matters."""
     least, most = _SAFE_SQUARES[dtype]
     squares = moments.magnitude
+    if not np.isfinite(moments.offset).all():  # a row of weight 0 shows here alone
+        return False
     if not center:
         with np.errstate(all="ignore"):
             uncentred = squares + moments.weight * moments.origin**2
@@ -33,17 +35,23 @@ def in_safe_range(moments: Moments, dtype: DType, *, center: bool, scale: bool) 
     return bool(largest <= most and (squares.min() if scale else largest) >= least)
 
 
-def column_range(source: Source, cut: Cut) -> tuple[Array, Array]:
-    """The least and greatest value of each column. Raises if a value is not finite."""
+def column_range(source: Source, weights: Array | None, cut: Cut) -> tuple[Array, Array]:
+    """The least and greatest value of each column, in the rows that have any weight.
+
+    Raises if a value is not finite.
+    """
+    empty = np.full(source.shape[1], np.inf), np.full(source.shape[1], -np.inf)
 
     def widen(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
         return np.minimum(first[0], second[0]), np.maximum(first[1], second[1])
 
     @quiet
     def work(blocks: Blocks) -> tuple[Array, Array]:
-        bounds = next(blocks)[1].column_range()
-        for _span, block in blocks:
-            bounds = widen(bounds, block.column_range())
+        bounds = empty
+        for span, block in blocks:
+            counted = block if weights is None else block.take(np.flatnonzero(weights[span]), None)
+            if counted.shape[0]:
+                bounds = widen(bounds, counted.column_range())
         return bounds
 
     least, greatest = source.reduce(work, widen, cut)

@@ -83,7 +83,7 @@ def factor_rows(source: Source, weights: Array | None) -> Factored:
     length, width = source.shape
     is_tall, cut = length > 2 * width, costs.cross_cut(source, FLOAT64, 2**27, None)
     moments = measure_rows(source, weights, FLOAT64, cut, with_scatter=is_tall)
-    if not np.isfinite(moments.magnitude).all():
+    if not np.isfinite(moments.magnitude + moments.offset).all():
         extremes.require_finite(source, Cut(source.rows_holding(2**20)))
     root = _cholesky_root(moments)
     if root is None:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from prinax import costs
-from prinax.arrays import FLOAT64, Array, DType, add_outer
+from prinax.arrays import EPSILON, FLOAT64, Array, add_outer
 from prinax.blocks.base import Block
 from prinax.errors import InputError, NoVarianceError
 from prinax.progress import Progress
@@ -38,7 +38,8 @@ class Statistics:
     """What the first pass found.
 
     `squares` holds each standardised column's sum of squares. To keep it within floating-point
-    range, the data may have been divided by `unit`.
+    range, the data may have been divided by `unit`. `scale_rounding` is the worst relative error
+    in a column's scale, which passes to every σ.
     """
 
     columns: Columns
@@ -46,6 +47,7 @@ class Statistics:
     varying: Array
     weight: float
     unit: float = 1.0
+    scale_rounding: float = 0.0
 
 
 def standardize(
@@ -57,13 +59,16 @@ def standardize(
         weight_unit = 4.0 ** (np.frexp(weights.max())[1] // 2)
         weights = weights / weight_unit
     moments = _measure(bare, weights, with_cross)
-    exponents, shared = _exponents_needed(bare, moments, treatment)
+    exponents, shared = _exponents_needed(bare, weights, moments, treatment)
     if exponents is not None:
-        rescaled = MappedSource(bare.source, partial(_rescaled, -exponents), FLOAT64)
+        rescaled = MappedSource(bare.source, partial(_rescaled, -exponents, weights), FLOAT64)
         bare = replace(bare, source=rescaled, dtype=FLOAT64)
         moments = _measure(bare, weights, with_cross)
     statistics = describe(moments, treatment, weight_unit)
-    cross = [] if moments.scatter is None else [_cross(moments, statistics, treatment, bare.dtype)]
+    if treatment.scale:
+        summed = bare if with_cross else replace(bare, dtype=FLOAT64)
+        statistics = replace(statistics, scale_rounding=summed.cross_rounding / 2)
+    cross = [] if moments.scatter is None else [_cross(moments, statistics, treatment, bare)]
     root_weights = None if weights is None else np.sqrt(weights)
     view = replace(
         bare, columns=statistics.columns, root_weights=root_weights, measured_cross=cross
@@ -108,8 +113,8 @@ def _measure(bare: View, weights: Array | None, with_cross: bool) -> Moments:
     if with_cross:
         cut = costs.cross_cut(source, bare.dtype, bare.allowance, bare.progress)
         return measure_rows(source, weights, bare.dtype, cut, with_scatter=True)
-    if costs.compiles_sums(source, with_cross=False):
-        cut = Cut(max(source.rows_holding(2**21), 8), progress=bare.progress)
+    if costs.compiles_sums(source, False, bare.allowance):
+        cut = Cut(max(source.rows_holding(2**21), 8), progress=bare.progress, compiled=True)
         return measure_rows(source, weights, FLOAT64, cut, with_scatter=False)
     by_columns = source.against_grain if source.sparse else source.shape[0] < source.shape[1]
     if by_columns and (transposed := source.transposed()):
@@ -124,15 +129,16 @@ def _moments_cut(source: Source, progress: Progress | None) -> Cut:
 
 
 def _exponents_needed(
-    bare: View, moments: Moments, treatment: Treatment
+    bare: View, weights: Array | None, moments: Moments, treatment: Treatment
 ) -> tuple[Array | None, int]:
     """Powers of two to divide by, if the squares of the raw values are out of range."""
     options = {"center": treatment.center, "scale": treatment.scale}
     if bare.source.dtype.kind != "f" or extremes.in_safe_range(moments, bare.dtype, **options):
         return None, 0
+    cut = _moments_cut(bare.source, bare.progress)
     if np.isnan(moments.offset).any():
-        extremes.require_finite(bare.source, _moments_cut(bare.source, bare.progress))
-    least, greatest = extremes.column_range(bare.source, _moments_cut(bare.source, bare.progress))
+        extremes.require_finite(bare.source, cut)
+    least, greatest = extremes.column_range(bare.source, weights, cut)
     if treatment.scale and (least < greatest).any():
         # A constant column's squares are zero by right, not by underflow.
         filled = np.where(least == greatest, 1 + moments.magnitude, moments.magnitude)
@@ -141,12 +147,16 @@ def _exponents_needed(
     return extremes.unit_exponents(least, greatest, **options)
 
 
-def _rescaled(exponents: Array, block: Block, _rows: slice, columns: slice) -> Block:
+def _rescaled(
+    exponents: Array, weights: Array | None, block: Block, rows: slice, columns: slice
+) -> Block:
+    if weights is not None:  # the exponents do not allow for rows of weight 0
+        block = block.scaled_rows(weights[rows] > 0)
     return block.ldexp(exponents[columns])
 
 
 def _cross(
-    moments: Moments, statistics: Statistics, treatment: Treatment, dtype: DType
+    moments: Moments, statistics: Statistics, treatment: Treatment, bare: View
 ) -> CrossProduct:
     matrix, magnitude, varying = moments.scatter, moments.magnitude, statistics.varying
     assert matrix is not None
@@ -158,7 +168,8 @@ def _cross(
         mean = moments.origin + moments.offset
         add_outer(matrix, moments.weight * mean, mean)
         # This term is added in float64, whatever the products were made in.
-        magnitude = magnitude + moments.weight * mean**2 * (1 if dtype == FLOAT64 else 2.0**-29)
+        relative_rounding = EPSILON[FLOAT64] / EPSILON[bare.dtype]
+        magnitude = magnitude + moments.weight * mean**2 * relative_rounding
     is_scaled = treatment.scale or treatment.column_weights is not None
     factor = 1 / statistics.columns.scale if is_scaled else None
-    return scaled_cross(CrossProduct(matrix, magnitude, bias, dtype), factor)
+    return scaled_cross(CrossProduct(matrix, magnitude, bias, bare.cross_rounding), factor)

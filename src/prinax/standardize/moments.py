@@ -4,18 +4,19 @@ Each worker subtracts a typical row before it squares anything, so a constant ad
 column costs no digits. Results merge in float64 by the update of Chan, Golub and LeVeque.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from prinax import costs
 from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, add_outer, quiet
 from prinax.blocks.base import Block
+from prinax.kernels.sums import CompiledSums
 from prinax.sources.base import Blocks, Cut, Source
 from prinax.standardize.columns import FAR_DEVIATIONS
-from prinax.standardize.sums import PortableSums, Sums
+from prinax.standardize.sums import Sums
 
 _LARGE_BLOCK = 2**14
 # The most that a shift may be off, in squared deviations, before it costs digits that matter.
@@ -42,9 +43,9 @@ class Moments:
     def merge(self, other: "Moments") -> "Moments":
         """Both sets of rows as one. The result reuses this one's matrix."""
         if not (self.weight and other.weight):
-            finite = np.isfinite(self.magnitude).all() and np.isfinite(other.magnitude).all()
-            kept = self if self.weight else other
-            kept.magnitude = kept.magnitude if finite else kept.magnitude * np.nan
+            kept, weightless = (self, other) if self.weight else (other, self)
+            if np.isnan(weightless.offset).any():  # pass on the sign of a cell that is not finite
+                kept.offset = kept.offset * np.nan
             return kept
         weight = self.weight + other.weight
         with np.errstate(all="ignore"):
@@ -67,8 +68,7 @@ def measure_rows(
     source: Source, weights: Array | None, dtype: DType, cut: Cut, with_scatter: bool
 ) -> Moments:
     """Moments from blocks of rows. Takes a second pass only if the first rows misled the shift."""
-    compiled = costs.compiles_sums(source, with_scatter)
-    summing = _Summing(weights, dtype, source.dtype, source.sparse, with_scatter, compiled)
+    summing = _Summing(weights, dtype, source.dtype, source.sparse, with_scatter, cut.compiled)
     return summing.settled(lambda work: source.reduce(work, Moments.merge, cut))
 
 
@@ -116,16 +116,18 @@ class _Summing:
     @quiet  # overflow and NaN are diagnosed from the sums
     def moments(self, blocks: Blocks, given: Array | None = None) -> Moments:
         """One worker's moments."""
-        weight, sums = 0.0, None
+        block_weights: list[float] = []
+        sums, has_weight = None, False
         for span, block in blocks:
             weights = None if self.weights is None else self.weights[span]
-            if not weight:
+            if not has_weight:
                 shift = self._typical_row(block, weights) if given is None else given
-            weight += block.shape[0] if weights is None else weights.sum()
+            block_weights.append(block.shape[0] if weights is None else weights.sum())
+            has_weight = has_weight or block_weights[-1] > 0
             sums = sums or self._new_sums(block.shape[1])
             sums.add(block, shift, weights)
         assert sums is not None
-        totals, products = sums.totals()
+        weight, (totals, products) = math.fsum(block_weights), sums.totals()
         offset = totals / (weight or 1.0)
         magnitude, scatter = products, None
         if self.with_scatter:
@@ -136,12 +138,10 @@ class _Summing:
 
     def _new_sums(self, width: int) -> Sums:
         are_whole = self.stored.kind != "f" and self.weights is None and not self.sparse
-        if not self.compiled:
-            return PortableSums(self.dtype, are_whole, self.with_scatter)
-        from prinax.kernels.sums import CompiledSums
-
         are_bytes = are_whole and self.stored.itemsize == 1
-        return CompiledSums(width, self.dtype, are_bytes, self.with_scatter)
+        options = width, self.dtype, are_bytes, self.with_scatter
+        kernel = CompiledSums(*options) if self.compiled else None
+        return Sums(self.dtype, are_whole, self.with_scatter, kernel)
 
     def _typical_row(self, block: Block, weights: Array | None) -> Array:
         """A shift near the mean that `dtype` holds exactly, and that equals any constant column.

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prinax.arrays import Array, DType, add_outer, aligned_zeros, line_width
+from prinax.arrays import Array, DType, add_outer, aligned_zeros, line_width, quiet
 from prinax.blocks.base import Block, Filled
 
 
@@ -63,14 +63,17 @@ class Recipe:
     def left_of(self, span: slice) -> Array | None:
         return None if self.left is None else self.left[span]
 
+    @quiet
     def finish(self, total: Array, left_sum: Array) -> Array:
         """Complete a sum of the blocks' transposed products."""
         if self.right is not None:
             add_outer(total, self.right, -left_sum)
         if self.factor is not None:
+            total[self.factor == 0] = 0  # a row of weight 0 may have overflowed
             total *= self.factor[:, None]
         return total
 
+    @quiet
     def explicit(self, span: slice, block: Block) -> Filled:
         """The standardised block itself."""
         result = self.values(span, block).filled()

@@ -6,6 +6,7 @@ from prinax.arrays import FLOAT64, Array, minus_row
 from prinax.sources.base import Source
 from prinax.sources.memory import ArraySource
 from prinax.standardize.columns import Columns
+from prinax.summation import column_sums, cross_product
 
 
 def small_values(source: Source, most_entries: int) -> Array | None:
@@ -23,8 +24,8 @@ def small_cross(values: Array, scale: bool, ddof: float) -> tuple[Array, Columns
     length, width = values.shape
     origin = np.add.reduce(values[:4], dtype=FLOAT64) / min(length, 4)
     shifted = minus_row(values.astype(FLOAT64), origin, in_place=True)
-    sums = np.ones(length) @ shifted
-    offset, cross = sums / length, shifted.T @ shifted
+    sums = column_sums(shifted)
+    offset, cross = sums / length, cross_product(shifted)
     magnitudes = cross.diagonal().tolist()
     cross -= sums[:, None] * offset
     squares = cross.diagonal()

@@ -1,31 +1,29 @@
 """One worker's running sums of shifted blocks."""
 
-from typing import Protocol
-
 import numpy as np
 
-from prinax.arrays import FLOAT32, FLOAT64, Array, DType
+from prinax.arrays import FLOAT32, Array, DType
 from prinax.blocks.base import Block
+from prinax.kernels.sums import CompiledSums
+from prinax.summation import RunningSum
 
 _EXACT_IN_FLOAT32 = 2.0**24
 
 
-class Sums(Protocol):
-    def add(self, block: Block, shift: Array, weights: Array | None) -> None: ...
+class Sums:
+    """Adds each block by a kernel, if one is given and can run, or else by the block's products."""
 
-    def totals(self) -> tuple[Array, Array]:
-        """The columns' sums, and their sums of squares or all their cross products, in float64."""
-
-
-class PortableSums:
-    """For every kind of block, by its own products."""
-
-    def __init__(self, dtype: DType, are_whole: bool, with_cross: bool) -> None:
-        self.dtype, self.with_cross = dtype, with_cross
+    def __init__(
+        self, dtype: DType, are_whole: bool, with_cross: bool, kernel: CompiledSums | None
+    ) -> None:
+        self.dtype, self.with_cross, self.kernel = dtype, with_cross, kernel
         self.tries_float32 = are_whole and with_cross
-        self.running: list[Array] = []
+        self.running = RunningSum(), RunningSum()
 
     def add(self, block: Block, shift: Array, weights: Array | None) -> None:
+        if self.kernel is not None and self.kernel.add(block, shift, weights):
+            return
+        self._retire_kernel()
         parts = _exact_parts(block, shift) if self.tries_float32 else None
         if parts is None:
             self.tries_float32 = False
@@ -33,14 +31,21 @@ class PortableSums:
             weighted = shifted if weights is None else shifted.scaled_rows(np.sqrt(weights))
             products = weighted.cross() if self.with_cross else weighted.column_squares()
             parts = shifted.column_sums(weights), products
-        if not self.running:
-            self.running = [np.array(parts[0], FLOAT64), parts[1].astype(FLOAT64, copy=False)]
-            return
-        for total, part in zip(self.running, parts, strict=True):
-            total += part
+        self._add_parts(parts)
 
     def totals(self) -> tuple[Array, Array]:
-        return self.running[0], self.running[1]
+        """The columns' sums, and their sums of squares or all their cross products, in float64."""
+        self._retire_kernel()
+        return self.running[0].total(), self.running[1].total()
+
+    def _retire_kernel(self) -> None:
+        if self.kernel is not None:
+            self._add_parts(self.kernel.totals())
+            self.kernel = None
+
+    def _add_parts(self, parts: tuple[Array, Array]) -> None:
+        for running, part in zip(self.running, parts, strict=True):
+            running.add(part)
 
 
 def _exact_parts(block: Block, shift: Array) -> tuple[Array, Array] | None:

@@ -8,10 +8,12 @@ from typing import Literal
 import numpy as np
 
 from prinax.arrays import (
+    FLOAT32,
     FLOAT64,
     Array,
     DType,
     add_outer,
+    added,
     aligned_zeros,
     quiet,
     spans,
@@ -24,8 +26,7 @@ from prinax.progress import Progress
 from prinax.sources.base import Blocks, Cut, RowFunction, Source
 from prinax.standardize.columns import Columns
 from prinax.standardize.recipe import Recipe
-
-_FLOAT32_RUN = 4096  # rows summed in float32 before the sum moves to float64
+from prinax.summation import CROSS_PRODUCT_TERMS, PRODUCT_RUN, RunningSum, worst_rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +34,14 @@ class CrossProduct:
     """AᵀA, with what its rounding errors are in proportion to.
 
     `magnitude` is the diagonal as it was summed; `bias` is the part of its root that all rows
-    shared, whose errors add up instead of cancelling.
+    shared, whose errors add up instead of cancelling. `rounding` is the most that an entry may be
+    off, as a share of those.
     """
 
     matrix: Array
     magnitude: Array
     bias: Array
-    dtype: DType
+    rounding: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +83,21 @@ class View:
             mean = np.square(columns.mean / columns.scale).sum()
             spread = np.square(columns.spread / columns.scale).sum()
         return float(mean) if mean < self.slack**2 * spread < np.inf else 0.0
+
+    @property
+    def cross_rounding(self) -> float:
+        """The worst relative error of a sum in `cross_product`. SciPy sums a block in one run."""
+        terms = CROSS_PRODUCT_TERMS[self.dtype]
+        if self.source.sparse or not self.source.is_local:
+            terms += min(self.source.shape[0], self.source.rows_holding(2**24))
+        return worst_rounding(min(terms, 8 * self.source.shape[0] + 96), self.dtype)
+
+    def product_rounding(self, width: int) -> float:
+        """The worst relative error of a float64 sum over the rows in `normal_times`."""
+        terms = self.source.shape[0]
+        if self.source.is_local and not self.source.against_grain:
+            terms = min(terms, self._run_length + self._sum_cut(width).rows)
+        return worst_rounding(terms, FLOAT64)
 
     def transposed(self) -> "View | None":
         source = self.source.transposed()
@@ -125,22 +142,24 @@ class View:
             lambda span, values: recipe.times(span, values, ready, bias), panel.shape[1]
         )
 
+    @quiet
     def cross_product(self) -> CrossProduct:
         """AᵀA. Free when the first pass measured it."""
         if self.measured_cross:
             return self.measured_cross.pop()
         recipe, size = self._careful_recipe, self.size
 
+        @quiet
         def work(blocks: Blocks) -> tuple[Array, Array]:
-            matrix, sums = np.zeros((size, size)), np.zeros(size)
+            matrix, sums = RunningSum(), RunningSum()
             for span, block in blocks:
                 values = recipe.values(span, block)
                 left = np.ones(block.shape[0]) if recipe.left is None else recipe.left[span]
                 if recipe.gain is not None:
                     values, left = values.scaled_rows(recipe.gain[span]), left * recipe.gain[span]
-                matrix += values.cross()
-                sums += values.column_sums(left)
-            return matrix, sums
+                matrix.add(values.cross())
+                sums.add(values.column_sums(left))
+            return matrix.total(), sums.total()
 
         cut = cross_cut(self.source, self.dtype, self.allowance, self.progress)
         matrix, sums = self.source.reduce(work, _add_pairs, cut)
@@ -151,20 +170,22 @@ class View:
             add_outer(matrix, -sums, recipe.right)
             add_outer(matrix, recipe.right, left_square * recipe.right - sums)
             bias = np.abs(sums) / np.sqrt(left_square or 1.0)
-        return scaled_cross(CrossProduct(matrix, magnitude, bias, self.dtype), recipe.factor)
+        cross = CrossProduct(matrix, magnitude, bias, self.cross_rounding)
+        return scaled_cross(cross, recipe.factor)
 
     def rotated_cross(self, basis: Array) -> Array:
         """(A · basis)ᵀ (A · basis), whose small entries keep their digits."""
         recipe, width = self._careful_recipe, basis.shape[1]
         ready, bias = recipe.prepare(basis)
 
+        @quiet
         def work(blocks: Blocks) -> tuple[Array, Array]:
-            total, sums = np.zeros((ready.shape[1],) * 2), np.zeros(ready.shape[1])
+            total, sums = RunningSum(), RunningSum()
             for span, block in blocks:
                 rotated = recipe.times(span, recipe.values(span, block), ready, bias)
-                total += rotated.cross()
-                sums += rotated.column_sums(None if recipe.gain is None else recipe.gain[span])
-            return total, sums
+                total.add(rotated.cross())
+                sums.add(rotated.column_sums(None if recipe.gain is None else recipe.gain[span]))
+            return total.total(), sums.total()
 
         total, sums = self.source.reduce(work, _add_pairs, self._cut(width))
         if self.columns is not None and self.columns.mean.any() and not self.by_columns:
@@ -212,35 +233,63 @@ class View:
 
         return measure
 
+    def residual_sums(self, axes: Array) -> tuple[float, float]:
+        """The weighted sums of Q and Q², where Q is a row's squared distance from `axes`."""
+        roots = self.root_weights
+        unweighted = replace(self, root_weights=None, dtype=FLOAT64, compiled=False, slack=0)
+        measure = unweighted.distance_measure(axes, np.zeros(axes.shape[1]))
+
+        @quiet
+        def work(blocks: Blocks) -> Array:
+            sums = np.zeros(2)
+            for span, block in blocks:
+                distances = measure(span, block).dense()[:, 1]
+                weights = np.ones(len(distances)) if roots is None else np.square(roots[span])
+                distances[weights == 0] = 0
+                sums += weights @ distances, weights @ np.square(distances)
+            return sums
+
+        first, second = self.source.reduce(work, added, self._cut(axes.shape[1]))
+        return float(first), float(second)
+
     def explicit(self, span: slice) -> Array:
         """These rows of A itself."""
         return self._careful_recipe.explicit(span, self.source.read(span)).dense()
 
     def _sum_transposed(self, panel_for: Callable[[slice, Block], Filled], width: int) -> Array:
-        recipe, size = self._recipe, self.size
-        run = max(_FLOAT32_RUN, self.source.rows_holding(32 * size))
+        recipe, size, run_length = self._recipe, self.size, self._run_length
 
         @quiet
         def work(blocks: Blocks) -> tuple[Array, Array]:
-            partial = aligned_zeros(size, recipe.padded_width(width), recipe.dtype)
-            total = partial if recipe.dtype == FLOAT64 else np.zeros(partial.shape)
-            left_sum, rows = np.zeros(partial.shape[1]), 0
+            shape = size, recipe.padded_width(width)
+            total, left_sum = RunningSum(), RunningSum()
+            left_sum.add(np.zeros(shape[1]))
+            run, rows = aligned_zeros(*shape, recipe.dtype), 0
             for span, block in blocks:
-                if rows >= run and total is not partial:
-                    total += partial
-                    partial[:], rows = 0, 0
+                if rows >= run_length:
+                    total.add(run)
+                    run, rows = aligned_zeros(*shape, recipe.dtype), 0
                 values = recipe.values(span, block)
                 panel = recipe.weighted(span, panel_for(span, values))
-                values.T.add_product(panel.values, partial, recipe.compiled)
+                values.T.add_product(panel.values, run, recipe.compiled)
                 if recipe.right is not None:
-                    left_sum += panel.column_sums(recipe.left_of(span))
+                    left_sum.add(panel.column_sums(recipe.left_of(span)))
                 rows += block.shape[0]
-            if total is not partial:
-                total += partial
-            return total, left_sum
+            total.add(run)
+            return total.total(), left_sum.total()
 
-        cut = replace(self._cut(width), workers=max(self.allowance // (12 * size * width), 1))
-        return recipe.finish(*self.source.reduce(work, _add_pairs, cut))[:, :width]
+        return recipe.finish(*self.source.reduce(work, _add_pairs, self._sum_cut(width)))[:, :width]
+
+    @property
+    def _run_length(self) -> int:
+        """Rows in one plain sum. Sparse rows need more, to repay clearing and adding that sum."""
+        values_per_column = 32 if self.dtype == FLOAT32 else 256
+        return max(PRODUCT_RUN, self.source.rows_holding(values_per_column * self.size))
+
+    def _sum_cut(self, width: int) -> Cut:
+        rows = self._cut(width).rows
+        rows = rows if self.source.sparse else min(rows, PRODUCT_RUN)
+        return Cut(rows, max(self.allowance // (16 * self.size * width), 1), self.progress)
 
     def _along_grain(self) -> "View | None":
         return self._transposed if self.source.against_grain else None
@@ -286,10 +335,13 @@ def scaled_cross(cross: CrossProduct, factor: Array | None) -> CrossProduct:
     """The cross product of the matrix with each column times its factor. Reuses the matrix."""
     if factor is None:
         return cross
-    matrix = cross.matrix
+    matrix, is_used = cross.matrix, factor != 0
+    if not is_used.all():  # a row of weight 0 may have overflowed
+        matrix[~is_used] = matrix[:, ~is_used] = 0
     matrix *= factor
     matrix *= factor[:, None]
-    return CrossProduct(matrix, cross.magnitude * factor**2, cross.bias * factor, cross.dtype)
+    magnitude, bias = (np.where(is_used, part, 0) for part in (cross.magnitude, cross.bias))
+    return replace(cross, magnitude=magnitude * factor**2, bias=bias * factor)
 
 
 def _row_squares(values: Array) -> Array:
