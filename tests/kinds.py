@@ -15,7 +15,7 @@ import zarr
 from scipy import io, sparse
 
 import prinax
-from prinax.sources import device
+from prinax.matrix import device_source as device
 
 
 def frame(values):

@@ -14,7 +14,8 @@ from exact import falling
 from scipy import io, sparse
 
 import prinax
-from prinax import fitting, summary
+from prinax import fitting
+from prinax.methods import summary
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -16,19 +16,23 @@ MODULES = {
     for path in PACKAGE.rglob("*.py")
     if not path.name.startswith("__")
 }
+# From the top down, as in docs/architecture.md.
 LAYERS = [
-    "blocks",
-    "sources",
-    "standardize",
-    "solvers",
-    "plan",
-    "tables",
-    "model",
-    "core",
-    "analysis",
-    "fitting",
-    "charts",
     "cli",
+    "estimators",
+    "charts",
+    "compression",
+    "fitting",
+    "analysis",
+    "methods",
+    "model",
+    "prep",
+    "io",
+    "solvers",
+    "standardize",
+    "matrix",
+    "_util",
+    "errors",
 ]
 HEAVY = {"sklearn", "numba", "llvmlite", "dask", "scipy", "polars", "pandas", "vl_convert", "rich"}
 
@@ -37,17 +41,20 @@ def imports_of(module):
     """Those inside functions count too."""
     found = set()
     for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("prinax."):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("prinax"):
             name = node.module.removeprefix("prinax.")
-            found |= {name, *(f"{name}.{alias.name}" for alias in node.names)}
+            found |= {
+                name,
+                *(f"{name}.{alias.name}".removeprefix("prinax.") for alias in node.names),
+            }
     return found & set(MODULES)
 
 
 def test_imports_point_one_way():
     graph = {module: imports_of(module) for module in MODULES}
     TopologicalSorter(graph).prepare()  # raises on a cycle
-    heights = {m: LAYERS.index(top) for m in MODULES if (top := m.partition(".")[0]) in LAYERS}
-    upward = [(m, used) for m in heights for used in graph[m] if heights.get(used, 0) > heights[m]]
+    depths = {module: LAYERS.index(module.partition(".")[0]) for module in MODULES}
+    upward = [(m, used) for m in MODULES for used in graph[m] if depths[used] < depths[m]]
     assert upward == []
 
 

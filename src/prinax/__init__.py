@@ -6,11 +6,10 @@ Each name is imported when it is first used, so that importing prinax costs noth
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from prinax.forks import watch_forks as _watch_forks
+from prinax._util.forks import watch_forks as _watch_forks
 
 if TYPE_CHECKING:
     from prinax import charts as charts
-    from prinax.analysis.choosing import Choices as Choices
     from prinax.analysis.rotation import Rotation as Rotation
     from prinax.analysis.rotation import promax as promax
     from prinax.analysis.rotation import varimax as varimax
@@ -21,38 +20,39 @@ if TYPE_CHECKING:
     from prinax.compression.archive import Archive as Archive
     from prinax.compression.archive import decompress as decompress
     from prinax.compression.writer import compress as compress
-    from prinax.dataset import Dataset as Dataset
     from prinax.errors import ConvergenceError as ConvergenceError
     from prinax.errors import FileFormatError as FileFormatError
     from prinax.errors import InputError as InputError
     from prinax.errors import MemoryLimitError as MemoryLimitError
     from prinax.errors import PrinaxError as PrinaxError
-    from prinax.estimator import PCA as PCA
+    from prinax.estimators.kernel_pca import KernelPCA as KernelPCA
+    from prinax.estimators.pca import PCA as PCA
     from prinax.explore import analyze as analyze
     from prinax.explore import choose_k as choose_k
     from prinax.fitting import fit as fit
     from prinax.fitting import impute as impute
-    from prinax.info import FitInfo as FitInfo
-    from prinax.inputs import read as read
-    from prinax.labelled import Table as Table
-    from prinax.model import Model as Model
-    from prinax.model import load as load
-    from prinax.relatives.kernel import KernelPCA as KernelPCA
-    from prinax.relatives.mds import Scaling as Scaling
-    from prinax.relatives.mds import mds as mds
-    from prinax.summary import Summary as Summary
+    from prinax.io.dataset import Dataset as Dataset
+    from prinax.io.inputs import read as read
+    from prinax.methods.mds.scaling import Scaling as Scaling
+    from prinax.methods.mds.scaling import mds as mds
+    from prinax.methods.rules import Choices as Choices
+    from prinax.methods.summary import Summary as Summary
+    from prinax.model.info import FitInfo as FitInfo
+    from prinax.model.model import Model as Model
+    from prinax.model.model import load as load
+    from prinax.model.table import Table as Table
 
 __version__ = "0.1.0"
 
 _EXPORTS = {
-    "analysis.choosing": ["Choices"],
+    "methods.rules": ["Choices"],
     "analysis.rotation": ["Rotation", "promax", "varimax"],
     "analysis.selection": ["Selection", "select_columns"],
     "analysis.tables": ["Analysis"],
     "charts.report": ["report"],
     "compression.archive": ["Archive", "decompress"],
     "compression.writer": ["compress"],
-    "dataset": ["Dataset"],
+    "io.dataset": ["Dataset"],
     "errors": [
         "ConvergenceError",
         "FileFormatError",
@@ -60,16 +60,16 @@ _EXPORTS = {
         "MemoryLimitError",
         "PrinaxError",
     ],
-    "estimator": ["PCA"],
+    "estimators.pca": ["PCA"],
     "explore": ["analyze", "choose_k"],
     "fitting": ["fit", "impute"],
-    "info": ["FitInfo"],
-    "inputs": ["read"],
-    "labelled": ["Table"],
-    "model": ["Model", "load"],
-    "relatives.kernel": ["KernelPCA"],
-    "relatives.mds": ["Scaling", "mds"],
-    "summary": ["Summary"],
+    "model.info": ["FitInfo"],
+    "io.inputs": ["read"],
+    "model.table": ["Table"],
+    "model.model": ["Model", "load"],
+    "estimators.kernel_pca": ["KernelPCA"],
+    "methods.mds.scaling": ["Scaling", "mds"],
+    "methods.summary": ["Summary"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

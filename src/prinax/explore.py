@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from prinax.analysis.choosing import Choices, compare_rules
 from prinax.analysis.tables import Analysis
 from prinax.fitting import fit_and_keep
-from prinax.model import Model
+from prinax.methods.rules import Choices, compare_rules
+from prinax.model.model import Model
 
 
 def analyze(model: Model, data: Any = None, **options: Any) -> Analysis:

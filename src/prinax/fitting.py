@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from prinax.analysis.choosing import apply_rule
-from prinax.core import fit_complete
-from prinax.dataset import Dataset
+from prinax._util.options import Wanted, check_choice, parse_wanted
 from prinax.errors import InputError
-from prinax.gaps import MISSING_CHOICES, find_gaps
-from prinax.inputs import as_dataset
-from prinax.missing import Imputed, fit_with_gaps, require_room_to_impute
-from prinax.model import Model
-from prinax.options import Wanted, check_choice, parse_wanted
-from prinax.settings import SETTING_NAMES, Settings, checked_settings
-from prinax.sources.recognize import is_series, is_stream
+from prinax.io.dataset import Dataset
+from prinax.io.inputs import as_dataset
+from prinax.io.options import Reading
+from prinax.io.recognize import is_series, is_stream
+from prinax.methods.missing import Imputed, fit_with_gaps, require_room_to_impute
+from prinax.methods.options import SETTING_NAMES, Settings, checked_settings
+from prinax.methods.pca import fit_complete
+from prinax.methods.rules import apply_rule
+from prinax.methods.streams import summarize
+from prinax.methods.summary import Summary
+from prinax.model.model import Model
+from prinax.prep.missing import MISSING_CHOICES, find_gaps
 from prinax.standardize.extremes import NonFiniteError
-from prinax.streams import summarize
-from prinax.summary import Summary
-from prinax.tables.reading import Reading
 
 _GAP_REMEDY = (
     "Use missing='drop' to leave out the rows with gaps, or missing='impute' to fill them in. "
@@ -177,7 +177,7 @@ def _with_origin(model: Model, dataset: Dataset) -> tuple[Model, Dataset]:
 
 def _in_column_order(weights: Any, dataset: Dataset) -> list[Any]:
     """Weights from a dict or a pandas Series. A column that it lacks has a weight of 1."""
-    from prinax.tables.header import Header
+    from prinax.io.header import Header
 
     keys, values = list(weights.keys()), [weight for _key, weight in weights.items()]
     used: Sequence[int | None] = range(dataset.shape[1])

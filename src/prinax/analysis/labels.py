@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax._util.arrays import Array
 from prinax.errors import InputError
 
 
@@ -24,7 +24,7 @@ def as_floats(values: Array) -> Array | None:
     """A label as numbers, if that is what it holds. Those from a file are still text."""
     if values.dtype.kind in "fiub":
         return values.astype(float)
-    from prinax.tables.cells import NotANumberError, NumberFormat
+    from prinax.io.text.cells import NotANumberError, NumberFormat
 
     numbers = NumberFormat()
     try:

@@ -7,7 +7,7 @@ the row lies to the model of the other rows. That is how a new row lies to a mod
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax._util.arrays import Array
 
 _DRAWS = 4000
 _BINS = 16  # on each side of the last component, where eigenvalues are too many to take singly

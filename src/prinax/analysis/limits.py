@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
 from prinax.analysis.left_out import left_out_distances
-from prinax.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
 from prinax.errors import InputError
-from prinax.model import Model
+from prinax.model.model import Model
 
 _SIMULATED_LEVELS = (0.8, 0.98)  # beyond the second, draws are too few to give a quantile
 _SIMULATION_ERROR = 0.05

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from prinax._util.arrays import FLOAT64, Array, result_dtype
 from prinax.analysis.limits import limits
-from prinax.arrays import FLOAT64, Array, result_dtype
-from prinax.dataset import Dataset
-from prinax.model import Model
+from prinax.io.dataset import Dataset
+from prinax.model.model import Model
 
 # By Markov's inequality, at most a tenth of any rows have ten times their mean Q. So a quarter
 # beyond ten times the limit is no accident, however long the data's tails.

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT64, Array
-from prinax.model import Model
+from prinax._util.arrays import EPSILON, FLOAT64, Array
+from prinax.model.model import Model
 
 
 def covariance(model: Model) -> Array:

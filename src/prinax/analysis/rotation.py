@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax._util.arrays import Array
 from prinax.errors import ConvergenceError, InputError
-from prinax.labelled import Table
-from prinax.model import Model
+from prinax.model.model import Model
+from prinax.model.table import Table
 
 _MAX_ITERATIONS = 20_000
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax._util.arrays import Array
 from prinax.errors import InputError
-from prinax.model import Model
-from prinax.standardize.view import View
+from prinax.model.model import Model
+from prinax.standardize.standardized import View
 
 _SWEEPS = 5
 

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from prinax._util.arrays import FLOAT64, Array, quiet
 from prinax.analysis.labels import as_floats, grouped
 from prinax.analysis.limits import Limits, limits
-from prinax.arrays import FLOAT64, Array, quiet
-from prinax.dataset import Dataset
 from prinax.errors import InputError
-from prinax.labelled import Table
-from prinax.model import Model
+from prinax.io.dataset import Dataset
+from prinax.model.model import Model
+from prinax.model.table import Table
 from prinax.standardize.extremes import NonFiniteError
-from prinax.standardize.view import View
+from prinax.standardize.standardized import View
 
 
 class Categories(NamedTuple):

@@ -7,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from prinax._util.cache import cached
+from prinax._util.files import atomic_write, check_destination
 from prinax.errors import InputError
-from prinax.storage.atomic import atomic_write, check_destination
-from prinax.storage.cache import cached
 
 Spec = dict[str, Any]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax._util.arrays import Array
 from prinax.charts.chart import Spec
 from prinax.charts.coloring import Coloring
 from prinax.charts.marks import BLUE, PALETTE, layer, records, tips

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prinax._util.arrays import Array
 from prinax.analysis.labels import as_floats, grouped
-from prinax.arrays import Array
 from prinax.charts.chart import Spec
 from prinax.charts.marks import PALETTE, category, chart_text, quantity
 

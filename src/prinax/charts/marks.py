@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from prinax._util.arrays import Array
+from prinax._util.words import printable
 from prinax.analysis.tables import Analysis
-from prinax.arrays import Array
 from prinax.charts.chart import Spec
 from prinax.errors import InputError
-from prinax.model import Model
-from prinax.text import printable
+from prinax.model.model import Model
 
 # Okabe and Ito's colours, with a darker yellow that shows on white.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#b8a800")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax._util.arrays import Array
 from prinax.charts.chart import Spec
 from prinax.charts.marks import GREY, ORANGE, layer, quantity, records, tips
 

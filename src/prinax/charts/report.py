@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from prinax.analysis.choosing import Choices, compare_rules
+from prinax._util.files import atomic_write, check_not_read, check_outputs
+from prinax._util.options import Wanted
 from prinax.analysis.tables import Analysis
 from prinax.charts import sections, variables, variance
 from prinax.charts.chart import Chart, chart_format, page, script_json
 from prinax.charts.coloring import Coloring
 from prinax.charts.rows import RowCharts
 from prinax.charts.story import tell
-from prinax.core import fit_complete
-from prinax.model import Model
-from prinax.options import Wanted
-from prinax.settings import Settings
-from prinax.sources.recognize import is_paths
-from prinax.standardize.measure import Treatment
-from prinax.storage.atomic import atomic_write, check_not_read, check_outputs
+from prinax.io.recognize import is_paths
+from prinax.methods.options import Settings
+from prinax.methods.pca import fit_complete
+from prinax.methods.rules import Choices, compare_rules
+from prinax.model.model import Model
+from prinax.standardize.first_pass import Treatment
 
 _CHARTED_COMPONENTS, _MOST_COLORINGS = 5, 6
 _ASSETS = ("report.js", "report.css")

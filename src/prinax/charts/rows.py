@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from prinax._util.arrays import Array
 from prinax.analysis.tables import Analysis
-from prinax.arrays import Array
 from prinax.charts.chart import Chart
 from prinax.charts.cloud import Cloud
 from prinax.charts.coloring import Coloring
 from prinax.charts.marks import ORANGE, as_analysis, axis_title, checked_components, records
 from prinax.charts.plane import Plane, padded_domains
-from prinax.model import Model
+from prinax.model.model import Model
 
 _ALL_NAMED, _ODDEST_NAMED = 50, 5
 

@@ -5,10 +5,10 @@ from html import escape
 from itertools import combinations
 from typing import Any
 
-from prinax.analysis.choosing import Choices
+from prinax._util.words import printable
 from prinax.charts.coloring import Coloring
 from prinax.charts.story import Section
-from prinax.text import printable
+from prinax.methods.rules import Choices
 
 
 def summary(title: str, sections: list[Section]) -> str:

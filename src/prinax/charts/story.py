@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from prinax._util.words import counted, listing
 from prinax.analysis.tables import Analysis
 from prinax.charts.coloring import Coloring
-from prinax.model import Model
-from prinax.text import counted, listing
+from prinax.model.model import Model
 
 Section = tuple[str, list[str]]
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from prinax._util.arrays import Array
 from prinax.analysis.tables import Analysis
-from prinax.arrays import Array
 from prinax.charts.chart import Chart, Spec
 from prinax.charts.marks import BLUE, ORANGE, as_analysis, category, layer, quantity, records, tips
-from prinax.model import Model
+from prinax.model.model import Model
 
 _MOST_BARS, _MOST_POINTS = 40, 400
 

@@ -8,7 +8,9 @@ from typing import Annotated, NoReturn
 import typer
 
 import prinax
-from prinax.cli import archives, models, scaling
+from prinax.cli import compression as archives
+from prinax.cli import mds as scaling
+from prinax.cli import pca as models
 from prinax.cli.printing import complain
 from prinax.errors import PrinaxError
 

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from prinax.text import printable
+from prinax._util.words import printable
 
 _AS_FLAGS = (
     (r"\bn_components=", "-k "),

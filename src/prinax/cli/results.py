@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 from prinax.cli.printing import print_json
 
 if TYPE_CHECKING:
-    from prinax.analysis.choosing import Choices
     from prinax.compression.archive import Archive
-    from prinax.model import Model
-    from prinax.relatives.mds import Scaling
+    from prinax.methods.mds.scaling import Scaling
+    from prinax.methods.rules import Choices
+    from prinax.model.model import Model
 
 _VARIANCES = ("explained_variance", "explained_variance_ratio")
 _MODEL = (

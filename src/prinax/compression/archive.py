@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from prinax.arrays import Array, result_dtype
+from prinax._util.arrays import Array, result_dtype
+from prinax._util.threads import in_order
+from prinax._util.words import counted, format_bytes, printable
 from prinax.compression.chunks import Chunks, Decoded, DecodedLabels
 from prinax.compression.container import ContainerReader
-from prinax.dataset import Dataset
 from prinax.errors import InputError
-from prinax.info import FitInfo
-from prinax.model import Model
-from prinax.text import counted, format_bytes, printable
-from prinax.threads import in_order
+from prinax.io.dataset import Dataset
+from prinax.model.info import FitInfo
+from prinax.model.model import Model
 
 Rows = slice | range | tuple[int | None, int | None] | None
 
@@ -81,7 +81,7 @@ class Archive:
         values = self._decoded(codes=False).gather(span, in_order)[::step]
         if self.names is None:
             return values.reshape(len(values), *self.shape[1:])
-        from prinax.tables.styles import labelled_frame
+        from prinax.io.frames.styles import labelled_frame
 
         table = self.dataset().take_rows(span)
         return labelled_frame(table, values, self._header.get("frame") or "polars", span, step)

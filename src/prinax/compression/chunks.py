@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from prinax.arrays import Array, result_dtype, spans
-from prinax.blocks.dense import DenseBlock
+from prinax._util.arrays import Array, result_dtype, spans
+from prinax._util.memory import require_memory
 from prinax.compression.container import ContainerReader, split
 from prinax.compression.labels import unpack_labels
 from prinax.compression.scheme import Scheme
-from prinax.memory import require_memory
-from prinax.sources.base import Source
+from prinax.matrix.base import Source
+from prinax.matrix.dense import DenseBlock
 
 CHUNK_CELLS = 2**21
 _MOST_DEFLATION = 1040  # zlib's limit, which bounds what a section can truthfully claim to hold

@@ -15,7 +15,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from prinax.arrays import Array, DType
+from prinax._util.arrays import Array, DType
 from prinax.errors import FileFormatError, MemoryLimitError, PrinaxError
 
 MAGIC, VERSION = b"\x89PCZ\r\n\x1a\n", 1

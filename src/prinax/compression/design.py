@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from prinax.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
+from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
 from prinax.compression.scheme import Scheme, quantized
-from prinax.model import Model
-from prinax.sources.memory import ArraySource
+from prinax.matrix.dense_source import ArraySource
+from prinax.model.model import Model
 from prinax.standardize.columns import Columns
 
 # The squared error, in squared steps, that one more bit removes: the slope of the trade-off.

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from constriction import stream
 
-from prinax.arrays import Array
+from prinax._util.arrays import Array
 from prinax.compression.container import inflate, joined, pack_array, split
 
 _DIRECT = 16  # smaller numbers are their own token; larger ones keep three leading bits in it

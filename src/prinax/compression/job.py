@@ -8,19 +8,19 @@ from typing import IO, Any
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, quiet, spans
-from prinax.blocks.dense import DenseBlock
+from prinax._util.arrays import FLOAT64, Array, quiet, spans
+from prinax._util.progress import Progress
+from prinax._util.threads import in_order
 from prinax.compression.chunks import CHUNK_CELLS
 from prinax.compression.container import ContainerWriter, joined
 from prinax.compression.labels import pack_labels
 from prinax.compression.parts import noise_notes
 from prinax.compression.scheme import Scheme
-from prinax.dataset import Dataset
-from prinax.model import Model
-from prinax.progress import Progress
-from prinax.sources.base import Blocks, Cut
-from prinax.sources.memory import ArraySource
-from prinax.threads import in_order
+from prinax.io.dataset import Dataset
+from prinax.matrix.base import Blocks, Cut
+from prinax.matrix.dense import DenseBlock
+from prinax.matrix.dense_source import ArraySource
+from prinax.model.model import Model
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 2**22, 2**14
 

@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from prinax.arrays import Array, portable_dtype
+from prinax._util.arrays import Array, portable_dtype
 from prinax.compression.container import inflate, joined, pack_array, split, unpack_array
 from prinax.errors import InputError
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prinax.arrays import Array
-from prinax.dataset import Dataset
-from prinax.text import counted, listing
+from prinax._util.arrays import Array
+from prinax._util.words import counted, listing
+from prinax.io.dataset import Dataset
 
 _COLUMN_LOSS = 0.25  # the share of its variance that one column may lose under a stricter target
 _NOISE_LOSS = 0.5  # a column that loses more holds more error than data

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from prinax.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
-from prinax.blocks.base import Block, needs_exact_shift
+from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
 from prinax.compression.container import joined, pack_array, split, unpack_array
 from prinax.compression.entropy import decode_matrix, encode_matrix
+from prinax.matrix.block import Block, needs_exact_shift
+from prinax.matrix.dense_source import ArraySource
 from prinax.solvers.dual import completed
-from prinax.sources.memory import ArraySource
 from prinax.standardize.columns import PER_COLUMN, Columns
-from prinax.standardize.view import View
+from prinax.standardize.standardized import View
 
 # A score that only just rounds to ±1 costs more in bits than it saves in error.
 DEAD_ZONE = 0.57

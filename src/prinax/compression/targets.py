@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from prinax._util.words import format_bytes, listing
 from prinax.compression.design import Designer, lossless_scheme
 from prinax.compression.job import Job, Outcome
 from prinax.compression.parts import Part, allowed_errors
 from prinax.compression.search import just_within
 from prinax.errors import InputError
-from prinax.text import format_bytes, listing
 
 _FINEST_ERROR = 1e-28  # as a share of the variance; anything finer is stored losslessly
 _MARGIN = 1e-4  # for a reader whose BLAS rounds in another order

@@ -9,30 +9,30 @@ from typing import Any
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, portable_dtype
-from prinax.blocks.base import Block
-from prinax.blocks.dense import DenseBlock
+from prinax._util.arrays import FLOAT64, portable_dtype
+from prinax._util.files import atomic_write, check_not_read, check_outputs
+from prinax._util.options import Wanted, parse_wanted
+from prinax._util.progress import Progress
+from prinax._util.words import listing, parse_bytes
 from prinax.compression.archive import Archive
 from prinax.compression.design import plain_scheme
 from prinax.compression.job import Job
 from prinax.compression.parts import protected_parts
 from prinax.compression.targets import meet_error, meet_size, write_losslessly
-from prinax.core import fit_complete
-from prinax.dataset import Dataset
 from prinax.errors import InputError, NoVarianceError
-from prinax.inputs import as_dataset
-from prinax.model import Model
-from prinax.options import Wanted, parse_wanted
-from prinax.progress import Progress
-from prinax.settings import Settings
-from prinax.sources.base import Cut
-from prinax.sources.mapped import MappedSource
-from prinax.sources.recognize import is_frame, is_paths, library_of
+from prinax.io.dataset import Dataset
+from prinax.io.inputs import as_dataset
+from prinax.io.options import Reading
+from prinax.io.recognize import is_frame, is_paths, library_of
+from prinax.matrix.base import Cut
+from prinax.matrix.block import Block
+from prinax.matrix.dense import DenseBlock
+from prinax.matrix.mapped import MappedSource
+from prinax.methods.options import Settings
+from prinax.methods.pca import fit_complete
+from prinax.model.model import Model
 from prinax.standardize.extremes import NonFiniteError, require_finite
-from prinax.standardize.measure import Treatment
-from prinax.storage.atomic import atomic_write, check_not_read, check_outputs
-from prinax.tables.reading import Reading
-from prinax.text import listing, parse_bytes
+from prinax.standardize.first_pass import Treatment
 
 _DEFAULT_KEEP = 0.98
 

@@ -2,10 +2,19 @@
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, added, aligned_zeros, line_width
+from prinax._util.arrays import (
+    EPSILON,
+    FLOAT32,
+    FLOAT64,
+    Array,
+    DType,
+    added,
+    aligned_zeros,
+    line_width,
+)
 from prinax.errors import ConvergenceError
-from prinax.sources.base import Blocks, Cut
-from prinax.sources.memory import ArraySource
+from prinax.matrix.base import Blocks, Cut
+from prinax.matrix.dense_source import ArraySource
 
 _ROUNDS = 8
 # The range of squared lengths within which one round leaves a block orthonormal to rounding.

@@ -10,8 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from prinax import costs
-from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array
+from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array
+from prinax.matrix import costs
+from prinax.matrix.summation import CROSS_PRODUCT_TERMS, worst_rounding
 from prinax.solvers.krylov import krylov, krylov_seconds
 from prinax.solvers.lapack import eigenpairs, graded_eigenpairs
 from prinax.solvers.operators import MatrixOperator
@@ -23,8 +24,7 @@ from prinax.solvers.spectrum import (
     probed_positions,
 )
 from prinax.solvers.svd import singular_noise
-from prinax.standardize.view import CrossProduct, View
-from prinax.summation import CROSS_PRODUCT_TERMS, worst_rounding
+from prinax.standardize.standardized import CrossProduct, View
 
 #: Eigenpairs that have been found, with their errors under a cross product's `rounding`.
 Estimate = Callable[[CrossProduct], Spectrum]

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from prinax.arrays import FLOAT32, FLOAT64, Array
+from prinax._util.arrays import FLOAT32, FLOAT64, Array
+from prinax.matrix.base import Blocks, Cut
+from prinax.matrix.dense_source import ArraySource
 from prinax.solvers.spectrum import Spectrum
-from prinax.sources.base import Blocks, Cut
-from prinax.sources.memory import ArraySource
-from prinax.standardize.view import View
+from prinax.standardize.standardized import View
 
 _SMALL_ENTRIES = 2**15
 _NULL = {FLOAT32: 1e-6, FLOAT64: 1e-13}

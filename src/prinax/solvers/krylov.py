@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prinax import costs
-from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
+from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
+from prinax._util.threads import own_threads
 from prinax.errors import ConvergenceError
+from prinax.matrix import costs
 from prinax.solvers.basis import Basis
 from prinax.solvers.lapack import eigenpairs
 from prinax.solvers.operators import Operator
@@ -24,7 +25,6 @@ from prinax.solvers.spectrum import (
     discarded_size,
     probed_positions,
 )
-from prinax.threads import own_threads
 
 _MAX_RESTARTS = 300
 _LOCKED_RANGE = 1e-2

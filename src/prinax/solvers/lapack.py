@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from prinax.arrays import Array
-from prinax.threads import interruptible
+from prinax._util.arrays import Array
+from prinax._util.threads import interruptible
 
 T = TypeVar("T")
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Protocol
 
-from prinax import costs
-from prinax.arrays import FLOAT64, Array, DType, line_width
-from prinax.standardize.view import View
+from prinax._util.arrays import FLOAT64, Array, DType, line_width
+from prinax.matrix import costs
+from prinax.standardize.standardized import View
 
 
 class Operator(Protocol):

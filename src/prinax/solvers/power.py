@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax._util.arrays import Array
 from prinax.errors import ConvergenceError
 from prinax.solvers.operators import Operator
 from prinax.solvers.spectrum import Spectrum, Target, discarded_size

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prinax.arrays import Array
-from prinax.contract import Contract
+from prinax._util.arrays import Array
+from prinax.solvers.contract import Contract
 
 _SHARE_SLACK = 1 - 1e-12
 

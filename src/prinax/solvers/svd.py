@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT64, Array
+from prinax._util.arrays import EPSILON, FLOAT64, Array
 from prinax.solvers.lapack import right_singular_pairs
 from prinax.solvers.spectrum import Spectrum, Target
-from prinax.standardize.view import View
+from prinax.standardize.standardized import View
 
 
 def svd(view: View, target: Target) -> Spectrum:

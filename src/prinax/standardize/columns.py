@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax._util.arrays import Array
 
 # Beyond this many deviations from zero, a mean is subtracted before multiplying, not after.
 FAR_DEVIATIONS = 4.0

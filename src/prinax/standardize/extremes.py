@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from prinax.arrays import FLOAT32, FLOAT64, Array, DType, quiet
+from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, quiet
 from prinax.errors import InputError
-from prinax.sources.base import Blocks, Cut, Source
+from prinax.matrix.base import Blocks, Cut, Source
 from prinax.standardize.moments import Moments
 
 # Solvers square these sums once more, and look 26 digits below the largest.

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prinax import costs
-from prinax.arrays import FLOAT64, Array, stacked_factor
-from prinax.sources.base import Cut, Source
-from prinax.sources.memory import ArraySource
+from prinax._util.arrays import FLOAT64, Array, stacked_factor
+from prinax.matrix import costs
+from prinax.matrix.base import Cut, Source
+from prinax.matrix.dense_source import ArraySource
 from prinax.standardize import extremes
 from prinax.standardize.columns import Columns
-from prinax.standardize.measure import Statistics, Treatment, describe
+from prinax.standardize.first_pass import Statistics, Treatment, describe
 from prinax.standardize.moments import Moments, measure_rows, varying_columns
-from prinax.standardize.view import View
+from prinax.standardize.standardized import View
 
 # Above this least eigenvalue of a batch's correlations, Cholesky keeps nine digits of every σ.
 _WELL_CONDITIONED = 1e-5

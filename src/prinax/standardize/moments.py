@@ -11,10 +11,10 @@ from functools import partial
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, add_outer, quiet
-from prinax.blocks.base import Block
-from prinax.kernels.sums import CompiledSums
-from prinax.sources.base import Blocks, Cut, Source
+from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, add_outer, quiet
+from prinax.matrix.base import Blocks, Cut, Source
+from prinax.matrix.block import Block
+from prinax.matrix.kernels.sums import CompiledSums
 from prinax.standardize.columns import FAR_DEVIATIONS
 from prinax.standardize.sums import Sums
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prinax.arrays import Array, DType, add_outer, aligned_zeros, line_width, quiet
-from prinax.blocks.base import Block, Filled
+from prinax._util.arrays import Array, DType, add_outer, aligned_zeros, line_width, quiet
+from prinax.matrix.block import Block, Filled
 
 
 @dataclass(frozen=True, eq=False)

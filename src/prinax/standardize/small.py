@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, minus_row
-from prinax.sources.base import Source
-from prinax.sources.memory import ArraySource
+from prinax._util.arrays import FLOAT64, Array, minus_row
+from prinax.matrix.base import Source
+from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.summation import column_sums, cross_product
 from prinax.standardize.columns import Columns
-from prinax.summation import column_sums, cross_product
 
 
 def small_values(source: Source, most_entries: int) -> Array | None:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from prinax.arrays import FLOAT32, Array, DType
-from prinax.blocks.base import Block
-from prinax.kernels.sums import CompiledSums
-from prinax.summation import RunningSum
+from prinax._util.arrays import FLOAT32, Array, DType
+from prinax.matrix.block import Block
+from prinax.matrix.kernels.sums import CompiledSums
+from prinax.matrix.summation import RunningSum
 
 _EXACT_IN_FLOAT32 = 2.0**24
 

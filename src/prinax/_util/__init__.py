@@ -1,0 +1,1 @@
+"""What any program needs: threads, memory, files and words."""

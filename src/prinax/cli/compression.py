@@ -1,0 +1,95 @@
+"""The commands for compressed files."""
+
+import math
+import os
+import re
+import warnings
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from prinax._util.files import check_outputs
+from prinax._util.words import counted, format_bytes, numbered
+from prinax.cli.options import (
+    Data,
+    Json,
+    Output,
+    Progress,
+    Scale,
+    file_option,
+    option,
+    reads_tables,
+)
+from prinax.cli.printing import note, shows_progress
+from prinax.cli.results import print_archive
+from prinax.errors import InputError
+
+
+@reads_tables
+def compress(
+    data: Data,
+    output: Annotated[str, file_option("The .pcz file to write.", "--output", "-o")],
+    reading: dict[str, Any],
+    keep: Annotated[float | None, option("SHARE", "The variance to keep. 0.98 by default.")] = None,
+    rmse: Annotated[float | None, option("E", "Or the error to allow in a cell.")] = None,
+    size: Annotated[str | None, option("SIZE", "Or the file's size: 2MB.", "--size")] = None,
+    k: Annotated[int | None, option("K", "Or exactly K float codes a row.", "-k")] = None,
+    scale: Scale = False,
+    json: Json = False,
+    progress: Progress = None,
+) -> None:
+    """Store data in one small file that meets a target."""
+    from prinax.compression.writer import compress
+    from prinax.io.inputs import read
+
+    check_outputs([output], [*data, reading.get("samples")])
+    table = read(data, **reading)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # they are its notes
+        archive = compress(
+            table,
+            output,
+            keep,
+            rmse=rmse,
+            size=size,
+            n_components=k,
+            scale=scale,
+            memory=reading.get("memory"),
+            progress=shows_progress(progress),
+        )
+    note(*table.notes, *(f"Warning: {loss}" for loss in archive.notes))
+    print_archive(archive, json)
+    before = sum(map(os.path.getsize, data)) if all(map(os.path.isfile, data)) else math.inf
+    if before <= archive.size:
+        note(f"The result is no smaller than the input, which takes {format_bytes(before)}.")
+
+
+def decompress(
+    file: Annotated[str, Argument(metavar="FILE", help="A file that `prinax compress` wrote.")],
+    output: Output,
+    rows: Annotated[str | None, option("A:B", "Only rows A to B-1, counted from 0.")] = None,
+    codes: Annotated[bool, Option("--codes", help="Write scores, not rebuilt rows.")] = False,
+    model: Annotated[str | None, file_option("Also save the codes' model.")] = None,
+) -> None:
+    """Write out the data of a compressed file."""
+    from prinax.compression.archive import Archive
+    from prinax.io.writer import write_table
+
+    check_outputs([output, model], [file])
+    archive = Archive(file)
+    table = archive.dataset(codes)
+    if rows is not None:
+        table = table.take_rows(_row_range(rows, archive.shape[0]))
+    names = table.names or numbered("V", table.shape[1])
+    write_table(output, table, names, row_shape=table.row_shape, dtypes=table.column_dtypes)
+    if model:
+        archive.model.save(model)
+    note(f"Wrote {counted(table.shape[0], 'row')} to {output}.")
+
+
+def _row_range(text: str, length: int) -> slice:
+    found = re.fullmatch(r"(-?\d+)?:(-?\d+)?", text)
+    bounds = [bound and int(bound) for bound in found.groups()] if found else [0, 0]
+    start, stop, _step = slice(*bounds).indices(length)
+    if start >= stop:
+        raise InputError(f"--rows {text} names no rows. Give START:STOP within 0:{length}.")
+    return slice(start, stop)

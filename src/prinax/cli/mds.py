@@ -1,0 +1,43 @@
+"""The command for classical MDS."""
+
+from typing import Annotated, Any
+
+from typer import Argument
+
+from prinax._util.files import check_outputs
+from prinax.cli.options import Json, file_option, option, reads_tables
+from prinax.cli.printing import note
+from prinax.cli.results import print_scaling
+
+
+@reads_tables
+def mds(
+    distances: Annotated[str, Argument(help="Distances or, with --metric, measurements.")],
+    reading: dict[str, Any],
+    k: Annotated[int, option("K", "The number of axes.", "-k")] = 2,
+    metric: Annotated[str | None, option("NAME", "A SciPy metric: braycurtis, ...")] = None,
+    output: Annotated[
+        str | None, file_option("Write the coordinates.", "--output", "-o", "--scores")
+    ] = None,
+    chart: Annotated[str | None, file_option("Draw them: .png, .svg, .pdf or .html.")] = None,
+    json: Json = False,
+) -> None:
+    """Place points so that their distances match (classical MDS, PCoA)."""
+    from dataclasses import replace
+
+    from prinax.io.writer import table_format, write_table
+    from prinax.matrix.dense_source import ArraySource
+    from prinax.methods.mds.scaling import mds
+
+    check_outputs([output, chart], [distances, reading.get("samples")])
+    if output:
+        table_format(output)
+    result = mds(distances, k, metric=metric, **reading)
+    check_outputs([output, chart], result.dataset.files)
+    note(*result.dataset.notes)
+    if chart:
+        result.chart(color=next(iter(result.labels), None)).save(chart)
+    if output:
+        places = replace(result.dataset, source=ArraySource(result.coordinates))
+        write_table(output, places, result.axis_names)
+    print_scaling(result, json)

@@ -1,0 +1,82 @@
+"""The column options, applied to numbers that are already read."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from prinax._util.arrays import result_dtype
+from prinax.errors import InputError
+from prinax.io.dataset import Dataset, Placement
+from prinax.io.header import Header
+from prinax.io.matching import match_columns
+from prinax.io.options import Reading
+from prinax.io.roles import model_columns, single_column
+from prinax.io.text.cells import NumberFormat
+from prinax.matrix.block import Block
+from prinax.matrix.dense import DenseBlock
+from prinax.matrix.mapped import MappedSource
+
+
+def with_missing_codes(dataset: Dataset, reading: Reading) -> Dataset:
+    """Numbers that stand for a missing value, such as -999, as NaN."""
+    codes = NumberFormat(na=reading.na).missing_codes if reading.na else []
+    if not codes:
+        return dataset
+    if dataset.source.sparse:
+        raise InputError("--na does not apply to sparse data. Replace the values with NaN.")
+    dtype = result_dtype(dataset.source.dtype)
+
+    def blanked(block: Block, _rows: slice, _columns: slice) -> Block:
+        values = block.dense().astype(dtype)
+        values[np.isin(values, np.array(codes, dtype))] = np.nan
+        return DenseBlock(values)
+
+    return replace(dataset, source=MappedSource(dataset.source, blanked, dtype))
+
+
+def with_roles(dataset: Dataset, reading: Reading) -> Dataset:
+    """Apply the column options to numbers that are already read. Nothing is guessed here."""
+    dataset = with_missing_codes(dataset, reading)
+    specs = reading.columns, reading.exclude, reading.id, reading.label, reading.weights
+    if not reading.scores and all(spec is None for spec in specs):
+        if dataset.names is not None and dataset.names == reading.expected and dataset.is_named:
+            return dataset
+        if dataset.placement is not None and reading.placement is not None:
+            return _at_same_places(dataset, dataset.placement, reading.placement)
+        if reading.placement is None and None in (reading.expected, dataset.names):
+            return dataset
+    header = Header(dataset.names if dataset.has_header else None, dataset.shape[1], dataset.names)
+
+    def values(column: int) -> Any:
+        return dataset.take_columns([column]).to_numpy()[:, 0]
+
+    ids = single_column(header, reading.id, "--id", reading.elsewhere)
+    weights = single_column(header, reading.weights, "--weights", reading.elsewhere)
+    excluded = header.find(reading.exclude, "--exclude", reading.elsewhere)
+    # A label may be one that the rows have already. It then comes first, and colours the charts.
+    known = [*dataset.labels, *(reading.elsewhere.names if reading.elsewhere else ())]
+    labels = header.find(reading.label, "--label", Header(known, len(known)))
+    asked = [reading.label] if isinstance(reading.label, str | int) else reading.label or ()
+    first = {name: dataset.labels[name] for name in map(str, asked) if name in dataset.labels}
+    claimed: set[int | None] = {ids, weights, *labels, *excluded}
+    chosen = model_columns(header, reading, claimed)
+    kept = [c for c in range(header.width) if c not in claimed] if chosen is None else chosen
+    if not kept:
+        raise InputError("No column is left. Check the columns that were chosen.")
+    return replace(
+        dataset.take_columns(kept),
+        ids=dataset.ids if ids is None else values(ids),
+        labels=first | dataset.labels | {header.names[c]: values(c) for c in labels},
+        weights=dataset.weights if weights is None else values(weights),
+    )
+
+
+def _at_same_places(dataset: Dataset, own: Placement, fitted: Placement) -> Dataset:
+    """The fitted columns, from some that were already taken out of a table with no names."""
+    if own == fitted or not fitted.fits(own.width):
+        return dataset
+    made_up = [[f"V{position + 1}" for position in side.positions] for side in (own, fitted)]
+    return dataset.take_columns(
+        match_columns(Header(made_up[0], dataset.shape[1]), made_up[1]) or ()
+    )

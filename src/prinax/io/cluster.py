@@ -1,0 +1,100 @@
+"""Files as a dataset on a Dask cluster, whose workers must see them under the same paths."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prinax._util.arrays import spans
+from prinax._util.files import expand_paths
+from prinax.errors import InputError, import_extra
+from prinax.io.combine import stacked_datasets
+from prinax.io.dataset import Dataset
+from prinax.io.inputs import as_dataset
+from prinax.io.options import Reading
+from prinax.io.recognize import as_source
+
+_SLICED_FORMATS = (".npy", ".h5", ".hdf5", ".hdf", ".h5ad", ".zarr")
+_CHUNK_ENTRIES = 2**24
+_TRAVELLING_FIELDS = (
+    *("names", "has_header", "placement", "ids", "id_name"),
+    *("labels", "weights", "notes", "files"),
+)
+
+
+def connect(address: str) -> Any:
+    distributed = import_extra("distributed", "dask")
+    try:
+        return distributed.Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({error}). Check the address."
+        ) from None
+
+
+def read_on_cluster(client: Any, patterns: list[str], reading: Reading) -> Dataset:
+    import dask.array as da
+
+    if "-" in patterns or reading.transpose or reading.samples is not None:
+        raise InputError(
+            "--scheduler does not combine with standard input, --transpose or --samples."
+        )
+    paths = [os.path.abspath(path) for path in expand_paths(patterns)]
+    # A file that has to be parsed is parsed once, by one worker, and stays in its memory.
+    parsed = {
+        path: client.submit(_parsed, path, reading, pure=False)
+        for path in paths
+        if Path(path).suffix.lower() not in _SLICED_FORMATS
+    }
+    datasets = (
+        _from_future(client, parsed[path]) if path in parsed else _sliced(path, reading)
+        for path in paths
+    )
+    return stacked_datasets(
+        datasets, paths, lambda parts: as_source(da.concatenate([p.array for p in parts]))
+    )
+
+
+def _native(dataset: Dataset, span: slice) -> Any:
+    block: Any = dataset.source.read(span)
+    return block.matrix.tocsr() if dataset.source.sparse else np.array(block.dense())
+
+
+def _parsed(path: str, reading: Reading) -> tuple[Any, dict[str, Any]]:
+    dataset = as_dataset(path, reading)
+    values = _native(dataset, slice(0, dataset.shape[0]))
+    fields = {name: getattr(dataset, name) for name in _TRAVELLING_FIELDS}
+    return values, {"shape": values.shape, "meta": values[:0].copy(), "fields": fields}
+
+
+def _from_future(client: Any, future: Any) -> Dataset:
+    import dask
+    import dask.array as da
+
+    about = client.submit(lambda pair: pair[1], future).result()
+    array = da.from_delayed(dask.delayed(future)[0], about["shape"], meta=about["meta"])
+    return Dataset(as_source(array), **about["fields"])
+
+
+def _read_rows(path: str, reading: Reading, span: slice) -> Any:
+    # A budget of one byte keeps the reader from loading the whole file.
+    return _native(as_dataset(path, replace(reading, memory=1, keep_labels=False)), span)
+
+
+def _sliced(path: str, reading: Reading) -> Dataset:
+    import dask
+    import dask.array as da
+
+    dataset = as_dataset(path, replace(reading, memory=1))
+    (length, width), meta = dataset.shape, _native(dataset, slice(0, 1))[:0]
+    chunks = [
+        da.from_delayed(
+            dask.delayed(_read_rows)(path, reading, span),
+            (span.stop - span.start, width),
+            meta=meta,
+        )
+        for span in spans(0, length, dataset.source.rows_holding(_CHUNK_ENTRIES))
+    ]
+    return replace(dataset, source=as_source(da.concatenate(chunks)))

@@ -1,0 +1,118 @@
+"""Gathering a table's blocks: in memory while they fit, and in a temporary file after that."""
+
+import tempfile
+from collections.abc import Collection
+from typing import IO, Any
+
+import numpy as np
+
+from prinax._util.arrays import Array, DType
+from prinax._util.memory import memory_limit
+from prinax.errors import InputError
+from prinax.io.dataset import Dataset, Placement
+from prinax.io.header import Header
+from prinax.io.options import Reading
+from prinax.io.roles import Roles
+from prinax.io.text.guard import unguarded
+from prinax.matrix.base import Source
+from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.file import FileSource
+from prinax.matrix.stacked import stacked
+
+
+class RowStore:
+    """Rows of numbers, kept so that text is parsed only once."""
+
+    def __init__(self, dtype: DType, memory: int | str | None) -> None:
+        self.dtype, self.memory = dtype, memory
+        self.length = self.width = 0
+        self._blocks: list[Array] = []
+        self._file: IO[bytes] | None = None
+
+    def add(self, values: Array) -> None:
+        self.length, self.width = self.length + len(values), values.shape[1]
+        self._blocks.append(values.astype(self.dtype, copy=False))
+        size = self.length * self.width * self.dtype.itemsize
+        if self._file is None and 3 * size > memory_limit(self.memory, 3 * size):
+            self._file = tempfile.TemporaryFile(prefix="prinax-")  # noqa: SIM115
+        while self._file is not None and self._blocks:
+            self._file.write(np.ascontiguousarray(self._blocks.pop(0)).data)
+
+    def finish(self) -> Source:
+        if self._file is None:
+            return stacked([ArraySource(block) for block in self._blocks])
+        self._file.flush()
+        return FileSource(self._file, 0, (self.length, self.width), self.dtype)
+
+
+class Collector:
+    """A block's numbers are the measurements, then any weights; its texts the ID, then labels."""
+
+    def __init__(
+        self, header: Header, roles: Roles, reading: Reading, dtype: DType, unit: str = "line"
+    ) -> None:
+        self.header, self.roles, self.unit = header, roles, unit
+        self.keeps_labels = reading.keep_labels
+        self.store = RowStore(dtype, reading.memory)
+        self.weights: list[Array] = []
+        self.texts: list[list[Any]] = []
+        self.jumps: list[Array] = []  # the rows at which line numbers skip, and the line of each
+
+    def add(self, values: Array, texts: list[Any], lines: Array) -> None:
+        starts = np.flatnonzero(np.diff(lines, prepend=-2) != 1)
+        self.jumps.append(np.column_stack([self.store.length + starts, lines[starts]]))
+        if self.roles.weights is not None:
+            self.weights.append(values[:, -1].astype(np.float64))
+            values = values[:, :-1]
+        self.store.add(values)
+        if self.keeps_labels:
+            self.texts.append(texts)
+
+    def finish(self, notes: list[str], dropped: Collection[int] = ()) -> Dataset:
+        if not self.store.length:
+            raise InputError("It has no rows of data. Check that the export finished.")
+        roles, names, unit = self.roles, self.header.names, self.unit
+        rows, lines = np.concatenate(self.jumps).T
+
+        def place(row: int) -> str:
+            run = np.searchsorted(rows, row, side="right") - 1
+            return f"{unit} {lines[run] + row - rows[run]}"
+
+        texts = [_joined(parts) for parts in zip(*self.texts, strict=True)]
+        has_ids = roles.id is not None and bool(texts)
+        dataset = Dataset(
+            self.store.finish(),
+            names=tuple(names[column] for column in roles.measurements),
+            ids=texts.pop(0) if has_ids else None,
+            id_name=names[roles.id]
+            if roles.id is not None and self.header.is_named(roles.id)
+            else "id",
+            labels=dict(zip((names[column] for column in roles.labels), texts, strict=False)),
+            weights=np.concatenate(self.weights) if self.weights else None,
+            notes=tuple(notes),
+            place=place,
+            has_header=self.header.given is not None,
+            placement=None
+            if self.header.given is not None
+            else Placement(tuple(roles.measurements), self.header.width),
+            column_order=tuple(names),
+        )
+        kept = [at for at, column in enumerate(roles.measurements) if column not in dropped]
+        if roles.measurements and not kept:
+            raise InputError("It has no column of numbers. Check the separator (--separator).")
+        return dataset.take_columns(kept)
+
+
+def _joined(parts: tuple[Any, ...]) -> Array:
+    """One column of labels, from lists or polars series of text, or from arrays."""
+    return np.concatenate([*map(_unguarded_labels, parts)])
+
+
+def _unguarded_labels(part: Any) -> Array:
+    if isinstance(part, list):
+        return np.array([*map(unguarded, part)], object)
+    if isinstance(part, np.ndarray):  # from a typed file, which needs no such guard
+        return part
+    return (
+        _unguarded_labels(part.to_list()) if part.str.starts_with("'").any() else np.asarray(part)
+    )

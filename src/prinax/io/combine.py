@@ -1,0 +1,56 @@
+"""One dataset from several that have the same columns."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from prinax._util.words import listing
+from prinax.errors import InputError
+from prinax.io.dataset import Dataset
+from prinax.io.header import Header
+
+
+def stacked_datasets(datasets: Iterator[Dataset], paths: list[str], stack: Any) -> Dataset:
+    """One dataset from those of several files. `stack` joins their sources."""
+    parts = [first := next(datasets)]
+    for path, part in zip(paths[1:], datasets, strict=True):
+        own, wanted = part.names or (), first.names or ()
+        found = Header(own, len(own)).match(wanted)
+        if part.shape[1] != first.shape[1] or len(own) != len(wanted) or None in found:
+            different = sorted(set(own) ^ set(wanted))
+            raise InputError(
+                f"{path} has {part.shape[1]} columns of numbers and {paths[0]} has {first.shape[1]}"
+                + (f"; only one of them has {listing(different)}" if different else "")
+                + ". Files that are read together need the same columns: "
+                "choose some with --columns."
+            )
+        parts.append(part.take_columns([c for c in found if c is not None]) if found else part)
+    edges = np.cumsum([0, *(part.shape[0] for part in parts)])
+
+    def place(row: int) -> str:
+        at = int(np.searchsorted(edges, row, side="right")) - 1
+        return f"{parts[at].place(row - int(edges[at]))} of {paths[at]}"
+
+    source, dtypes = stack([part.source for part in parts]), {part.column_dtypes for part in parts}
+    shared_dtypes = first.column_dtypes if len(dtypes) == 1 else ()
+    whole = replace(first, source=source, place=place, column_dtypes=shared_dtypes)
+    return with_labels_of(parts, whole)
+
+
+def with_labels_of(parts: list[Dataset], whole: Dataset) -> Dataset:
+    def joined(columns: list[Any]) -> Any:
+        return None if any(column is None for column in columns) else np.concatenate(columns)
+
+    labels = {name: joined([part.labels.get(name) for part in parts]) for name in parts[0].labels}
+    return replace(
+        whole,
+        ids=joined([part.ids for part in parts]),
+        labels={name: values for name, values in labels.items() if values is not None},
+        totals=tuple(place for part in parts for place in part.totals),
+        rounded=tuple({name: None for part in parts for name in part.rounded}),
+        weights=joined([part.weights for part in parts]),
+        files=tuple(dict.fromkeys(path for part in parts for path in part.files)),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+    )

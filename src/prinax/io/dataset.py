@@ -1,0 +1,236 @@
+"""Numbers ready for a pass, with the names and labels that belong to them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, SupportsIndex
+
+import numpy as np
+
+from prinax._util.arrays import Array, DType
+from prinax._util.words import listing
+from prinax.errors import InputError
+from prinax.io.recognize import checked_weights, is_series, on_host
+from prinax.matrix.base import Source
+from prinax.matrix.selected import select
+from prinax.standardize.extremes import NonFiniteError
+
+
+class Placement(NamedTuple):
+    """Where some columns stood in a table that had no names, and how many columns it had."""
+
+    positions: tuple[int, ...]
+    #: None in a model file that does not record it.
+    width: int | None
+
+    def fits(self, width: int | None) -> bool:
+        """Whether a table of this width is laid out like that one, and not already cut to size."""
+        if self.width is None and width is not None:
+            return width > max(*self.positions, len(self.positions))
+        return width == self.width
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Measurements that are ready to fit, with what was learnt about them on the way in.
+
+    `prinax.read` makes one, and everything that takes data takes one.
+
+    Attributes
+    ----------
+    names
+        The measurements' column names, or None.
+    ids, id_name
+        A name for each row, or None, and the column that they came from.
+    labels
+        Columns that describe the rows but take no part in the fit, by name.
+    weights
+        The rows' weights, if a column gave them.
+    notes
+        What was used, what was left out, and why.
+    """
+
+    source: Source
+    names: tuple[str, ...] | None = None
+    ids: Any = None
+    id_name: str = "id"
+    labels: dict[str, Any] = field(default_factory=dict)
+    weights: Array | None = None
+    notes: tuple[str, ...] = ()
+    #: Says where a row came from, for messages.
+    place: Callable[[int], str] = "row {}".format
+    #: False if the names were made up, for a table that had none.
+    has_header: bool = True
+    #: Where the measurements stood in such a table. None also for a whole array.
+    placement: Placement | None = None
+    #: The names of all the table's columns, as they stood.
+    column_order: tuple[str, ...] = ()
+    #: Rows of words below the header, by title and then by column. Transposed, they are labels.
+    subheaders: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: Where the rows stood that were left out as totals.
+    totals: tuple[str, ...] = ()
+    #: Each measurement's own dtype, where some differ from the source's.
+    column_dtypes: tuple[DType, ...] = ()
+    #: Columns of whole numbers that lost digits to float64, beside columns of floats.
+    rounded: tuple[str, ...] = ()
+    #: The shape of one row before it was flattened, for a stack of images.
+    row_shape: tuple[int, ...] | None = None
+    #: Every file and folder that was read for it. No output may replace one.
+    files: tuple[str, ...] = ()
+    #: The caller's kind of frame, if the data came in one.
+    frame: "FrameStyle | None" = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.source.shape
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the columns came with names of their own."""
+        return self.names is not None and self.has_header
+
+    def to_numpy(self) -> Array:
+        """All the measurements as one array."""
+        return self.source.read(slice(0, self.shape[0])).dense()
+
+    def take_rows(self, rows: slice | Array) -> "Dataset":
+        """These rows only. A slice has a start and a stop; an array of positions is sorted."""
+        place = self.place
+
+        def original(row: int) -> str:
+            return place(rows.start + row if isinstance(rows, slice) else int(rows[row]))
+
+        return replace(
+            self,
+            source=select(self.source, rows, None),
+            ids=None if self.ids is None else self.ids[rows],
+            labels={name: values[rows] for name, values in self.labels.items()},
+            weights=None if self.weights is None else self.weights[rows],
+            place=original,
+            frame=self.frame and self.frame.take_rows(rows),
+        )
+
+    def take_columns(self, columns: Sequence[int]) -> "Dataset":
+        if list(columns) == list(range(self.shape[1])):
+            return self
+        names = self.names and tuple(self.names[column] for column in columns)
+        dtypes = self.column_dtypes and tuple(self.column_dtypes[column] for column in columns)
+        source = select(self.source, None, np.array(columns))
+        placement = None
+        if not self.is_named:
+            positions, width = self.placement or (range(self.shape[1]), self.shape[1])
+            placement = Placement(tuple(positions[column] for column in columns), width)
+        return replace(
+            self,
+            source=source,
+            names=names,
+            placement=placement,
+            column_dtypes=dtypes,
+            row_shape=None,
+        )
+
+    def weighted(self, sample_weight: Any) -> "Dataset":
+        """With these weights or else its own, checked."""
+        weights = self.weights if sample_weight is None else sample_weight
+        if weights is None:
+            return self
+        name = "The column of weights" if sample_weight is None else "sample_weight"
+        weights, length = self.aligned(weights, name), self.source.exact_length()
+        return replace(self, weights=checked_weights(weights, length, name, "row", self.place))
+
+    def aligned(self, values: Any, name: str) -> Any:
+        """Values for the rows. A pandas Series is matched by its index, where rows have names."""
+        if not is_series(values):
+            return on_host(values)
+        indexes = list(self.frame.indexes) if self.frame else []
+        if not indexes and (self.ids is None or has_default_index(values)):
+            return values
+        # Row numbers and numeric IDs may look alike, and then the index's name tells them apart.
+        indexes.sort(key=lambda index: index.name != values.index.name)
+        if indexes and values.index.equals(indexes[0]):
+            return values
+        keys = values.index.map(str)
+        for index in indexes or [self.ids[:]]:
+            wanted = [str(row) for row in index]
+            if list(keys) == wanted:
+                return values
+            are_distinct = keys.is_unique and len(set(wanted)) == len(wanted)
+            if are_distinct and (found := keys.get_indexer(wanted)).min(initial=0) >= 0:
+                return values.iloc[found]
+        raise InputError(
+            f"{name} is a Series whose index ({listing(keys)}) does not match the rows' "
+            f"({listing(wanted)}). Give it their index, or pass its to_numpy() to match by order."
+        )
+
+    def noting(self, *notes: str) -> "Dataset":
+        return replace(self, notes=self.notes + notes)
+
+    def like_input(self, result: Any, names: Sequence[str] | None) -> Any:
+        """A result with a row for each row here, as a frame if the data came in one."""
+        return result if self.frame is None else self.frame.build(self, result, names)
+
+    def label(self, label: Any) -> tuple[str, Array]:
+        """A name and a value for each row, from a label's or column's name, or from the values."""
+        if not isinstance(label, str):
+            name = str(getattr(label, "name", None) or "label")
+            values = np.asarray(self.aligned(label, "The label"))
+            if values.shape != (self.shape[0],):
+                raise InputError(f"A label needs one value for each of the {self.shape[0]:,} rows.")
+            return name, values
+        if label in self.labels:
+            return label, np.asarray(self.labels[label])
+        if self.names and label in self.names:
+            return label, self.take_columns([self.names.index(label)]).to_numpy()[:, 0]
+        known = listing(list(self.labels)) or "none"
+        raise InputError(
+            f"There is no label {label!r}; the labels are: {known}. Add it with label=."
+        )
+
+    def in_table_order(self, names: Iterable[str]) -> list[str]:
+        """As the columns stood. Names that the table lacked come first."""
+        places = {name: place for place, name in enumerate(self.column_order)}
+        return sorted(names, key=lambda name: places.get(name, -1))
+
+    def row_name(self, row: int) -> str:
+        """Where a row came from, and its ID if it has one."""
+        return self.place(row) + ("" if self.ids is None else f" ({str(self.ids[row])!r})")
+
+    def column_name(self, column: SupportsIndex) -> str:
+        return repr(self.names[column]) if self.names else str(column)
+
+    def explain(self, error: NonFiniteError, nan_remedy: str) -> InputError:
+        """The error with this data's own names for the place."""
+        row = self.row_name(error.row)
+        is_nan = np.isnan(error.value)
+        found = "a missing value (NaN)" if is_nan else f"infinity ({error.value})"
+        message = f"The data has {found} at {row}, column {self.column_name(error.column)}."
+        if error.counts is not None and error.counts.sum() > 1:
+            columns = np.flatnonzero(error.counts)
+            counts = [
+                f"{self.column_name(column)} ({error.counts[column]:,})" for column in columns
+            ]
+            kind = "missing" if is_nan else "missing or infinite"
+            message += f" {error.counts.sum():,} cells are {kind}, in columns {listing(counts)}."
+        remedy = nan_remedy if is_nan else "Replace it with a number, or with NaN if it is missing."
+        return InputError(f"{message} {remedy}")
+
+
+def has_default_index(series: Any) -> bool:
+    return bool(np.array_equal(series.index, np.arange(len(series))))
+
+
+class FrameStyle(ABC):
+    """A kind of frame, and what is needed to give results back in it."""
+
+    library: ClassVar[str]
+
+    def take_rows(self, rows: slice | Array) -> "FrameStyle":
+        return self
+
+    @property
+    def indexes(self) -> tuple[Any, ...]:
+        """The pandas indexes that name the rows, the frame's own first."""
+        return ()
+
+    @abstractmethod
+    def build(self, dataset: Dataset, result: Array, names: Sequence[str] | None) -> Any: ...

@@ -1,0 +1,103 @@
+"""Reading one file or folder, by the format that its first bytes or its extension name."""
+
+import gzip
+import io
+import sys
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+from prinax.errors import InputError
+from prinax.io.choose import with_missing_codes, with_roles
+from prinax.io.dataset import Dataset
+from prinax.io.formats import array_files, cell_ranger, signatures, stores
+from prinax.io.formats.gzipped import unpacked
+from prinax.io.formats.matrix_market import read_matrix_market
+from prinax.io.formats.parquet import read_parquet
+from prinax.io.formats.parquet_parts import parts_in
+from prinax.io.options import Reading
+from prinax.io.text.text_files import read_delimited
+from prinax.matrix.stamp import Stamp
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PARQUET, _HDF5 = (".parquet", ".pq"), (".h5", ".hdf5", ".hdf", ".h5ad")
+_BINARY = (*_WORKBOOKS, *_PARQUET, *_HDF5, ".npy", ".npz")
+_ZARR_METADATA = ("zarr.json", ".zarray", ".zgroup")
+
+
+def read_file(name: str, reading: Reading) -> Dataset:
+    path = Path(name)
+    try:
+        if name == "-":
+            return _read_stream(_standard_input(), None, reading)
+        dataset = _read_folder(path, reading) if path.is_dir() else _read_whole(path, reading)
+    except (InputError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        remedy = "" if isinstance(error, InputError) else ". It is damaged or cut short."
+        raise InputError(f"{'Standard input' if name == '-' else name}: {error}{remedy}") from None
+    return replace(dataset, files=tuple(dict.fromkeys([name, *dataset.files])))
+
+
+def _standard_input() -> io.BufferedReader:
+    stream = cast("io.BufferedReader", sys.stdin.buffer)
+    return stream if hasattr(stream, "peek") else io.BufferedReader(io.BytesIO(stream.read()))
+
+
+def _read_folder(folder: Path, reading: Reading) -> Dataset:
+    if folder.suffix.lower() == ".zarr" or any((folder / n).exists() for n in _ZARR_METADATA):
+        return with_roles(stores.read_zarr(folder, reading), reading)
+    if matrix := cell_ranger.matrix_in(folder):
+        return _read_whole(matrix, reading)
+    if parts := parts_in(folder):
+        return with_missing_codes(read_parquet(parts, reading), reading)
+    raise InputError(
+        "It is a folder, and not one of Parquet, Zarr or Cell Ranger. "
+        f"Name the files in it, as in '{folder / '*.csv'}'."
+    )
+
+
+def _read_whole(path: Path, reading: Reading) -> Dataset:
+    with path.open("rb") as file:
+        stamp = Stamp(file)
+        try:
+            dataset = _read_stream(file, path, reading)
+        finally:  # a change is also the true cause of an error
+            stamp.check()
+    return replace(dataset, files=(str(path), *dataset.files))
+
+
+def _read_stream(file: io.BufferedReader, path: Path | None, reading: Reading) -> Dataset:
+    stream = unpacked(file)
+    head = stream.peek(signatures.HEAD_BYTES)[: signatures.HEAD_BYTES]
+    named = Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
+    suffix = signatures.format_of(head) or named
+    if suffix not in (*_WORKBOOKS, ".npz"):  # these are zip archives or Office documents
+        signatures.refuse_other_format(head)
+    if suffix == ".mtx":
+        source = read_matrix_market(stream)
+        dataset = cell_ranger.with_names_beside(source, path) if path else Dataset(source)
+        return with_roles(dataset, reading)
+    if suffix not in _BINARY:
+        if reading.encoding is None:
+            signatures.refuse_binary(head)
+        return read_delimited(stream, reading)
+    if path is None or stream is not file or not file.seekable():
+        raise InputError(
+            f"{suffix} data cannot be read from a pipe or through gzip. Give the unpacked file."
+        )
+    return _read_binary(path, suffix, reading)
+
+
+def _read_binary(path: Path, suffix: str, reading: Reading) -> Dataset:
+    if suffix in _WORKBOOKS:
+        from prinax.io.formats.workbooks import read_workbook
+
+        return read_workbook(path, reading)
+    if suffix in _PARQUET:
+        return with_missing_codes(read_parquet({path: {}}, reading), reading)
+    if suffix in _HDF5:
+        return with_roles(stores.read_hdf5(path, reading), reading)
+    if suffix == ".npz":
+        return with_roles(Dataset(array_files.read_npz(path, reading.key)), reading)
+    source, row_shape = array_files.read_npy(path)
+    return with_roles(Dataset(source, row_shape=row_shape), reading)

@@ -1,0 +1,172 @@
+"""Parquet files, read a batch at a time."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from prinax._util import limits
+from prinax._util.arrays import FLOAT64, DType, spans
+from prinax._util.forks import require_polars
+from prinax._util.memory import memory_limit, require_memory
+from prinax.errors import InputError
+from prinax.io.collect import Collector
+from prinax.io.dataset import Dataset
+from prinax.io.formats.parquet_parts import Parts, scan_parts
+from prinax.io.frames.frames import column_dtypes, rounded_columns, typed_roles, with_dtypes
+from prinax.io.frames.typed import SAMPLE_ROWS
+from prinax.io.header import Header
+from prinax.io.options import Reading
+from prinax.io.roles import Roles
+from prinax.matrix.stamp import Stamp
+
+if TYPE_CHECKING:
+    from prinax.io.frames.polars_table import PolarsTable
+
+_BATCH_CELLS = 2**21
+_PAGE_BYTES = 2**20  # the least that is read of a long column, as most writers cut them
+_BATCHES_IN_BUDGET = 12  # a batch is held several times over: packed, decoded and joined
+
+
+def read_parquet(parts: Parts, reading: Reading) -> Dataset:
+    require_polars("Reading Parquet")
+    import polars as pl
+
+    stamps = [Stamp(path) for path in parts]
+    try:
+        dataset = _Parquet(parts, [stamp.size for stamp in stamps], reading).read()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, json.JSONDecodeError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"It cannot be read as Parquet ({reason}). It may be cut short.") from None
+    finally:
+        for stamp in stamps:
+            stamp.check()
+    return replace(dataset, files=tuple(map(str, parts)))
+
+
+class _Parquet:
+    def __init__(self, parts: Parts, sizes: list[int], reading: Reading) -> None:
+        import polars as pl
+
+        self.scans, self.sizes, self.reading = scan_parts(parts), sizes, reading
+        self.lengths = [int(scan.select(pl.len()).collect().item()) for scan in self.scans]
+        self.schema = self.scans[0].collect_schema()
+        self.pandas = json.loads(pl.read_parquet_metadata(next(iter(parts))).get("pandas", "{}"))
+        # These may be stored as numbers, but measure nothing.
+        self.categories = {name for keys in parts.values() for name in keys} | {
+            column.get("field_name", column.get("name"))
+            for column in self.pandas.get("columns", ())
+            if column.get("pandas_type") == "categorical"
+            or str(column.get("numpy_type")).startswith("period")
+        }
+
+    def read(self) -> Dataset:
+        self._check_cells(len(self.schema))
+        first = self._first_rows()
+        self._check_cells(len(first.names))
+        header = Header(first.names, len(first.names))
+        stored = self.pandas.get("index_columns", [])
+        first.index, index_name = _range_index(stored, self.lengths)
+        roles = typed_roles(header, first, _with_stored_index(self.reading, header, stored))
+        dtype = np.result_type(*{first.numbers(c).dtype for c in roles.numeric} or [FLOAT64])
+        dataset = self._collected(first, header, roles, dtype)
+        if first.index is not None and roles.id is None and self.reading.keep_labels:
+            return replace(dataset, ids=first.index, id_name=index_name)
+        return dataset
+
+    def _check_cells(self, width: int) -> None:
+        limits.check_stored_cells(sum(self.lengths) * width, sum(self.sizes))
+
+    def _first_rows(self) -> "PolarsTable":
+        import polars as pl
+
+        from prinax.io.frames.polars_table import PolarsTable, vector_lengths
+
+        heads, count = [], 0
+        for scan, size in zip(self.scans, self.sizes, strict=True):
+            if count < SAMPLE_ROWS:
+                heads.append(self._rows(scan, size, slice(0, SAMPLE_ROWS - count)))
+                count += len(heads[-1])
+        head = pl.concat(heads)
+        lengths = vector_lengths(head)
+        for at, series in enumerate(head.get_columns()):
+            if series.name in lengths and series.null_count() == len(head):  # vectors start later
+                later = pl.concat(self.scans).select(pl.nth(at)).drop_nulls().head(SAMPLE_ROWS)
+                lengths |= vector_lengths(later.collect(engine="streaming"))
+        return PolarsTable(head, lengths, self.categories)
+
+    def _collected(
+        self, first: "PolarsTable", header: Header, roles: Roles, dtype: DType
+    ) -> Dataset:
+        from prinax.io.frames.polars_table import PolarsTable
+
+        own_dtypes, rounded = column_dtypes(first, roles.measurements, dtype), set()
+        collector, length = Collector(header, roles, self.reading, dtype, "row"), 0
+        for batch in self._batches(header.width):
+            table = PolarsTable(batch, first.lengths)
+            values = table.source(roles.numeric).read(slice(0, len(batch))).dense()
+            if not np.can_cast(values.dtype, dtype):  # a null: start again, in floats
+                del collector
+                return self._collected(first, header, roles, FLOAT64)
+            labels = [table.labels(column) for column in roles.texts if self.reading.keep_labels]
+            collector.add(values, labels, length + 1 + np.arange(len(batch)))
+            rounded |= rounded_columns(table, roles.measurements, own_dtypes, dtype)
+            length += len(batch)
+        return with_dtypes(collector.finish(roles.notes), own_dtypes, header, rounded)
+
+    def _batches(self, width: int) -> Iterator[Any]:
+        """Streaming is quickest, but holds whole row groups. Slices hold only what is asked for."""
+        rows = max(_BATCH_CELLS // width, 256)
+        for scan, size, length in zip(self.scans, self.sizes, self.lengths, strict=True):
+            if not length:
+                continue
+            row_bytes = max(8 * width, size // length)
+            wanted = _BATCHES_IN_BUDGET * row_bytes * min(length, rows) + 2 * row_bytes * length
+            if self.reading.memory is None or wanted <= memory_limit(self.reading.memory):
+                yield from scan.collect_batches(chunk_size=rows)
+                continue
+            least = _BATCHES_IN_BUDGET * min(_PAGE_BYTES, row_bytes * length)
+            require_memory(least, self.reading.memory, "Reading Parquet", "Raise --memory.")
+            fitting = memory_limit(self.reading.memory) // _BATCHES_IN_BUDGET // row_bytes
+            for span in spans(0, length, max(min(fitting, rows), 1)):
+                yield self._rows(scan, size, span)
+
+    def _rows(self, scan: Any, size: int, span: slice) -> Any:
+        """A slice takes a page of each column, so under a budget few columns are read at once."""
+        import polars as pl
+
+        sliced, width = scan.slice(span.start, span.stop - span.start), len(self.schema)
+        if self.reading.memory is None:
+            return sliced.collect()
+        page = min(_PAGE_BYTES, size // width + 1)
+        count = max(memory_limit(self.reading.memory) // _BATCHES_IN_BUDGET // page, 1)
+        groups = (pl.nth(range(group.start, group.stop)) for group in spans(0, width, count))
+        return pl.DataFrame([series for g in groups for series in sliced.select(g).collect()])
+
+
+def _range_index(stored: list[Any], lengths: list[int]) -> tuple[Any, str]:
+    """pandas describes an index that counts evenly. Unless it is 0, 1, 2..., it names the rows."""
+    if len(stored) != 1 or not isinstance(stored[0], dict) or len(lengths) != 1:
+        return None, "id"
+    about = stored[0]
+    name, index = about["name"], range(about["start"], about["stop"], about["step"])
+    if len(index) != lengths[0] or (name is None and index == range(len(index))):
+        return None, "id"
+    return np.arange(index.start, index.stop, index.step), str(name or "id")
+
+
+def _with_stored_index(reading: Reading, header: Header, stored: list[Any]) -> Reading:
+    """pandas writes its index as columns, which name the rows and measure nothing."""
+    used = {*header.find(reading.columns, "--columns"), *map(header.named, reading.expected or ())}
+    found = (header.named(name) for name in stored if isinstance(name, str))
+    index = [column for column in found if column is not None and column not in used]
+    if not index:
+        return reading
+    first = index.pop(0) if reading.id is None else reading.id
+    if not index:
+        return replace(reading, id=first)
+    labels = [reading.label] if isinstance(reading.label, str | int) else reading.label or ()
+    rest = [column for column in index if [column] != header.find(first, "--id")]
+    return replace(reading, id=first, label=[*labels, *rest])

@@ -1,0 +1,181 @@
+"""HDF5 and Zarr stores, and the AnnData that they may hold."""
+
+import math
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prinax._util import limits
+from prinax._util.memory import memory_limit
+from prinax._util.words import listing
+from prinax.errors import InputError, PrinaxError, import_extra
+from prinax.io.dataset import Dataset
+from prinax.io.formats import cell_ranger
+from prinax.io.header import Header
+from prinax.io.options import Reading
+from prinax.io.recognize import as_source, check_layout, library_of
+from prinax.matrix.base import Source
+from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.packed import attribute_text
+from prinax.matrix.sliced import SlicedSource, SlicedSparseSource
+from prinax.matrix.stamp import Stamp
+
+_LOADED_DENSE_BYTES = 2**26
+_ANNOTATED_GROUPS = ("X", "layers", "raw", "obsm")
+
+
+def read_hdf5(path: Path, reading: Reading) -> Dataset:
+    h5py = import_extra("h5py", "hdf5")
+    with _damage_explained():
+        return _read_store(h5py.File(path, "r"), path, reading)
+
+
+def read_zarr(path: Path, reading: Reading) -> Dataset:
+    zarr = import_extra("zarr", "zarr")
+    with _damage_explained():
+        return _read_store(zarr.open(path, mode="r"), path, reading)
+
+
+@contextmanager
+def _damage_explained() -> Iterator[None]:
+    try:
+        yield
+    except (PrinaxError, MemoryError):
+        raise
+    except Exception as error:  # h5py, zarr, anndata and each codec have their own
+        raise InputError(f"It cannot be read ({error}). It may be damaged or cut short.") from None
+
+
+def _read_store(root: Any, path: Path, reading: Reading) -> Dataset:
+    if hasattr(root, "shape"):
+        return Dataset(_source(root, reading, _stamp(root, path)))
+    if (counts := cell_ranger.count_group(root, reading.key)) is not None:
+        source = _sparse_source(counts, counts["shape"][:], True, reading, _stamp(counts, path))
+        return cell_ranger.with_stored_names(source, counts)
+    is_declared = attribute_text(root.attrs.get("encoding-type")) == "anndata"
+    if not (is_declared or ("obs" in root and "var" in root and "X" in root)):
+        node = _member(root, reading.key)
+        return Dataset(_source(node, reading, _stamp(node, path)))
+    key = (reading.key or "X").strip("/")
+    key = f"layers/{key}" if key not in root and f"layers/{key}" in root else key
+    node, group = _member(root, key), key.partition("/")[0]
+    source = _source(node, reading, _stamp(node, path))
+    if hasattr(root["obs"], "shape"):  # from before anndata 0.7, which only this reader mends
+        old = import_extra("anndata", "anndata").read_h5ad(path, backed="r")
+        return _annotated(source, old.obs, (old.raw if group == "raw" else old).var, group, reading)
+    read = import_extra("anndata.io", "anndata").read_elem
+    genes = read(root["raw/var" if group == "raw" else "var"])
+    return _annotated(source, read(root["obs"]), genes, group, reading)
+
+
+def _stamp(node: Any, path: Path) -> Stamp:
+    """Of the folder or file that holds this array. A link may lead to another HDF5 file."""
+    if library_of(node) == "zarr":
+        return Stamp(path / node.path)
+    stamp = Stamp(file := open(node.file.filename, "rb"))  # noqa: SIM115
+    weakref.finalize(stamp, file.close)
+    return stamp
+
+
+def read_anndata(data: Any, reading: Reading) -> Dataset:
+    """`key` is a layer's name, or a path as in a file: layers/counts, raw/X or obsm/X_pca."""
+    matrices = {"X": data.X} | ({} if data.raw is None else {"raw/X": data.raw.X})
+    for group in ("layers", "obsm"):
+        matrices |= {f"{group}/{name}": matrix for name, matrix in getattr(data, group).items()}
+    key = (reading.key or "X").strip("/")
+    key = key if key in matrices else f"layers/{key}"
+    if key not in matrices:
+        raise InputError(f"The AnnData has no {reading.key!r}. It has {listing(list(matrices))}.")
+    matrix, group = matrices[key], key.partition("/")[0]
+    source = _source(matrix.group, reading) if hasattr(matrix, "group") else as_source(matrix)
+    dataset = _annotated(
+        source, data.obs, (data.raw if group == "raw" else data).var, group, reading
+    )
+    return replace(dataset, files=(str(data.filename),)) if data.isbacked else dataset
+
+
+def _annotated(source: Source, obs: Any, var: Any, group: str, reading: Reading) -> Dataset:
+    if group not in _ANNOTATED_GROUPS:
+        return Dataset(source)
+    length, width = source.shape
+    if source.exact_length() != len(obs) or (group != "obsm" and width != len(var)):
+        raise InputError(
+            f"Its matrix is {length:,} by {width:,}, but it names {len(obs):,} observations and "
+            f"{len(var):,} variables. It is damaged: write it again."
+        )
+    names = tuple(Header([str(name) for name in var.index], len(var)).names)
+    dataset = Dataset(source, None if group == "obsm" else names)
+    if not reading.keep_labels and reading.label is None:
+        return dataset
+    labels = {str(name): np.asarray(values) for name, values in obs.items()}
+    return replace(dataset, ids=obs.index.to_numpy(), id_name=obs.index.name or "id", labels=labels)
+
+
+def _member(root: Any, key: str | None) -> Any:
+    """The array that `key` names, or the only one that could be the data."""
+    if key is not None and key in root:
+        return root[key]
+    shapes = {name: shape for name, node in _nodes(root, "") if len(shape := _shape(node)) >= 2}
+    if key is None and len(shapes) == 1:
+        return root[next(iter(shapes))]
+    found = [n if len(s) == 2 else f"{n} (with {len(s)} axes)" for n, s in shapes.items()]
+    raise InputError(f"Its matrices are: {listing(found) or 'none'}. Name the data's with --key.")
+
+
+def _shape(node: Any) -> Any:
+    """A sparse matrix is a group, which has its shape as an attribute."""
+    if hasattr(node, "shape"):
+        return node.shape or ()
+    return node.attrs.get("shape", node.attrs.get("h5sparse_shape", ()))
+
+
+def _nodes(group: Any, prefix: str) -> list[tuple[str, Any]]:
+    nodes: list[tuple[str, Any]] = []
+    for name in group.keys():  # noqa: SIM118
+        node = group[name]
+        if hasattr(node, "shape") or (hasattr(node, "keys") and "indptr" in node):
+            nodes.append((prefix + name, node))
+        elif hasattr(node, "keys"):
+            nodes += _nodes(node, f"{prefix}{name}/")
+    return nodes
+
+
+def _source(node: Any, reading: Reading, stamp: Stamp | None = None) -> Source:
+    """Small data is loaded, and so is sparse data that fits: it takes many passes."""
+    if not hasattr(node, "shape"):
+        if "indptr" not in node or not len(_shape(node)):
+            raise InputError("That is a group, not a matrix. Name a matrix with --key.")
+        matrix = import_extra("anndata.io", "anndata").sparse_dataset(node)
+        return _sparse_source(node, matrix.shape, matrix.format == "csc", reading, stamp)
+    check_layout(node.shape, node.dtype)
+    _check_stored(node, stamp)
+    source, limit = SlicedSource(node, stamp), memory_limit(reading.memory) // 3
+    is_small = source.entries * source.dtype.itemsize <= min(limit, _LOADED_DENSE_BYTES)
+    return ArraySource(source.read(slice(0, source.shape[0])).values) if is_small else source
+
+
+def _check_stored(array: Any, stamp: Stamp | None) -> None:
+    """An array may claim any shape, since chunks that were never written take no room."""
+    lies_elsewhere = getattr(array, "is_virtual", False) or getattr(array, "external", None)
+    if stamp is not None and not lies_elsewhere:
+        limits.check_stored_cells(math.prod(array.shape), stamp.size)
+
+
+def _sparse_source(
+    group: Any, shape: Any, is_by_columns: bool, reading: Reading, stamp: Stamp | None
+) -> Source:
+    from prinax.matrix.sparse_source import SparseSource
+
+    length, width = map(int, shape[::-1] if is_by_columns else shape)
+    check_layout((length, width), group["data"].dtype)
+    _check_stored(group["data"], stamp)
+    limits.check_sparse_shape(tuple(map(int, shape)), group["data"].shape[0])
+    stored = SlicedSparseSource(group, (length, width), stamp)
+    fits = stored.entries * (stored.dtype.itemsize + 8) <= memory_limit(reading.memory) // 3
+    matrix = SparseSource(stored.read(slice(0, stored.shape[0]))) if fits else stored
+    return matrix.transposed() if is_by_columns else matrix

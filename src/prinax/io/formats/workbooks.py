@@ -1,0 +1,111 @@
+"""Workbooks, whose cells go the way of delimited text."""
+
+import datetime
+import zipfile
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from prinax._util.words import listing
+from prinax.errors import InputError
+from prinax.io.dataset import Dataset
+from prinax.io.formats import extent
+from prinax.io.options import Reading
+from prinax.io.text.body import Body
+from prinax.io.text.cells import Kind, NumberFormat, Row
+from prinax.io.text.delimited import leading_rows
+from prinax.io.text.layout import find_layout
+
+
+def read_workbook(path: Path, reading: Reading) -> Dataset:
+    numbers = NumberFormat(reading.decimal, reading.na)
+    try:
+        extent.check_archive(path)
+        with CalamineWorkbook.from_path(str(path)) as workbook:
+            names = workbook.sheet_names
+            has_ranges = path.suffix.lower() != ".ods"
+
+            def load(name: str) -> Any:
+                extent.check_sheet(path, name)
+                sheet = workbook.get_sheet_by_name(name, load_merged_cells=has_ranges)
+                extent.check_loaded_sheet(sheet)
+                return sheet
+
+            if reading.sheet is None:
+                sheet = _first_table(map(load, _visible_sheets(workbook)), numbers)
+            else:
+                sheet = load(_named_sheet(names, reading.sheet))
+            name, cells = sheet.name, _with_merged_cells_filled(sheet, has_ranges)
+            del sheet
+    except (CalamineError, zipfile.BadZipFile, KeyError, ParseError, ExpatError) as error:
+        raise InputError(
+            f"It cannot be read as a workbook ({error}). Save it again, or if it is really text, "
+            "give it the extension .txt."
+        ) from None
+    layout = find_layout(leading_rows(_as_text(cells, 1)), numbers, reading.header)
+    body = Body(layout, numbers, reading, None)
+    body.add_rows(_as_text(cells, layout.sample[0].line))
+    if len(names) > 1 and reading.sheet is None:
+        others = listing([other for other in names if other != name])
+        body.notes.insert(0, f"Read the sheet {name!r}. --sheet chooses another: {others}.")
+    return body.finish()
+
+
+def _visible_sheets(workbook: Any) -> list[str]:
+    sheets = (each for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet)
+    if names := [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]:
+        return names
+    hidden = listing(workbook.sheet_names)
+    raise InputError(f"It shows no sheet of cells. Choose one of {hidden} with --sheet.")
+
+
+def _first_table(sheets: Iterator[Any], numbers: NumberFormat) -> Any:
+    """The first sheet that has a table of numbers, or failing that, the first."""
+    first = next(sheets)
+    return next((sheet for sheet in chain([first], sheets) if _has_table(sheet, numbers)), first)
+
+
+def _named_sheet(names: list[str], sheet: str | int) -> str:
+    for name in names:
+        if name.strip().casefold() == str(sheet).strip().casefold():
+            return name
+    position = sheet if isinstance(sheet, int) else int(sheet) - 1 if sheet.isdecimal() else -1
+    if 0 <= position < len(names):
+        return names[position]
+    raise InputError(f"It has no sheet {sheet!r}. Its sheets are {listing(names)}.")
+
+
+def _with_merged_cells_filled(sheet: Any, has_ranges: bool) -> list[list[Any]]:
+    """A cell that is merged down a column, such as a group's name, stands in each of its rows."""
+    cells: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if has_ranges else ():
+        for row in cells[top + 1 : bottom + 1]:
+            if left == right < len(row) and any(cell != "" for cell in row):
+                row[left] = cells[top][left]
+    return cells
+
+
+def _has_table(sheet: Any, numbers: NumberFormat) -> bool:
+    rows = leading_rows(_as_text(sheet.to_python(nrows=100), 1))
+    counts = [sum(numbers.kind(cell) is Kind.NUMBER for cell in row.cells) for row in rows]
+    return sum(count >= 2 for count in counts) >= 3
+
+
+def _as_text(cells: list[list[Any]], first_line: int) -> Iterator[Row]:
+    for line, row in enumerate(cells[first_line - 1 :], first_line):
+        yield Row(line, [_cell_text(cell) for cell in row])
+
+
+def _cell_text(cell: Any) -> str:
+    if type(cell) is float:
+        text = repr(cell).removesuffix(".0")
+        # A stored 1.125 is no doubt a fraction, so it must not look like 1.125 for thousands.
+        return text + "0" if text[-4:-3] == "." and "e" not in text else text
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return cell.date().isoformat()
+    return str(cell)

@@ -1,0 +1,1 @@
+"""pandas, polars and Arrow frames, in and out."""

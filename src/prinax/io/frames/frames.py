@@ -1,0 +1,165 @@
+"""pandas and polars frames, whose columns come with types."""
+
+import sys
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from prinax._util.arrays import FLOAT64, DType
+from prinax._util.forks import require_polars
+from prinax.errors import InputError
+from prinax.io.dataset import Dataset, Placement
+from prinax.io.frames.styles import DaskStyle
+from prinax.io.frames.typed import TypedTable
+from prinax.io.header import Header
+from prinax.io.ids import is_id_name
+from prinax.io.options import Reading
+from prinax.io.recognize import as_source, library_of
+from prinax.io.roles import Roles, assign_roles
+from prinax.io.text.cells import Kind, NumberFormat
+
+
+def read_frame(frame: Any, reading: Reading) -> Dataset:
+    if library_of(frame) == "dask":
+        return _read_dask_frame(frame, reading)
+    table = _typed(frame)
+    header = Header(table.names, len(table.names))
+    roles = typed_roles(header, table, reading)
+    source = table.source(roles.measurements)
+    weights = None if roles.weights is None else table.numbers(roles.weights)
+    dtypes = column_dtypes(table, roles.measurements, source.dtype)
+    rounded = rounded_columns(table, roles.measurements, dtypes, source.dtype)
+    ids = table.index if roles.id is None else table.labels(roles.id)
+    dataset = Dataset(
+        source,
+        names=tuple(header.names[column] for column in roles.measurements),
+        ids=ids,
+        id_name=table.index_name if roles.id is None else table.names[roles.id] or "id",
+        labels={header.names[column]: table.labels(column) for column in roles.labels},
+        weights=weights,
+        notes=tuple(roles.notes),
+        frame=table.style(roles),
+        has_header=table.has_header,
+        placement=None if table.has_header else Placement(tuple(roles.measurements), header.width),
+        column_order=tuple(header.names),
+    )
+    return with_dtypes(dataset, dtypes, header, rounded)
+
+
+def _typed(frame: Any) -> TypedTable:
+    if library_of(frame) == "xarray":
+        frame = frame.to_pandas()
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(frame, pandas.DataFrame):
+        from prinax.io.frames.pandas_table import PandasTable
+
+        return PandasTable(frame)
+    import polars as pl
+
+    from prinax.io.frames.polars_table import PolarsTable
+
+    if isinstance(frame, pl.LazyFrame):
+        require_polars("Collecting a lazy frame")
+    return PolarsTable(frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame))
+
+
+def column_dtypes(table: TypedTable, columns: list[int], shared: DType) -> tuple[DType, ...]:
+    """See `Dataset.column_dtypes`."""
+    examples = {table.dtypes[column]: column for column in columns}
+    own = {dtype: table.numpy_dtype(column) for dtype, column in examples.items()}
+    return () if set(own.values()) <= {shared} else tuple(own[table.dtypes[c]] for c in columns)
+
+
+def rounded_columns(
+    table: TypedTable, columns: list[int], dtypes: tuple[DType, ...], shared: DType
+) -> set[int]:
+    """The columns with whole numbers that are too long for the floats that they stand beside."""
+    pairs = zip(columns, dtypes if shared.kind == "f" else (), strict=False)
+    wide = (column for column, dtype in pairs if dtype.kind in "iu" and dtype.itemsize == 8)
+    numbers = ((column, table.numbers(column)) for column in wide)
+    return {column for column, values in numbers if ((values > 2**53) | (values < -(2**53))).any()}
+
+
+def with_dtypes(
+    dataset: Dataset, dtypes: tuple[DType, ...], header: Header, rounded: set[int]
+) -> Dataset:
+    if rounded:
+        names = header.listed(rounded)
+        dataset = dataset.noting(f"Rounded to 16 digits, to stand beside floats: {names}.")
+    if not dtypes:
+        return dataset
+    return replace(dataset, column_dtypes=dtypes, rounded=tuple(header.names[c] for c in rounded))
+
+
+def _read_dask_frame(frame: Any, reading: Reading) -> Dataset:
+    """Roles come from names and types alone, and labels stay on the cluster."""
+    names, dtypes = [str(name) for name in frame.columns], list(frame.dtypes)
+    header = Header(names, len(names))
+    kinds = [Kind.NUMBER if dtype.kind in "fiub" else Kind.TEXT for dtype in dtypes]
+    stand_ins: list[list[Any]] = [[2, 3] if dtype.kind in "iu" else [0.5] for dtype in dtypes]
+    roles = assign_roles(header, kinds, stand_ins.__getitem__, reading, has_ids=True)
+    if texts := [names[column] for column in roles.measurements if kinds[column] is Kind.TEXT]:
+        raise InputError(f"Column {texts[0]!r} is not numeric. Convert it, or leave it out.")
+    chosen = [dtypes[column] for column in roles.measurements]
+    dtype = np.result_type(*(kind if isinstance(kind, np.dtype) else FLOAT64 for kind in chosen))
+    rows = frame.iloc[:, roles.measurements]
+    if dtype.kind != "f":
+        rows = rows.map_partitions(_without_nulls, meta=rows, enforce_metadata=False)
+    rows = rows.astype(dtype)
+    weights = None if roles.weights is None else frame[frame.columns[roles.weights]]
+    return Dataset(
+        as_source(rows.to_dask_array()),
+        names=tuple(header.names[column] for column in roles.measurements),
+        weights=None if weights is None else weights.compute().to_numpy(),
+        notes=tuple(roles.notes),
+        frame=DaskStyle(frame.index),
+    )
+
+
+def _without_nulls(partition: Any) -> Any:
+    """Dask takes a Parquet column's type on trust, and would cast a null to a value of it."""
+    if len(names := partition.columns[partition.isna().any()]):
+        raise InputError(
+            f"Column {names[0]!r} has a null, which its type in Dask cannot hold. "
+            "Convert the frame with astype(float), which makes it a missing cell."
+        )
+    return partition
+
+
+def typed_roles(header: Header, table: TypedTable, reading: Reading) -> Roles:
+    naming = header if table.has_header else Header(None, header.width, table.names)
+    roles = assign_roles(naming, table.kinds, table.sample, reading, table.index is not None)
+    if reading.as_text:
+        return roles
+    for column in [*roles.measurements, roles.weights]:
+        if column is not None and table.kinds[column] is Kind.TEXT:
+            raise _not_numeric(table, column, _first_odd_row(table.sample(column)) or 0)
+    asked = {
+        *header.find(reading.label, "label", reading.elsewhere),
+        *header.find(reading.id, "id"),
+    }
+    guessed = [c for c in (roles.id, *roles.labels) if c is not None and c not in asked]
+    for column in guessed if reading.expected is None else ():
+        may_be_spoilt = table.is_plain_text(column) and not is_id_name(table.names[column])
+        if may_be_spoilt and (row := _first_odd_row(table.sample(column))) is not None:
+            raise _not_numeric(table, column, row)
+    return roles
+
+
+def _first_odd_row(values: list[Any]) -> int | None:
+    """Where a column of mostly numbers has the text that made it a column of text."""
+    numbers = NumberFormat()
+    kinds = [Kind.EMPTY if value is None else numbers.kind(str(value)) for value in values]
+    if kinds.count(Kind.NUMBER) <= kinds.count(Kind.TEXT):
+        return None
+    texts = (row for row, value in enumerate(values) if isinstance(value, str))
+    return next((row for row in texts if kinds[row] is not Kind.NUMBER), None)
+
+
+def _not_numeric(table: TypedTable, column: int, row: int) -> InputError:
+    name, value = table.names[column], table.sample(column)[row]
+    return InputError(
+        f"Column {name!r} is not numeric: row {row} holds {value!r}. "
+        "Convert it to numbers, or leave it out with exclude or label."
+    )

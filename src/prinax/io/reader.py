@@ -1,0 +1,123 @@
+"""One reader for every input: paths, frames and arrays become a dataset."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from prinax._util.files import expand_paths
+from prinax._util.memory import memory_limit
+from prinax.errors import InputError
+from prinax.io.choose import with_missing_codes, with_roles
+from prinax.io.collect import RowStore
+from prinax.io.combine import stacked_datasets, with_labels_of
+from prinax.io.dataset import Dataset
+from prinax.io.formats import stores
+from prinax.io.formats.files import read_file
+from prinax.io.frames.frames import read_frame
+from prinax.io.header import Header
+from prinax.io.options import Reading
+from prinax.io.recognize import as_source, is_frame, is_paths, is_stream, library_of
+from prinax.io.reshape import chosen_from_sheet, transposed, with_samples
+from prinax.io.totals import without_totals
+from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.stacked import stacked
+
+
+def read_any(data: Any, reading: Reading) -> Dataset:
+    if not (reading.transpose or reading.samples is not None):
+        return _read(data, reading)
+    sheet = None
+    if reading.samples is not None:
+        sheet = _read(reading.samples, Reading(header=True, as_text=True, keep_totals=True))
+    # Names that the file's own columns will not have are looked up after the reshaping.
+    in_sheet = Header(list(sheet.labels), len(sheet.labels)) if sheet else None
+    early = replace(reading, keep_labels=True, elsewhere=in_sheet)
+    if reading.transpose:
+        early = replace(early, label=None, weights=None, expected=None, placement=None)
+    dataset = _read(data, early)
+    if reading.transpose:
+        dataset = transposed(dataset)
+        if dataset.ids is not None and reading.drops_totals:
+            dataset = without_totals(dataset, dataset.ids)
+        late = Reading(label=reading.label, weights=reading.weights, expected=reading.expected)
+        dataset = with_roles(
+            dataset, replace(late, placement=reading.placement, elsewhere=in_sheet)
+        )
+    if sheet is not None and in_sheet is not None:
+        dataset = chosen_from_sheet(with_samples(dataset, sheet), sheet, reading)
+    return dataset
+
+
+def _read(data: Any, reading: Reading) -> Dataset:
+    if library_of(data) == "anndata":
+        return with_roles(stores.read_anndata(data, reading), reading)
+    if is_stream(data):
+        return _gathered_blocks(data, reading)
+    if is_frame(data):
+        return with_missing_codes(read_frame(data, reading), reading)
+    if not is_paths(data):
+        return with_roles(data if isinstance(data, Dataset) else Dataset(as_source(data)), reading)
+    paths = expand_paths(data)
+    dataset = read_file(paths[0], reading) if len(paths) == 1 else _stacked_files(paths, reading)
+    named = (os.path.abspath(path) for path in paths if path != "-")
+    return replace(dataset, files=tuple(dict.fromkeys([*named, *dataset.files])))
+
+
+def _gathered_blocks(blocks: Any, reading: Reading) -> Dataset:
+    """A stream kept for several passes, in a temporary file if need be."""
+    store, parts = None, []
+    for part in matching_blocks(blocks, reading):
+        store = store or RowStore(part.source.dtype, reading.memory)
+        if not np.can_cast(part.source.dtype, store.dtype):
+            raise InputError(
+                f"A block of {part.source.dtype} follows one of {store.dtype}. Use one dtype."
+            )
+        store.add(np.array(part.to_numpy()))
+        parts.append(replace(part, source=ArraySource(np.zeros((part.shape[0], 0)))))
+    if store is None:
+        raise InputError("The stream has no blocks. A generator can be read only once.")
+    first = parts[0]
+    whole = Dataset(
+        store.finish(),
+        first.names,
+        id_name=first.id_name,
+        has_header=first.has_header,
+        placement=first.placement,
+    )
+    return with_labels_of(parts, whole)
+
+
+def matching_blocks(blocks: Any, reading: Reading) -> Iterator[Dataset]:
+    """Each block of a stream with the columns of the first, and with its rows numbered on."""
+    start, first = 0, None
+    for number, block in enumerate(blocks):
+        shape = np.shape(block) if isinstance(block, list | tuple) else getattr(block, "shape", ())
+        if len(shape) == 1:
+            block = np.asarray(block)[None]
+        elif is_frame(block) and library_of(block) != "dask" and shape[:1] == (0,):
+            continue  # with no values, it cannot show which columns are IDs
+        part = read_any(block, reading)
+        if first is None:
+            first = part
+            if reading.expected is None and reading.placement is None:
+                reading = replace(reading, expected=part.names, placement=part.placement)
+        if part.shape[1] != first.shape[1]:
+            raise InputError(
+                f"Block {number} has {part.shape[1]} columns, and the blocks before it have "
+                f"{first.shape[1]}. Every block needs the same columns."
+            )
+        yield part if is_paths(block) else replace(part, place=partial(_row_from, start))
+        start += part.source.exact_length()
+
+
+def _row_from(start: int, row: int) -> str:
+    return f"row {start + row}"
+
+
+def _stacked_files(paths: list[str], reading: Reading) -> Dataset:
+    share = replace(reading, memory=max(memory_limit(reading.memory) // len(paths), 1))
+    return stacked_datasets((read_file(path, share) for path in paths), paths, stacked)

@@ -1,0 +1,216 @@
+"""Turning the rows of data into numbers and labels, a block at a time."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from prinax._util.arrays import FLOAT64, Array
+from prinax._util.words import counted, listing
+from prinax.errors import InputError
+from prinax.io.collect import Collector
+from prinax.io.dataset import Dataset
+from prinax.io.header import Header
+from prinax.io.ids import without_last_blanks
+from prinax.io.options import Reading
+from prinax.io.roles import assign_roles
+from prinax.io.text.cells import Kind, NotANumberError, NumberFormat, Row
+from prinax.io.text.delimited import Piece
+from prinax.io.text.fast import parse_quickly
+from prinax.io.text.guard import unguarded
+from prinax.io.text.layout import Layout
+from prinax.io.totals import FOOT_ROWS, is_summary_word, without_totals
+
+_FAST_BYTES = 2**18  # below this, loading the fast parser takes longer than parsing without it
+_BLOCK_CELLS = 2**18
+_SHORT_COLUMN = 2000  # below this many cells, a call of polars costs more than a Python loop
+
+
+class Body:
+    """Takes the pieces or rows of one table in order, and gives a dataset at the end."""
+
+    def __init__(
+        self, layout: Layout, numbers: NumberFormat, reading: Reading, separator: str | None
+    ) -> None:
+        self.layout, self.numbers, self.reading = layout, numbers, reading
+        self.separator = separator
+        given = layout.header and [unguarded(name) for name in layout.header]
+        self.header = Header(given, layout.width)
+        regular = [row for row in layout.sample if reading.triangle or not _is_remark(row)]
+        sample = regular or layout.sample
+        self.roles = roles = assign_roles(
+            self.header, layout.kinds, lambda column: [row.cells[column] for row in sample], reading
+        )
+        self.numeric, self.texts = roles.numeric, roles.texts
+        blank = {column for column, kind in enumerate(layout.kinds) if kind is Kind.EMPTY}
+        used = (c for c in range(layout.width) if c not in blank or self.header.is_named(c))
+        self.least_width = 1 if reading.triangle else max(used, default=0) + 1
+        self.collector = Collector(self.header, roles, reading, FLOAT64)
+        self.notes = [*layout.notes, *roles.notes]
+        # Columns with nothing in the first rows: they may turn out to be numbers, text or empty.
+        is_matched = reading.expected is not None or reading.placement is not None
+        was_chosen = is_matched or (reading.triangle and given is not None)
+        self.unseen = set() if was_chosen else blank.intersection(roles.measurements)
+        self.late_text: set[int] = set()
+        self.remarks: list[Row] = []
+        self.last_words: list[str] = []
+        self.last_unnamed = 0  # how many rows at the end have no ID or label
+        # A word such as Average that several rows have is a category, not a row of totals.
+        columns = (without_last_blanks([row.cells[c] for row in sample]) for c in self.texts)
+        words = Counter(cell.strip() for column in columns for cell in column)
+        self.categories = {word for word, count in words.items() if count > 1}
+        numbers.settle((row.cells[c] for row in sample for c in self.numeric), separator)
+        if percent := [c for c in roles.measurements if sample[0].cells[c].rstrip().endswith("%")]:
+            names = self.header.listed(percent)
+            self.notes.append(f"Read percentages as written, 5% as 5: {names}.")
+
+    def add_piece(self, piece: Piece) -> None:
+        is_large = len(piece.data) >= _FAST_BYTES
+        if is_large and not self.remarks and self._add_quickly(piece):
+            return
+        parts = piece.split(8) if is_large else []  # one odd line should not slow all the others
+        for part in parts:
+            self.add_piece(part)
+        if not parts:
+            self.add_rows(piece.rows())
+
+    def add_rows(self, rows: Iterable[Row]) -> None:
+        remaining = iter(rows)
+        while batch := list(islice(remaining, max(_BLOCK_CELLS // self.layout.width, 1))):
+            if block := [row for unchecked in batch for row in self._checked(unchecked)]:
+                self._add_block(block)
+
+    def finish(self) -> Dataset:
+        if self.remarks:
+            lines = listing([row.line for row in self.remarks])
+            self.notes.append(f"Skipped text below the table, on line {lines}.")
+        if self.late_text:
+            self.notes.append(f"Left out, being text: {self.header.listed(self.late_text)}.")
+        if empty := [c for c in self.unseen - self.late_text if self.header.is_named(c)]:
+            self.notes.append(f"Left out, being empty: {self.header.listed(empty)}.")
+        subheaders = self._subheaders()
+        dataset = replace(self.collector.finish(self.notes, self.unseen), subheaders=subheaders)
+        if not self.reading.drops_totals:
+            return dataset
+        return without_totals(dataset, self.last_words, self.last_unnamed)
+
+    def _subheaders(self) -> dict[str, dict[str, str]]:
+        rows, found = self.layout.subheaders, {}
+        if rows and not self.reading.transpose:
+            lines = listing([row.line for row in rows])
+            self.notes.append(f"Skipped line {lines}, as part of the header.")
+            return {}
+        for row in rows:
+            cells = [cell.strip() for cell in row.cells]
+            titles = (cells[column] for column in self.texts if cells[column])
+            title = next(titles, f"line {row.line}")
+            found[title] = dict(zip(self.header.names, cells, strict=True))
+        return found
+
+    def _checked(self, row: Row) -> list[Row]:
+        """The rows of data that this one brings: none if it is blank, or may belong to the foot."""
+        if not (row.cells and row.cells[0].strip()) and row.is_blank():
+            return []
+        allows_short_rows = self.layout.width == 1 or self.reading.as_text or self.reading.triangle
+        if not allows_short_rows and self._may_be_foot(row):
+            self.remarks.append(row)
+            return []
+        rows, self.remarks = [*self.remarks, row], []
+        return [self._padded(row) for row in rows]
+
+    def _may_be_foot(self, row: Row) -> bool:
+        cells, first = row.cells, self.numeric[0]
+        if len(cells) == self.layout.width and cells[first].strip()[-1:].isdigit():
+            return _is_remark(row) and self.numbers.kind(cells[first]) is Kind.TEXT
+        if _is_remark(row):
+            return self.numbers.kind("".join(cells)) is Kind.TEXT
+        if len(cells) != self.layout.width and cells[0].lstrip().startswith("#"):
+            return True
+        is_summary = len(cells) > first and is_summary_word(cells[first])
+        return is_summary and not self.reading.keep_totals
+
+    def _padded(self, row: Row) -> Row:
+        width, cells = self.layout.width, row.cells
+        if len(cells) == width:
+            return row
+        if len(cells) < self.least_width or "".join(cells[width:]).strip():
+            raise InputError(
+                f"Line {row.line} has {counted(len(cells), 'cell')}, where the table has {width}: "
+                f"{(self.separator or ',').join(cells)[:60]!r}. Mend or remove the line."
+            )
+        return row.padded(width)
+
+    def _add_block(self, rows: list[Row]) -> None:
+        cells = [[row.cells[column] for column in self.numeric] for row in rows]
+        self.numbers.settle((cell for row in cells for cell in row), self.separator)
+        values = np.empty((len(rows), len(self.numeric)))
+        for at, row in enumerate(rows):
+            try:
+                values[at] = self.numbers.numbers(cells[at])
+            except NotANumberError:
+                self._note_filled(values[:at])
+                values[at] = [self._late_number(row, column) for column in self.numeric]
+        texts = [[row.cells[column].strip() for row in rows] for column in self.texts]
+        self._store(values, texts, np.array([row.line for row in rows]))
+
+    def _late_number(self, row: Row, column: int) -> float:
+        cell = row.cells[column]
+        try:
+            return self.numbers.number(cell)
+        except NotANumberError:
+            if column in self.unseen:
+                self.late_text.add(column)
+                return np.nan
+        name = self.header.names[column]
+        problem, remedy = "is not a number", "Mend it, name it as a missing value with --na"
+        if self.numbers.kind(cell) is Kind.NUMBER:
+            problem, remedy = "has another decimal mark than the rest", "Mend it, or use --decimal"
+        raise InputError(
+            f"Line {row.line}, column {name!r}: {cell.strip()[:60]!r} {problem}. "
+            f"{remedy}, or leave the column out with --exclude, --label or --id."
+        )
+
+    def _note_filled(self, values: Array) -> None:
+        if waiting := self.unseen - self.late_text:
+            places = [at for at, column in enumerate(self.numeric) if column in waiting]
+            is_filled = ~np.isnan(values[:, places]).all(axis=0)
+            self.unseen -= {self.numeric[at] for at in np.array(places)[is_filled]}
+
+    def _store(self, values: Array, texts: list[Any], lines: Array) -> None:
+        self._note_filled(values)
+        self._note_last_words([list(column[-FOOT_ROWS:]) for column in texts])
+        self.collector.add(values, texts, lines)
+
+    def _note_last_words(self, tails: list[list[str]]) -> None:
+        """Keep what the last rows are called, if that is a word like Total."""
+        for row in zip(*tails, strict=True):
+            words = (word for word in row if word not in self.categories)
+            self.last_words.append(next((w for w in words if is_summary_word(w, weak=True)), ""))
+            self.last_unnamed = 0 if any(row) or "" in self.categories else self.last_unnamed + 1
+        del self.last_words[:-FOOT_ROWS]
+
+    def _add_quickly(self, piece: Piece) -> bool:
+        """False if anything is irregular, which the careful path then mends or names."""
+        parsed = parse_quickly(piece, self.layout.width, self.numeric, self.numbers)
+        if parsed is None:
+            return False
+        values, frame = parsed
+        texts = [_stripped(frame.to_series(column)) for column in self.texts]
+        self._store(values, texts, piece.first_line + np.arange(len(values)))
+        return True
+
+
+def _stripped(column: Any) -> Any:
+    """A polars series of text without nulls or outer spaces: as a list, if it is short."""
+    if len(column) < _SHORT_COLUMN:
+        return [cell.strip() if cell else "" for cell in column.to_list()]
+    return column.fill_null("").str.strip_chars()
+
+
+def _is_remark(row: Row) -> bool:
+    """One filled cell in a longer table: a note, a source, or a row that was cut short."""
+    filled = (cell for cell in row.cells if cell.strip())
+    return len(list(islice(filled, 2))) == 1

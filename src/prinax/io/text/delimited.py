@@ -1,0 +1,170 @@
+"""Delimited text, cut into pieces of whole lines."""
+
+import codecs
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import IO
+
+import numpy as np
+
+from prinax._util import limits
+from prinax.errors import InputError
+from prinax.io.options import Reading
+from prinax.io.text.cells import Kind, NumberFormat, Row
+
+CHUNK_BYTES = 2**24
+_SEPARATORS = "\t;|, "  # a later one may also stand inside the cells of an earlier
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
+_HEAD_ROWS, _HEAD_CELLS = 300, 100_000
+_LONG_LINE_REMEDY = "Check that its rows end in line breaks, or save it as .npy."
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Whole lines of UTF-8, each ending in a line feed."""
+
+    first_line: int
+    data: bytes
+    separator: str
+
+    def count(self, byte: bytes) -> int:
+        return int(np.count_nonzero(np.frombuffer(self.data, np.uint8) == ord(byte)))
+
+    def split(self, count: int) -> list["Piece"]:
+        """About that many smaller pieces, or none if no line end outside quotes allows it."""
+        parts, data, start, line = [], self.data, 0, self.first_line
+        for part in range(1, count + 1):
+            end = data.find(b"\n", max(len(data) * part // count - 1, start)) + 1
+            if end > start and (end == len(data) or not data.count(b'"', start, end) % 2):
+                parts.append(Piece(line, data[start:end], self.separator))
+                start, line = end, line + parts[-1].count(b"\n")
+        return parts if len(parts) > 1 else []
+
+    def rows(self) -> Iterator[Row]:
+        lines: Iterator[str] = map(self._checked, io.BytesIO(self.data))
+        if self.separator == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        line = self.first_line
+        try:
+            for cells in reader:
+                yield Row(line, cells)
+                line = self.first_line + reader.line_num
+        except csv.Error as error:
+            raise InputError(f"Line {line} cannot be read ({error}). Check its quotes.") from None
+
+    def _checked(self, line: bytes) -> str:
+        if len(line) > limits.LINE_CELLS.most:
+            # Any separator counts, or the file would be read with one that gives fewer cells.
+            cells = max(line.count(each.encode()) for each in self.separator + _SEPARATORS) + 1
+            limits.LINE_CELLS.check(cells, "A line", _LONG_LINE_REMEDY)
+        return line.decode()
+
+
+class DelimitedText:
+    def __init__(self, stream: IO[bytes], reading: Reading, numbers: NumberFormat) -> None:
+        self._chunks = _whole_records(_as_utf8(stream, reading.encoding))
+        self._first = next(self._chunks, b"")
+        if b"\0" in self._first[:4096]:
+            raise InputError(
+                "It is not text, or is UTF-16 or UTF-32 without the mark that says so. "
+                "If it is, name its encoding with --encoding."
+            )
+        given = reading.separator and _SEPARATOR_NAMES.get(reading.separator, reading.separator)
+        if given is not None and len(given.encode()) != 1:
+            raise InputError(f"--separator takes one character, tab or space, not {given!r}.")
+        candidates = (separator for separator in _SEPARATORS if separator != reading.decimal)
+        self.separator = given or max(candidates, key=lambda each: self._rank(each, numbers))
+
+    def head(self) -> list[Row]:
+        return leading_rows(Piece(1, self._first, self.separator).rows())
+
+    def pieces(self, first_line: int) -> Iterator[Piece]:
+        skipped = sum(map(len, islice(io.BytesIO(self._first), first_line - 1)))
+        rest, self._first = self._first[skipped:], b""
+        for chunk in chain([rest], self._chunks):
+            piece = Piece(first_line, chunk, self.separator)
+            yield piece
+            first_line += piece.count(b"\n")
+
+    def _rank(self, separator: str, numbers: NumberFormat) -> tuple[float, ...]:
+        """A separator should give rows of one length, with a column of numbers among them."""
+        if separator != " " and separator.encode() not in self._first[: 2**20]:
+            return ()
+        try:
+            rows = leading_rows(Piece(1, self._first, separator).rows())
+        except InputError:
+            return ()
+        split = [row.cells for row in rows if not row.is_blank()]
+        lengths = Counter(len(cells) for cells in split if len(cells) > 1)
+        if not lengths:
+            return ()
+        width = max(lengths, key=lambda length: lengths[length] * length)
+        regular = [cells[:100] for cells in split if len(cells) == width][-20:]
+        has_numbers = any(
+            sum(numbers.kind(cell) is Kind.NUMBER for cell in column) > len(column) / 2
+            for column in zip(*regular, strict=True)
+        )
+        later = split[len(split) // 2 :]
+        is_usual = sum(len(cells) > 1 for cells in later) > len(later) / 2
+        fitting = lengths[width] + (len(split[0]) in (width - 1, width + 1))
+        all_numbers = all(numbers.kind(cell) is Kind.NUMBER for cell in regular[-1])
+        return (has_numbers, round(fitting / len(split), 1), all_numbers) if is_usual else ()
+
+
+def leading_rows(rows: Iterator[Row]) -> list[Row]:
+    """Enough rows to judge the layout by."""
+    head, cells = [], 0
+    for row in rows:
+        head.append(row)
+        cells += len(row.cells)
+        if len(head) >= _HEAD_ROWS or (cells >= _HEAD_CELLS and len(head) >= 8):
+            break
+    return head
+
+
+def _as_utf8(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
+    decoder = None
+    try:
+        while chunk := stream.read(CHUNK_BYTES) + stream.readline(CHUNK_BYTES):
+            if decoder is None and encoding is None and chunk.isascii():
+                yield chunk
+                continue
+            decoder = decoder or codecs.getincrementaldecoder(encoding or _encoding_of(chunk))()
+            yield decoder.decode(chunk).removeprefix("\ufeff").encode()
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"Its text cannot be decoded ({error}). Name its --encoding.") from None
+
+
+def _encoding_of(chunk: bytes) -> str:
+    from bs4.dammit import UnicodeDammit
+
+    whole = chunk + b" " * (len(chunk) % 2)  # a line of UTF-16 was cut in mid-character
+    return UnicodeDammit(whole, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
+
+
+def _whole_records(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Line feeds only, with no record split between two chunks."""
+    carried = b""
+    for chunk in chunks:
+        chunk = carried + chunk if carried else chunk
+        end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
+        if len(chunk) < CHUNK_BYTES // 4:  # the last one
+            end = 0
+        elif b'"' in chunk and chunk.count(b'"', 0, end) % 2 and len(chunk) < 4 * CHUNK_BYTES:
+            end = chunk.rfind(b"\n", 0, chunk.rfind(b'"', 0, end)) + 1
+            end *= not chunk.count(b'"', 0, end) % 2
+        chunk, carried = chunk[:end], chunk[end:]
+        limits.LINE_BYTES.check(len(carried), "The start of a line", _LONG_LINE_REMEDY)
+        if chunk:
+            yield _line_feeds(chunk)
+    if carried:
+        yield _line_feeds(carried.rstrip(b"\x1a") + b"\n" * (not carried.endswith((b"\n", b"\r"))))
+
+
+def _line_feeds(chunk: bytes) -> bytes:
+    return chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in chunk else chunk

@@ -1,0 +1,54 @@
+"""Parsing a regular piece of delimited text with polars."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from prinax._util.arrays import Array
+from prinax._util.forks import polars_can_run
+from prinax.io.text.cells import NumberFormat
+from prinax.io.text.delimited import Piece
+
+
+def parse_quickly(
+    piece: Piece, width: int, numeric: list[int], numbers: NumberFormat
+) -> tuple[Array, Any] | None:
+    """The numeric columns and the whole frame, or None where polars might read it another way."""
+    if not polars_can_run():
+        return None
+    import polars as pl
+
+    data, separator, has_comma = piece.data, piece.separator.encode(), numbers.decimal == ","
+    if numbers.missing_codes or not numeric:
+        return None
+    if (b'"' in data and separator + b' "' in data) or (has_comma and re.search(rb"\.\d", data)):
+        return None
+    names, is_numeric = [str(column) for column in range(width)], set(numeric)
+    schema = {name: pl.Float64 if at in is_numeric else pl.String for at, name in enumerate(names)}
+    spelling = numbers.last_missing
+    try:
+        frame = pl.read_csv(
+            data,
+            has_header=False,
+            separator=piece.separator,
+            schema=schema,
+            decimal_comma=has_comma,
+            null_values={names[column]: spelling for column in numeric} if spelling else None,
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    if len(frame) != piece.count(b"\n"):
+        return None
+    # polars pads a short row with nulls, and keeps a blank one.
+    may_be_padded = frame.to_series(width - 1).has_nulls()
+    if may_be_padded and piece.count(separator) != len(frame) * (width - 1):
+        return None
+    values = (frame if numeric == list(range(width)) else frame[:, numeric]).to_numpy()
+    if np.isnan(values[np.isnan(values[:, 0])]).all(axis=1).any():
+        return None
+    if numbers.decimal is None and (values % 1 > 0).any():
+        if separator == b";":
+            return None
+        numbers.decimal = "."
+    return values, frame

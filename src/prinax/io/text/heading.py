@@ -1,0 +1,96 @@
+"""Telling the header from the titles above it, and from the units and the data below it.
+
+`kinds` holds the kind of each cell of `rows`, and `numeric` marks the columns of numbers.
+"""
+
+import re
+
+import numpy as np
+
+from prinax._util.arrays import Array
+from prinax.io.text.cells import Kind, NumberFormat, Row
+from prinax.io.text.numeric_header import is_header
+
+_NON_DETECT = re.compile(r"[<>] ?[\d.,]+|<?(n\.d\.?|ND|nd|[Bb][Dd][Ll]|LO[DQ])")
+_UNIT = re.compile(r"[(\[].*[)\]]|.*[%°].*|\w{1,4}/\w{1,4}|units?|-", re.IGNORECASE)
+
+
+def header_and_first_row(
+    rows: list[Row], kinds: Array, numeric: Array, numbers: NumberFormat, header: bool | None
+) -> tuple[int | None, int]:
+    """The positions of the header, if there is one, and of the first row of data."""
+    filled = (kinds != Kind.EMPTY).sum(axis=1)
+    if not numeric.any():
+        at = int(np.argmax(filled > 0.6 * filled.max()))
+        return (None, at) if header is False else (at, at + 1)
+    with_numbers = (kinds[:, numeric] == Kind.NUMBER).sum(axis=1)
+    with_text = (kinds[:, numeric] == Kind.TEXT).sum(axis=1)
+    full = int(np.argmax(with_numbers > np.median(with_numbers[with_numbers > 0]) / 2))
+    wordy = _rows_of_words(rows, kinds, numeric)
+    # Export details such as "Run,12" can pass for data, until a header turns up below them.
+    if wordy and wordy[0] > full and filled[: wordy[0]].max() < np.median(filled[wordy[0] :]):
+        full = wordy[0] + int(np.argmax(with_numbers[wordy[0] :] > 0))
+    wordy = [at for at in wordy if at < full]
+    if wordy and header is not False:
+        names_at = _best_header(wordy, rows, filled)
+        return names_at, _below_header(rows, kinds, numeric, names_at, full)
+    if header is None:
+        header = is_header(rows[full:], kinds[full:], numeric, numbers)
+    if header:
+        return full, full + 1
+    while full and with_numbers[full - 1] and not with_text[full - 1]:
+        full -= 1
+    return None, full
+
+
+def _rows_of_words(rows: list[Row], kinds: Array, numeric: Array) -> list[int]:
+    """The rows that could be a header: they have words above most columns of numbers."""
+    with_text = (kinds[:, numeric] == Kind.TEXT).sum(axis=1)
+    with_words = with_text + (kinds[:, numeric] == Kind.MISSING).sum(axis=1)  # Na may be sodium
+    is_wordy = (with_words >= 0.6 * numeric.sum()) & (with_text > 0)
+    is_too_long = np.array([bool("".join(row.cells[len(numeric) :]).strip()) for row in rows])
+    found: list[int] = np.flatnonzero(is_wordy & ~is_too_long).tolist()
+    # Below a header, a row of cells such as "n.d." is data, though it has no numbers.
+    return found[:1] + [at for at in found[1:] if not _has_non_detects(rows[at])]
+
+
+def _below_header(rows: list[Row], kinds: Array, numeric: Array, names_at: int, full: int) -> int:
+    """The first row of data. Rows before `full` may still belong to the header."""
+    first, header = names_at + 1, rows[names_at]
+    while first < full and Kind.NUMBER not in kinds[first, numeric]:
+        if not _may_follow_header(rows[first], header, Kind.TEXT in kinds[first, numeric]):
+            break
+        first += 1
+    # Under repeated names, an unnamed row of numbers tells the columns apart.
+    names = [cell for cell in header.cells if cell.strip()]
+    is_unnamed = kinds[first, 0] == Kind.EMPTY and (kinds[first + 1 :, 0] == Kind.TEXT).all()
+    return first + int(is_unnamed and len(set(names)) < len(names))
+
+
+def _has_non_detects(row: Row) -> bool:
+    return any(_NON_DETECT.fullmatch(cell.strip()) for cell in row.cells)
+
+
+def _may_follow_header(row: Row, header: Row, has_words: bool) -> bool:
+    """Whether a row with no numbers holds units, or the name of pandas' index."""
+    names_index = not header.cells[0].strip() and not "".join(row.cells[1:]).strip()
+    is_stacked = names_index and header.line > 1 and row.line == header.line + 1
+    return (has_words and not _has_non_detects(row)) or is_stacked or _is_all_units(row)
+
+
+def _is_all_units(row: Row) -> bool:
+    return all(_UNIT.fullmatch(cell.strip()) for cell in row.cells if cell.strip())
+
+
+def _best_header(candidates: list[int], rows: list[Row], filled: Array) -> int:
+    """Among rows of words, the names are full and distinct; titles, groups and units are not."""
+
+    def quality(at: int) -> tuple[float, int]:
+        cells = [cell.strip() for cell in rows[at].cells if cell.strip()]
+        units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
+        distinct = len(set(cells)) - units / 2 + (not rows[at].cells[0].strip())
+        # Of two such rows that touch, the second holds units; otherwise the first is a title.
+        follows = at - 1 in candidates and rows[at].line == rows[at - 1].line + 1 and filled[at] > 3
+        return distinct, -at if follows else at
+
+    return max(candidates, key=quality)

@@ -1,0 +1,147 @@
+"""The contract of a source, with threads as the usual way to run a pass."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from prinax._util.arrays import Array, DType, spans
+from prinax._util.progress import Progress
+from prinax._util.threads import run_parallel, thread_count
+from prinax.matrix.block import Block, Filled
+
+T = TypeVar("T")
+RowFunction = Callable[[slice, Block], Filled]
+Blocks = Iterator[tuple[slice, Block]]
+
+
+@dataclass(frozen=True)
+class Cut:
+    """How one pass is cut up: rows in a block, and the most threads that may share them."""
+
+    rows: int
+    workers: int = 2**10
+    progress: Progress | None = None
+    #: The memory layout for a stacked result.
+    order: Literal["C", "F"] = "C"
+    #: The first pass sums these blocks by a compiled kernel.
+    compiled: bool = False
+
+
+class Source(ABC):
+    """A matrix that is read in blocks of rows. Its transpose gives blocks of columns."""
+
+    shape: tuple[int, int]
+    dtype: DType
+    sparse = False
+    #: Reading rows fights the storage order; the transpose reads quickly.
+    against_grain = False
+    #: The values of a row lie apart in memory, and those of a column together.
+    strided = False
+    #: Reads are cheapest in multiples of this many rows.
+    granule = 1
+    #: Blocks are NumPy or SciPy arrays in this process.
+    is_local = True
+    #: Products are made in float64 whatever the dtype.
+    always_double = False
+    #: Seconds that one pass spends on fetching the data, beyond the arithmetic.
+    fetch_seconds = 0.0
+
+    @property
+    def entries(self) -> int:
+        """How many values are stored."""
+        return self.shape[0] * self.shape[1]
+
+    def exact_length(self) -> int:
+        """The number of rows. A lazy source's `shape` holds a guess until it has made a pass."""
+        return self.shape[0]
+
+    @abstractmethod
+    def read(self, span: slice) -> Block: ...
+
+    def transposed(self) -> "Source | None":
+        """The transpose, or None if the storage cannot be read by columns."""
+        return None
+
+    def for_many_passes(self) -> "Source":
+        """The same matrix, rearranged if it is small and that makes passes quicker."""
+        return self
+
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> "Source | None":
+        """A part of the matrix, if this source has a better way to it than reading and taking."""
+        return None
+
+    def rows_holding(self, entries: int) -> int:
+        """About how many rows hold that many stored values."""
+        rows = max(entries * self.shape[0] // max(self.entries, 1), 1)
+        return rows if rows < 192 else rows - rows % 192  # suits every kernel's unrolling
+
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: Cut) -> T:
+        """One pass: each worker turns a run of blocks into a small result, merged in row order."""
+        length = self.shape[0]
+        if cut.progress:
+            cut.progress.begin_pass(length)
+        if length <= cut.rows:
+            whole = slice(0, length)
+            return work(iter([(whole, self.read(whole))]))
+        threads = 1 if cut.workers == 1 else min(cut.workers, thread_count())
+        parts = self._split(min(threads, -(-length // cut.rows)))
+        if len(parts) == 1:
+            return work(self._blocks(parts[0], cut, threading.Event()))
+        results = run_parallel(lambda part, stop: work(self._blocks(part, cut, stop)), parts)
+        return reduce(merge, results)
+
+    def visit(self, work: Callable[[Blocks], None], cut: Cut) -> None:
+        """One pass that has no result."""
+        self.reduce(work, _keep_first, cut)
+
+    def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
+        """One pass that turns each block into as many rows of `width` values.
+
+        The result is of the source's own kind: lazy for Dask, on the device for a device array.
+        """
+        if 0 < self.shape[0] <= cut.rows:
+            only = self.reduce(lambda blocks: function(*next(blocks)), _keep_first, cut)
+            return np.asarray(only.values, dtype, cut.order)
+        out = np.empty((self.shape[0], width), dtype, cut.order)
+
+        def fill(blocks: Blocks) -> None:
+            for span, block in blocks:
+                out[span] = function(span, block).values
+
+        self.visit(fill, cut)
+        return out
+
+    def fetch(self, stacked: Any) -> Array:
+        """A result of `stack` as a NumPy array."""
+        return np.asarray(stacked)
+
+    def _split(self, count: int) -> list[slice]:
+        length = self.shape[0]
+        edges = [
+            min(round(edge / self.granule) * self.granule, length)
+            for edge in self._balanced_edges(count)
+        ]
+        return [slice(*pair) for pair in pairwise(sorted({0, *edges, length}))]
+
+    def _balanced_edges(self, count: int) -> list[int]:
+        return [self.shape[0] * part // count for part in range(1, count)]
+
+    def _blocks(self, part: slice, cut: Cut, stop: threading.Event) -> Blocks:
+        for read in spans(part.start, part.stop, -(-cut.rows // self.granule) * self.granule):
+            slab = self.read(read)
+            for span in spans(0, read.stop - read.start, cut.rows):
+                if stop.is_set():
+                    raise InterruptedError
+                yield slice(read.start + span.start, read.start + span.stop), slab.rows(span)
+                if cut.progress:
+                    cut.progress.advance(span.stop - span.start)
+
+
+def _keep_first(first: T, _second: T) -> T:
+    return first

@@ -1,0 +1,110 @@
+"""A block held as a NumPy array, in any layout."""
+
+import numpy as np
+
+from prinax._util.arrays import FLOAT64, Array, DType, aligned_zeros, line_width, minus_row
+from prinax.matrix import summation
+from prinax.matrix.block import needs_exact_shift, split_bits
+from prinax.matrix.kernels.products import add_dense_product
+
+
+class DenseBlock:
+    __slots__ = ("values",)
+
+    def __init__(self, values: Array) -> None:
+        self.values = values
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape
+
+    @property
+    def T(self) -> "DenseBlock":
+        return DenseBlock(self.values.T)
+
+    def rows(self, span: slice) -> "DenseBlock":
+        return DenseBlock(self.values[span])
+
+    def take(self, rows: Array | None, columns: Array | None) -> "DenseBlock":
+        values = self.values
+        if rows is not None:  # `take` is quicker, but would first copy any other layout whole
+            values = values.take(rows, axis=0) if values.flags.c_contiguous else values[rows]
+        return DenseBlock(values if columns is None else values[:, columns])
+
+    def shifted(self, shift: Array | None, dtype: DType) -> "DenseBlock":
+        values = self.values
+        if shift is None:
+            ready = values.dtype == dtype and values.flags.aligned and _blas_can_read(values)
+            return self if ready else DenseBlock(values.astype(dtype))
+        if needs_exact_shift(values.dtype, shift):
+            high, low = split_bits(values)
+            return DenseBlock((high - shift + low).astype(dtype, copy=False))
+        if values.dtype.itemsize > 8:
+            return DenseBlock((values - shift).astype(dtype))
+        converts = values.dtype != dtype
+        values = values.astype(dtype, copy=False)
+        return DenseBlock(minus_row(values, shift.astype(dtype, copy=False), in_place=converts))
+
+    def scaled_rows(self, factors: Array) -> "DenseBlock":
+        scaled = self.values * factors.astype(self.values.dtype, copy=False)[:, None]
+        if not factors.all():
+            scaled[factors == 0] = 0
+        return DenseBlock(scaled)
+
+    def ldexp(self, exponents: Array) -> "DenseBlock":
+        wide = self.values.astype(np.result_type(self.values, FLOAT64), copy=False)
+        return DenseBlock(np.ldexp(wide, exponents).astype(FLOAT64, copy=False))
+
+    def times(self, panel: Array, compiled: bool = False) -> "DenseBlock":
+        if not _suits_kernel(panel, compiled):
+            return DenseBlock(self.values @ panel)
+        out = aligned_zeros(len(self.values), panel.shape[1], panel.dtype)
+        self.add_product(panel, out, compiled)
+        return DenseBlock(out)
+
+    def minus_outer(self, left: Array | None, right: Array, in_place: bool = False) -> "DenseBlock":
+        values, right = self.values, right.astype(self.values.dtype, copy=False)
+        if left is None:
+            return DenseBlock(minus_row(values, right, in_place))
+        outer = np.einsum("i,j->ij", left.astype(values.dtype, copy=False), right)
+        return DenseBlock(np.subtract(values, outer, out=values if in_place else outer))
+
+    def triangular_factor(self, above: Array) -> Array:
+        return summation.triangular_factor(above, self.values)
+
+    def add_product(self, panel: Array, out: Array, compiled: bool = False) -> None:
+        if not (_suits_kernel(panel, compiled) and add_dense_product(self.values, panel, out)):
+            out += self.values @ panel
+
+    def cross(self) -> Array:
+        return summation.cross_product(self.values)
+
+    def column_sums(self, weights: Array | None) -> Array:
+        return summation.column_sums(self.values, weights)
+
+    def column_squares(self) -> Array:
+        return summation.column_squares(self.values)
+
+    def column_range(self) -> tuple[Array, Array]:
+        return self.values.min(axis=0), self.values.max(axis=0)
+
+    def sample(self, rows: Array) -> tuple[Array | slice, Array]:
+        return slice(None), self.values[rows]
+
+    def filled(self) -> "DenseBlock":
+        return self
+
+    def dense(self) -> Array:
+        return self.values
+
+    def non_finite(self) -> tuple[Array, Array, Array]:
+        rows, columns = np.divmod(np.flatnonzero(~np.isfinite(self.values)), max(self.shape[1], 1))
+        return rows, columns, self.values[rows, columns]
+
+
+def _blas_can_read(values: Array) -> bool:
+    return min(values.strides) == values.itemsize
+
+
+def _suits_kernel(panel: Array, compiled: bool) -> bool:
+    return compiled and panel.shape[1] == line_width(panel.dtype)

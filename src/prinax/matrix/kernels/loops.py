@@ -1,0 +1,219 @@
+"""The loops that numba compiles. None allocates or raises, so they run without its runtime.
+
+A panel is C-contiguous and whole cache lines wide. Unsigned positions spare numba's test for
+negative indices.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+
+from prinax._util.arrays import Array
+from prinax.matrix.kernels.processor import is_roomy
+from prinax.matrix.kernels.simd import (
+    add_to,
+    is_contiguous,
+    lanes,
+    load,
+    multiply_add,
+    prefetch,
+    registers,
+    store,
+    zeros,
+)
+
+OPTIONS = {"error_model": "numpy", "_nrt": False}
+_compiled: Any = register_jitable(**OPTIONS)
+
+# What fills the registers.
+_ROWS = 12 if is_roomy() else 6
+_TILE_ROWS, _TILE_LINES = (8, 2) if is_roomy() else (6, 1)
+# Terms in a plain sum, before it is carried into a compensated one.
+_RUN = 128
+
+
+@_compiled
+def squares(values: Array, shift: Array, roots: Array, sums: Array, out: Array) -> None:
+    """Add up each column's weighted deviations from `shift` in `sums`, and their squares in `out`.
+
+    Both are compensated sums, in the two rows that `_carry` describes.
+    """
+    recent, recent_squares = sums[0], out[0]
+    for first in range(0, len(values), _RUN):
+        for row in range(first, min(first + _RUN, len(values))):
+            weight = roots[row] * roots[row]
+            for column in range(len(shift)):
+                deviation = values[np.uintp(row), column] - shift[column]
+                recent[column] += weight * deviation
+                recent_squares[column] += weight * deviation * deviation
+        _carry(sums[0], sums[1])
+        _carry(out[0], out[1])
+
+
+@_compiled
+def cross(
+    values: Array, shift: Array, roots: Array, sums: Array, out: Array, packed: Array
+) -> None:
+    """Like `squares`, with the lower triangle of all products. `packed` holds a few rows.
+
+    `out` is two matrices for a compensated sum, or one for a plain sum.
+    """
+    recent = sums[0]
+    for first in range(0, len(values), len(packed)):
+        rows = values[first : first + len(packed)]
+        for row in range(len(rows)):
+            root = roots[first + row]
+            for column in range(len(shift)):
+                packed[row, column] = deviation = root * (rows[row, column] - shift[column])
+                recent[column] += root * deviation
+        _carry(sums[0], sums[1])
+        _add_lower_cross(packed[: len(rows)], len(shift), out[0], rows)
+        is_last = first + len(packed) >= len(values)
+        if len(out) == 2 and (is_last or (first // len(packed) + 1) % _RUN == 0):
+            for i in range(len(shift)):
+                _carry(out[0, i, : i + 1], out[1, i, : i + 1])
+
+
+@_compiled
+def cross_bytes(values: Array, shift: Array, sums: Array, out: Array, packed: Array) -> None:
+    """`cross` in exact integers, with two rows in each row of `packed`."""
+    for first in range(0, len(values), 2 * len(packed)):
+        rows = values[first : first + 2 * len(packed)]
+        for pair in range((len(rows) + 1) // 2):
+            has_second = np.int32(2 * pair + 1 < len(rows))
+            upper, lower = rows[2 * pair], rows[2 * pair + has_second]
+            for column in range(len(shift)):
+                low = np.int32(upper[column] - shift[column])
+                high = np.int32((lower[column] - shift[column]) * has_second)
+                packed[pair, column] = (low & 0xFFFF) | (high << 16)
+                sums[0, column] += np.int32(low + high)
+        _add_lower_cross(packed[: (len(rows) + 1) // 2], len(shift), out[0], rows)
+
+
+@_compiled
+def _carry(recent: Array, carried: Array) -> None:
+    """Move a recent sum into the carried one, and leave behind what rounds off."""
+    for at in range(len(recent)):
+        total = carried[at] + recent[at]
+        recent[at] -= total - carried[at]
+        carried[at] = total
+
+
+@_compiled
+def _add_lower_cross(packed: Array, width: int, out: Array, rows: Array) -> None:
+    """Meanwhile, the memory that follows `rows` is fetched, so that reading overlaps computing."""
+    tile_width = _TILE_LINES * lanes(packed)
+    ahead = size = len(rows) * rows.strides[0]
+    tiles = max(width * width // (2 * _TILE_ROWS * tile_width), 1)
+    step = min(size // (tiles * len(packed)) + 1, 64)
+    for j in range(0, width, tile_width):
+        for i in range(j, width, _TILE_ROWS):
+            if i < j + lanes(packed):
+                _add_tile(packed, i, j, 1, out, rows, ahead, step)
+            else:
+                _add_tile(packed, i, j, _TILE_LINES, out, rows, ahead, step)
+            ahead = min(ahead + step * len(packed), 2 * size)
+
+
+@register_jitable(inline="always", **OPTIONS)
+def _add_tile(
+    packed: Array, i: int, j: int, lines: int, out: Array, rows: Array, ahead: int, step: int
+) -> None:
+    totals = registers(packed)
+    for at in range(_TILE_ROWS * lines):
+        totals[at] = zeros(packed)
+    for row in range(len(packed)):
+        prefetch(rows, ahead + row * step)
+        for part in range(lines):
+            line = load(
+                packed, row * (packed.shape[1] // lanes(packed)) + j // lanes(packed) + part
+            )
+            for m in range(_TILE_ROWS):
+                at = part * _TILE_ROWS + m
+                totals[at] = multiply_add(packed[row, np.uintp(i + m)], line, totals[at])
+    for part in range(lines):
+        for m in range(_TILE_ROWS):
+            add_to(out, i + m, j + part * lanes(packed), totals[part * _TILE_ROWS + m])
+
+
+@_compiled
+def _prefetch_rows(values: Array, first: int, column: int) -> None:
+    """The processor fetches ahead by itself only where each row follows on from the last."""
+    if not is_contiguous(values) and not column % lanes(values):
+        for row in range(first, first + _ROWS):
+            prefetch(values, row * values.strides[0] + column * values.strides[1])
+
+
+@_compiled
+def gather_dense(values: Array, panel: Array, out: Array) -> None:
+    """`out += values @ panel`, for a panel of one line."""
+    length, width = values.shape
+    whole, totals = length - length % _ROWS, registers(out)
+    for i in range(0, whole, _ROWS):
+        for m in range(_ROWS):
+            totals[m] = load(out, i + m)
+        for j in range(width):
+            _prefetch_rows(values, i + _ROWS, j)
+            line = load(panel, j)
+            for m in range(_ROWS):
+                totals[m] = multiply_add(values[np.uintp(i + m), j], line, totals[m])
+        for m in range(_ROWS):
+            store(out, i + m, totals[m])
+    for i in range(whole, length):
+        total = load(out, i)
+        for j in range(width):
+            total = multiply_add(values[i, j], load(panel, j), total)
+        store(out, i, total)
+
+
+@_compiled
+def scatter_dense(values: Array, panel: Array, out: Array) -> None:
+    """`out += values.T @ panel`, for a panel of one line."""
+    length, width = values.shape
+    whole, lines = length - length % _ROWS, registers(out)
+    for i in range(0, whole, _ROWS):
+        for m in range(_ROWS):
+            lines[m] = load(panel, i + m)
+        for j in range(width):
+            _prefetch_rows(values, i + _ROWS, j)
+            total = load(out, j)
+            for m in range(_ROWS):
+                total = multiply_add(values[np.uintp(i + m), j], lines[m], total)
+            store(out, j, total)
+    for i in range(whole, length):
+        line = load(panel, i)
+        for j in range(width):
+            store(out, j, multiply_add(values[i, j], line, load(out, j)))
+
+
+@_compiled
+def gather_sparse(starts: Array, columns: Array, data: Array, panel: Array, out: Array) -> None:
+    one, lines = np.uintp(1), np.uintp(panel.shape[1] // lanes(panel))
+    for row in range(np.uintp(len(starts) - 1)):
+        first, stop = np.uintp(starts[row]), np.uintp(starts[row + one])
+        for part in range(lines):
+            # Two running sums, so that one multiply-add need not wait for the last.
+            even, odd = load(out, row * lines + part), zeros(out)
+            at = first
+            while at + one < stop:
+                here, after = np.uintp(columns[at]), np.uintp(columns[at + one])
+                even = multiply_add(data[at], load(panel, here * lines + part), even)
+                odd = multiply_add(data[at + one], load(panel, after * lines + part), odd)
+                at += one + one
+            if at < stop:
+                here = np.uintp(columns[at])
+                even = multiply_add(data[at], load(panel, here * lines + part), even)
+            store(out, row * lines + part, multiply_add(1, odd, even))
+
+
+@_compiled
+def scatter_sparse(starts: Array, columns: Array, data: Array, panel: Array, out: Array) -> None:
+    lines = np.uintp(panel.shape[1] // lanes(panel))
+    for row in range(np.uintp(len(starts) - 1)):
+        first, stop = np.uintp(starts[row]), np.uintp(starts[row + np.uintp(1)])
+        for part in range(lines):
+            line = load(panel, row * lines + part)
+            for at in range(first, stop):
+                target = np.uintp(columns[at]) * lines + part
+                store(out, target, multiply_add(data[at], line, load(out, target)))

@@ -1,0 +1,70 @@
+"""A source whose blocks pass through a function on their way out."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from prinax._util.arrays import Array, DType
+from prinax.matrix.base import Blocks, Cut, RowFunction, Source
+from prinax.matrix.block import Block
+
+T = TypeVar("T")
+Change = Callable[[Block, slice, slice], Block]
+
+
+class MappedSource(Source):
+    """`change(block, rows, columns)` always sees the block the original way up."""
+
+    def __init__(
+        self,
+        inner: Source,
+        change: Change,
+        dtype: DType,
+        flipped: bool = False,
+        by_rows_only: bool = False,
+    ) -> None:
+        self.inner, self.change, self.flipped = inner, change, flipped
+        self.shape, self.dtype = inner.shape, dtype
+        self.sparse, self.against_grain = inner.sparse, inner.against_grain
+        self.fetch_seconds, self.is_local = inner.fetch_seconds, inner.is_local
+        self.granule, self.strided, self.by_rows_only = inner.granule, inner.strided, by_rows_only
+
+    @property
+    def entries(self) -> int:
+        return self.inner.entries
+
+    def read(self, span: slice) -> Block:
+        return _changed(self.change, self.flipped, span, self.inner.read(span))
+
+    def transposed(self) -> Source | None:
+        inner = None if self.by_rows_only else self.inner.transposed()
+        return inner and MappedSource(inner, self.change, self.dtype, not self.flipped)
+
+    def exact_length(self) -> int:
+        self.shape = self.inner.exact_length(), self.shape[1]
+        return self.shape[0]
+
+    def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
+        change, flipped = self.change, self.flipped
+        return self.inner.stack(
+            lambda span, block: function(span, _changed(change, flipped, span, block)),
+            width,
+            dtype,
+            cut,
+        )
+
+    def fetch(self, stacked: Any) -> Array:
+        return self.inner.fetch(stacked)
+
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: Cut) -> T:
+        change, flipped = self.change, self.flipped
+
+        def on_changed(blocks: Blocks) -> T:
+            return work((span, _changed(change, flipped, span, block)) for span, block in blocks)
+
+        return self.inner.reduce(on_changed, merge, cut)
+
+
+def _changed(change: Change, flipped: bool, span: slice, block: Block) -> Block:
+    if flipped:
+        return change(block.T, slice(None), span).T
+    return change(block, span, slice(None))

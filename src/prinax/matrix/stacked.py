@@ -1,0 +1,72 @@
+"""Several sources with the same columns, one below the other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from prinax._util.arrays import Array
+from prinax.matrix.base import Source
+from prinax.matrix.block import Block
+from prinax.matrix.dense import DenseBlock
+from prinax.matrix.dense_source import ArraySource
+
+_JOINED_ENTRIES = 2**20
+
+
+def stacked(parts: Sequence[Source]) -> Source:
+    if len(parts) == 1:
+        return parts[0]
+    source = StackedSource(parts)
+    if source.sparse or source.entries > _JOINED_ENTRIES:
+        return source
+    return ArraySource(source.read(slice(0, source.shape[0])).dense())
+
+
+class StackedSource(Source):
+    def __init__(self, parts: Sequence[Source]) -> None:
+        self.parts = parts
+        self.edges: Array = np.cumsum([0, *(part.shape[0] for part in parts)])
+        self.shape = int(self.edges[-1]), parts[0].shape[1]
+        self.dtype = np.result_type(*(part.dtype for part in parts))
+        self.sparse = all(part.sparse for part in parts)
+        self.strided = any(part.strided for part in parts)
+        self.granule = max(1 if part.against_grain else part.granule for part in parts)
+        self.fetch_seconds = sum(part.fetch_seconds for part in parts)
+
+    @property
+    def entries(self) -> int:
+        return sum(part.entries for part in self.parts) if self.sparse else super().entries
+
+    def read(self, span: slice) -> Block:
+        first = int(np.searchsorted(self.edges, span.start, side="right")) - 1
+        blocks = [
+            part.read(slice(max(span.start - edge, 0), min(span.stop - edge, part.shape[0])))
+            for part, edge in zip(self.parts[first:], self.edges[first:].tolist(), strict=False)
+            if edge < span.stop and part.shape[0]
+        ]
+        if self.sparse:
+            from prinax.matrix.sparse import stacked_rows
+
+            return blocks[0] if len(blocks) == 1 else stacked_rows(blocks)
+        arrays = [block.dense() for block in blocks]
+        return DenseBlock(arrays[0] if len(arrays) == 1 else np.concatenate(arrays))
+
+    def transposed(self) -> Source | None:
+        parts = [flipped for part in self.parts if (flipped := part.transposed())]
+        is_possible = len(parts) == len(self.parts) and not self.sparse
+        return _SideBySide(self, parts) if is_possible else None
+
+
+class _SideBySide(Source):
+    strided = True
+
+    def __init__(self, original: StackedSource, parts: Sequence[Source]) -> None:
+        self.original, self.parts = original, parts
+        self.shape, self.dtype = original.shape[::-1], original.dtype
+        self.fetch_seconds = original.fetch_seconds + 5e-10 * self.entries
+
+    def read(self, span: slice) -> Block:
+        return DenseBlock(np.concatenate([part.read(span).dense().T for part in self.parts]).T)
+
+    def transposed(self) -> Source:
+        return self.original

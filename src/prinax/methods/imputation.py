@@ -1,0 +1,157 @@
+"""Regularised iterative PCA (Josse and Husson 2012): refit, and refill from shrunk components."""
+
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from prinax._util.arrays import FLOAT64, Array, spans
+from prinax._util.options import Wanted
+from prinax._util.words import listing
+from prinax.errors import ConvergenceError, InputError
+from prinax.io.dataset import Dataset
+from prinax.methods.fixed_point import accelerated
+from prinax.methods.options import Settings
+from prinax.methods.pca import counted_rows, fit_complete
+from prinax.model.model import Model
+from prinax.prep.missing import Gaps
+from prinax.standardize.columns import Columns
+from prinax.standardize.missing import equal_groups, own_reconstruction
+from prinax.standardize.standardized import View
+
+MAX_ITERATIONS = 2000
+_TOLERANCE = 1e-8  # of each column's spread
+# Values that the data hardly determines can drift for ever, by less than matters to the model.
+_PATIENCE, _DRIFT = 100, 1e-4
+_QUICK_RATE, _QUICK_TOLERANCE = 0.7, 1e-6
+
+
+class Imputation:
+    """The iteration. Its unknowns are offsets from the columns' means, in their spreads."""
+
+    def __init__(self, dataset: Dataset, gaps: Gaps, settings: Settings) -> None:
+        self.dataset, self.gaps, self.tolerance = dataset, gaps, settings.tol or _TOLERANCE
+        treatment = replace(settings.treatment, ddof=0)
+        self.settings = replace(settings, whiten=False, tol=None, treatment=treatment)
+        self.means = observed_means(dataset, gaps)[gaps.columns]
+        self.iterations, self.shrinkage = 0, np.zeros(0)
+
+    def fit_filled(self, values: Array, wanted: Wanted) -> tuple[Model, Dataset]:
+        source = self.gaps.filled(self.dataset.source, values, FLOAT64, self.settings.memory)
+        filled = replace(self.dataset, source=source)
+        return fit_complete(filled, wanted, self.settings), filled
+
+    def solve(self, rank: int) -> Array:
+        """The values that equal their own reconstruction from `rank` components."""
+        offsets = self._by_refilling(rank)
+        if offsets is None:
+            offsets = self._by_alternating(rank)
+        return np.asarray(self.means + offsets * self._units)
+
+    def _by_refilling(self, rank: int) -> Array | None:
+        """Cheap steps, which suit scattered gaps. None, as soon as they prove slow."""
+        steps = accelerated(lambda at: self._refilled(at, rank)[0], np.zeros(len(self.means)))
+        for number, (offsets, moved) in enumerate(islice(steps, MAX_ITERATIONS)):
+            self.iterations += 1
+            if moved <= min(self.tolerance, _QUICK_TOLERANCE):
+                return offsets
+            if number == 0:
+                first = moved
+            if moved > first * _QUICK_RATE ** (number - 4):
+                break
+        return None
+
+    def _by_alternating(self, rank: int) -> Array:
+        """Steps that settle each row's gaps and then each column's exactly."""
+
+        def step(offsets: Array, count: int = rank) -> Array:
+            self.iterations += 1
+            return self._columns_settled(self._rows_settled(offsets, count), count)
+
+        # Components join a few at a time, or the later ones would fit the means in the gaps.
+        offsets = np.zeros(len(self.means))
+        for count in np.unique(np.geomspace(1, rank, 8).round().astype(int))[:-1].repeat(3):
+            offsets = step(offsets, int(count))
+        steps = islice(accelerated(step, offsets), MAX_ITERATIONS)
+        for number, (offsets, moved) in enumerate(steps):
+            if moved <= max(self.tolerance, _DRIFT * (number >= _PATIENCE)):
+                return offsets
+        raise ConvergenceError(
+            f"The imputed values still moved by {moved:.1e} of a standard deviation after "
+            f"{MAX_ITERATIONS:,} iterations. Use fewer components, drop the emptiest columns, or "
+            "allow that much with tol."
+        )
+
+    def _refilled(self, offsets: Array, rank: int) -> tuple[Array, Model, Array]:
+        """The gaps' reconstruction by a new fit, with that fit and its scores."""
+        gaps = self.gaps
+        model, filled = self.fit_filled(self.means + offsets * self._units, Wanted(rank + 1))
+        self.shrinkage = _shrinkage(model, max(counted_rows(self.dataset), rank + 2))
+        scores = np.ascontiguousarray(model.codec.encode(filled.source)[:, :rank])
+        axes = model.components[:rank].T * model.scale[:, None] * self.shrinkage
+        axes = np.ascontiguousarray(axes)
+        rebuilt = model.mean[gaps.columns] - self.means
+        for span in spans(0, len(rebuilt), 2**14):
+            pairs = scores.take(gaps.rows[span], axis=0), axes.take(gaps.columns[span], axis=0)
+            rebuilt[span] += np.einsum("ij,ij->i", *pairs)
+        return rebuilt / self._units, model, scores
+
+    def _rows_settled(self, offsets: Array, rank: int) -> Array:
+        """Where refilling would end if the axes stayed as they are."""
+        refilled, model, _scores = self._refilled(offsets, rank)
+        roots, columns = model.components[:rank].T * np.sqrt(self.shrinkage), self.gaps.columns
+        for cells in equal_groups(self.gaps.rows, rank):
+            units = self._units[cells] / model.scale[columns[cells]]
+            change, lacking = (refilled[cells] - offsets[cells]) * units, roots[columns[cells]]
+            refilled[cells] = offsets[cells] + own_reconstruction(change, lacking, lacking) / units
+        return refilled
+
+    def _columns_settled(self, offsets: Array, rank: int) -> Array:
+        """Where refilling would end if the scores stayed as they are."""
+        refilled, model, scores = self._refilled(offsets, rank)
+        rows, weights = self.gaps.rows, self.dataset.weights
+        scores *= model.whitening[:rank] * np.sqrt(self.shrinkage)
+        roots = np.column_stack([np.full(len(scores), float(model.centered)), scores])
+        roots /= model.total_weight**0.5
+        for cells in equal_groups(self.gaps.columns, rank):
+            change, lacking = refilled[cells] - offsets[cells], roots[rows[cells]]
+            weighted = lacking if weights is None else lacking * weights[rows[cells], None]
+            refilled[cells] = offsets[cells] + own_reconstruction(change, lacking, weighted)
+        return refilled
+
+    @cached_property
+    def _units(self) -> Array:
+        columns = self.fit_filled(self.means, Wanted(1))[0].columns
+        units = np.maximum(columns.spread, np.abs(columns.mean) * 1e-6 + 1e-300)
+        return np.asarray(units[self.gaps.columns])
+
+
+def observed_means(dataset: Dataset, gaps: Gaps) -> Array:
+    n, p = dataset.shape
+    weights = np.ones(n) if dataset.weights is None else dataset.weights
+    seen = np.count_nonzero(weights) - np.bincount(gaps.columns, weights[gaps.rows] > 0, p)
+    if not seen.all():
+        names = listing(np.flatnonzero(seen == 0), dataset.column_name)
+        raise InputError(f"There is no value to impute from in column {names}. Leave it out.")
+    observed = weights.sum() - np.bincount(gaps.columns, weights[gaps.rows], p)
+
+    def mean_with(fill: Array) -> Array:
+        source = gaps.filled(dataset.source, fill[gaps.columns], FLOAT64)
+        about_fill = Columns.about(fill, np.zeros(p), scale=np.ones(p), spread=np.zeros(p))
+        sums = View(source, about_fill).transposed_times(weights[:, None])[:, 0]
+        return np.asarray(fill + sums / observed)
+
+    return mean_with(mean_with(np.zeros(p)))  # the second round makes a constant column exact
+
+
+def _shrinkage(model: Model, rows: int) -> Array:
+    """(λ − σ²) / λ for all but the last component, where σ² estimates the noise."""
+    n, p = max(model.total_weight, rows), model.n_features
+    rank = model.n_components - 1
+    shares = model.explained_variance_ratio
+    discarded = model.relative_error + shares[rank]
+    noise = min(n * p / min(p, n - 1) * discarded / ((n - 1 - rank) * (p - rank)), shares[rank])
+    return np.asarray((shares[:rank] - noise) / np.maximum(shares[:rank], 1e-300)).clip(
+        0, 1 - 1e-10
+    )

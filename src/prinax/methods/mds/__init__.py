@@ -1,0 +1,1 @@
+"""Classical MDS: the eigenvectors of a double-centred matrix."""

@@ -1,0 +1,236 @@
+"""Classical multidimensional scaling: PCA from distances alone."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from prinax._util.arrays import FLOAT64, Array, quiet
+from prinax._util.limits import MDS_POINTS
+from prinax._util.words import counted, numbered
+from prinax.errors import InputError
+from prinax.io.dataset import Dataset
+from prinax.io.inputs import as_dataset, has_names
+from prinax.io.options import Reading
+from prinax.methods.mds.centring import DoubleCentred, embed
+from prinax.methods.mds.distances import check_values, read_distances
+from prinax.methods.mds.metric import Metric, finite_rows
+from prinax.methods.mds.negative_part import negative_sum
+from prinax.model.table import Table
+from prinax.solvers.contract import Contract
+from prinax.solvers.krylov import krylov
+from prinax.solvers.spectrum import Target
+
+_WHOLE_SPECTRUM_POINTS = 2000
+
+
+def mds(
+    distances: Any,
+    n_components: int = 2,
+    *,
+    metric: Any = None,
+    memory: int | str | None = None,
+    **reading: Any,
+) -> "Scaling":
+    """Place points so that their distances match the given ones (classical MDS, or PCoA).
+
+    Parameters
+    ----------
+    distances
+        A square or condensed matrix of distances: an array, a frame or a path. With `metric`, the
+        measurements themselves.
+    metric
+        A metric of `scipy.spatial.distance.cdist`, such as "braycurtis". A boolean one, such as
+        "dice", takes counts as presence and absence.
+    memory
+        The most to spend on keeping squared distances between passes. 1 GB by default.
+    **reading
+        The options of `read`.
+    """
+    if metric in (None, "precomputed"):
+        matrix, dataset = read_distances(distances, reading)
+        return Scaling(dataset, matrix, n_components, memory)
+    dataset = as_dataset(distances, Reading(**reading))
+    remedy = "Use a sample, and place the other rows with transform. PCA has no such limit."
+    MDS_POINTS.check(dataset.source.exact_length(), "The data", remedy)
+    measure = Metric(metric, dataset)
+    if measure.is_boolean:
+        dataset = dataset.noting(f"The {measure.name} metric takes any value above 0 as present.")
+    return Scaling(dataset, measure, n_components, memory)
+
+
+class Scaling:
+    """The result of `mds`. It prints as a table.
+
+    Attributes
+    ----------
+    coordinates
+        n x k. An axis whose eigenvalue is not positive has zeros.
+    eigenvalues
+        The k algebraically largest, of −HD²H/2.
+    ids, labels
+        The points' names, and any columns that described them.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        distances: Array | Metric,
+        count: int,
+        memory: int | str | None,
+    ) -> None:
+        size = dataset.shape[0]
+        if not (isinstance(count, int | np.integer) and 1 <= count < size):
+            raise InputError(
+                f"n_components={count!r} is impossible for {counted(size, 'point')}. "
+                f"Choose from 1 to {size - 1}."
+            )
+        self.dataset, self._given = dataset, distances
+        self.ids, self.labels = dataset.ids, dataset.labels
+        farthest = self._distances(slice(0, 1), slice(0, size)).max()
+        self._unit = 2.0 ** math.frexp(farthest)[1]  # in which the squares stay within range
+        self._operator = DoubleCentred(
+            lambda first, second: self._similarities(self._distances(first, second)), size, memory
+        )
+        self._embedding = embed(self._operator, count)
+        self.coordinates = self._embedding.coordinates * self._unit
+        self.eigenvalues = self._squared_units(self._embedding.values)
+        self.axis_names = numbered("MDS", count)
+
+    @property
+    def table(self) -> Table:
+        """The coordinates with the points' names."""
+        ids = np.arange(len(self.coordinates)) if self.ids is None else self.ids
+        return Table(
+            self.coordinates, ids, self.axis_names, self.dataset.id_name, self.dataset.files
+        )
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the whole spectrum is quick enough to find without being asked."""
+        return len(self.coordinates) <= _WHOLE_SPECTRUM_POINTS and self._operator.matrix_fits
+
+    @property
+    def all_eigenvalues(self) -> Array:
+        """The whole spectrum. This and the next two take a full eigendecomposition, once."""
+        return self._squared_units(self._spectrum)
+
+    @property
+    def negative_eigenvalues(self) -> Array:
+        """Any of these means that no points in a Euclidean space have exactly these distances."""
+        return self._squared_units(self._spectrum[self._spectrum < -1e-10 * self._spectrum[0]])
+
+    @property
+    def goodness_of_fit(self) -> tuple[float, float]:
+        """The kept eigenvalues' share of all the sizes, and of the positive ones."""
+        kept, spectrum = np.maximum(self._embedding.values, 0).sum(), self._spectrum
+        return float(kept / np.abs(spectrum).sum()), float(kept / spectrum[spectrum > 0].sum())
+
+    @property
+    def explained_variance_ratio(self) -> Array:
+        """Each axis's share of the positive eigenvalues, whose sum may be an estimate."""
+        kept = self._embedding.values * self._embedding.is_positive
+        trace = -self._embedding.column_means.sum()
+        return np.asarray(kept / max(trace - self._negative_sum, kept.sum()))
+
+    @property
+    def shares_are_estimated(self) -> bool:
+        """True for many points whose distances are not Euclidean."""
+        return not self.is_small and self._negative_sum < 0
+
+    @cached_property
+    def least_eigenvalue(self) -> float:
+        """The most negative eigenvalue, to within a thousandth of the largest."""
+        if self.is_small:
+            return float(self.negative_eigenvalues.min(initial=0))
+        top = self._embedding.values[0]
+        mirrored = self._operator.mirrored(top)
+        target = Target(1, None, 0.0, mirrored.size, Contract(5e-4, 1e-6, 1e-3, 1e-6))
+        least = top - krylov(mirrored, target).values[0]
+        return float(self._squared_units(least)) if least < -1e-10 * top else 0.0
+
+    def transform(self, new: Any, **reading: Any) -> Array:
+        """Place new points by their distances to the fitted ones or, with a metric, their rows."""
+        fitted = self.dataset
+        if isinstance(new, np.ndarray | list) and not has_names(new):
+            new = np.atleast_2d(new)
+        matched = Reading(expected=fitted.names, placement=fitted.placement, **reading)
+        rows = as_dataset(new, matched.with_totals())
+        if rows.shape[1] != fitted.shape[1]:
+            raise InputError(
+                f"The new points have {counted(rows.shape[1], 'column')}, and need "
+                f"{fitted.shape[1]:,}."
+            )
+        given, every = self._given, slice(0, fitted.shape[0])
+        if isinstance(given, Metric):
+            values = given.points_of(rows)
+        else:
+            check_values(values := finite_rows(rows), rows)
+
+        def similarities(span: slice) -> Array:
+            if isinstance(given, Metric):
+                return self._similarities(given.distances(values[span], rows, span, every))
+            return self._similarities(values[span])
+
+        return self._embedding.place(similarities, len(values)) * self._unit
+
+    def chart(self, components: tuple[int, int] = (1, 2), color: Any = None) -> Any:
+        """The chart of `prinax.charts.scores`. `color` is a label's name, or its values."""
+        from prinax.charts.cloud import Cloud
+        from prinax.charts.coloring import Coloring
+        from prinax.charts.marks import checked_components
+        from prinax.charts.rows import scatter
+
+        pair = checked_components(components, len(self.axis_names))
+        shares = self.explained_variance_ratio
+        colorings = [] if color is None else [Coloring.of(*self.dataset.label(color))]
+        cloud = Cloud(self.coordinates, self.table.index, colorings)
+        about = "about " * self.shares_are_estimated
+        titles = [f"{self.axis_names[at]} ({about}{shares[at]:.1%})" for at in pair]
+        coloring = 0 if colorings else None
+        return scatter("Classical MDS", cloud, pair, titles, coloring, same_units=True)
+
+    def __repr__(self) -> str:
+        values = np.column_stack([self.eigenvalues, self.explained_variance_ratio])
+        table = Table(values, self.axis_names, ("eigenvalue", "share"), "")
+        lines = [f"Classical MDS of {counted(len(self.coordinates), 'point')}", "", repr(table), ""]
+        negatives = "Negative eigenvalues"
+        if self.is_small:
+            sizes, positive = self.goodness_of_fit
+            shares = f"{sizes:.4f} of all eigenvalues' sizes, {positive:.4f} of the positive ones"
+            lines.append(f"Goodness of fit: {shares}.")
+            negatives = counted(len(self.negative_eigenvalues), "negative eigenvalue")
+        if least := self.least_eigenvalue:
+            lines.append(f"{negatives}, down to {least:.4g}: the distances are not Euclidean.")
+        else:
+            lines.append("No negative eigenvalue was found.")
+        if least or self.shares_are_estimated:
+            estimate = ", which is an estimate" * self.shares_are_estimated
+            lines.append(f"Shares are of the sum of the positive eigenvalues{estimate}.")
+        return "\n".join(lines)
+
+    @cached_property
+    def _negative_sum(self) -> float:
+        if isinstance(self._given, Metric) and self._given.name == "euclidean":
+            return 0.0
+        if self.is_small:
+            return float(self._spectrum.clip(max=0).sum())
+        return negative_sum(self._operator)
+
+    @cached_property
+    def _spectrum(self) -> Array:
+        return np.linalg.eigvalsh(self._operator.matrix())[::-1]
+
+    def _distances(self, rows: slice, columns: slice) -> Array:
+        if isinstance(self._given, Metric):
+            return self._given.among_fitted(rows, columns)
+        return self._given[rows, columns]
+
+    def _similarities(self, distances: Array) -> Array:
+        values = np.divide(distances, self._unit * 2**0.5, dtype=FLOAT64)
+        return np.asarray(np.negative(np.square(values, out=values), out=values))
+
+    @quiet
+    def _squared_units(self, values: Any) -> Array:
+        return np.asarray(values * self._unit * self._unit)

@@ -1,0 +1,176 @@
+"""Rules for the number of components. Each takes a model that has all of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from prinax._util.arrays import Array, added, spans
+from prinax.errors import InputError
+from prinax.io.dataset import Dataset
+from prinax.matrix.base import Blocks, Cut
+from prinax.methods.evidence import minka
+from prinax.model.model import Model
+from prinax.solvers.lapack import eigenpairs
+from prinax.standardize.standardized import View
+
+_FOLDS = 7
+_MOST_VALIDATED = 500
+
+
+def apply_rule(rule: str, whole: Model, dataset: Dataset) -> Model:
+    count = _RULES[rule][0](whole, dataset)
+    note = f"The {rule} rule chose k = {count}{'' if count else '; one component is kept anyway'}."
+    return whole.leading(max(count, 1)).noting(note)
+
+
+@dataclass(frozen=True, repr=False)
+class Choices:
+    """What each rule says, side by side. `choices["kaiser"]` is a count, or None."""
+
+    counts: dict[str, int | None]
+    kept: dict[str, float | None]
+    meanings: dict[str, str]
+
+    def __getitem__(self, rule: str) -> int | None:
+        return self.counts[rule]
+
+    def rows(self) -> list[tuple[str, str, str, str]]:
+        rows = []
+        for rule, count in self.counts.items():
+            k, kept = ("-", "-") if count is None else (str(count), f"{self.kept[rule]:.1%}")
+            rows.append((rule, k, kept, self.meanings[rule]))
+        return rows
+
+    def __repr__(self) -> str:
+        rows = [("rule", "k", "kept", ""), *self.rows()]
+        return "\n".join(
+            f"{rule:<14}{k:>4}{kept:>8}  {meaning}".rstrip() for rule, k, kept, meaning in rows
+        )
+
+
+def compare_rules(whole: Model, dataset: Dataset, share: float = 0.9) -> Choices:
+    counts: dict[str, int | None] = {"share": whole.truncate(share).n_components}
+    meanings = {"share": f"the fewest that keep {share:.0%} of the variance"}
+    for rule, (choose, meaning) in _RULES.items():
+        try:
+            counts[rule], meanings[rule] = choose(whole, dataset), meaning
+        except InputError as error:
+            counts[rule], meanings[rule] = None, str(error)
+    shares = [0.0, *whole.cumulative_variance_ratio.tolist()]
+    kept = {rule: None if count is None else shares[count] for rule, count in counts.items()}
+    return Choices(counts, kept, meanings)
+
+
+def _shares(model: Model) -> Array:
+    """The spectrum, without the zeros that centring and constant columns put at its end."""
+    width = model.n_features - len(model.info.constant_columns) * model.centered
+    shares = np.sort(model.explained_variance_ratio * model.resolved)[::-1]
+    return shares[: max(min(_distinct_rows(model) - model.centered, width), 1)]
+
+
+def _effective_rows(model: Model) -> int:
+    return round(model.effective_rows)
+
+
+def _distinct_rows(model: Model) -> int:
+    """At most this many rows have a weight above zero."""
+    return min(model.n_samples, _effective_rows(model))
+
+
+def _kaiser(model: Model, _dataset: Dataset) -> int:
+    return int(np.count_nonzero(_shares(model) * np.count_nonzero(model.columns.spread) > 1 + 1e-9))
+
+
+def _gavish_donoho(model: Model, _dataset: Dataset) -> int:
+    """The optimal hard threshold for noise of unknown size (Gavish and Donoho 2014)."""
+    sigmas = np.sqrt(_shares(model))
+    aspect = len(sigmas) / max(_effective_rows(model), int(np.count_nonzero(model.columns.spread)))
+    factor = 0.56 * aspect**3 - 0.95 * aspect**2 + 1.82 * aspect + 1.43
+    return int(np.count_nonzero(sigmas > factor * np.median(sigmas)))
+
+
+def _minka(model: Model, _dataset: Dataset) -> int:
+    if _distinct_rows(model) < model.n_features:
+        raise InputError("The mle rule needs at least as many rows as columns. Use another rule.")
+    return minka(_shares(model), _effective_rows(model))
+
+
+def parallel_analysis(model: Model, _dataset: Dataset | None = None) -> int:
+    """Horn (1965): keep what beats the 95th percentile of unrelated columns of the same spread."""
+    deviations = (model.columns.spread / model.scale)[model.columns.spread > 0]
+    deviations = deviations / deviations.max()
+    degrees, width = max(_effective_rows(model) - model.centered, 1), len(deviations)
+    random, side = np.random.default_rng(0), min(degrees, width)
+    # Large spectra hardly vary from draw to draw, so they get few.
+    draws = int(np.clip(1e9 / (side * side * (width + 4 * side) + 300 * side * width), 3, 200))
+    null = [_null_shares(random, degrees, deviations) for _ in range(draws)]
+    shares = _shares(model)[:side]
+    return int(np.argmin(np.append(shares > np.quantile(null, 0.95, axis=0)[: len(shares)], False)))
+
+
+def _null_shares(random: np.random.Generator, degrees: int, deviations: Array) -> Array:
+    """The spectrum of noise whose columns have exactly these relative spreads."""
+    width = len(deviations)
+    cross = np.zeros((min(degrees, width),) * 2)
+    for span in spans(0, width, width if degrees >= width else max(2**22 // degrees, 1)):
+        noise = random.standard_normal((len(cross), span.stop - span.start))
+        if degrees >= width:  # Bartlett's decomposition stands in for all the rows
+            diagonal = np.sqrt(random.chisquare(degrees - np.arange(width)))
+            noise = np.triu(noise, 1) + np.diag(diagonal)
+        noise *= deviations[span] / np.linalg.norm(noise, axis=0)
+        cross += noise @ noise.T
+    return np.asarray(np.linalg.eigvalsh(cross)[::-1] / np.trace(cross))
+
+
+def _cross_validation(model: Model, dataset: Dataset) -> int:
+    """The k that best predicts each held-out cell from the other cells of its row.
+
+    The axes are fitted without that row's fold. Leaving out one cell then has a closed form:
+    its residual over one minus its column's leverage.
+    """
+    folds = _fold_crosses(model, dataset)
+    axes, total = model.components.T.astype(float), folds.sum(axis=0)
+    trained_rows = _distinct_rows(model) * (_FOLDS - 1) // _FOLDS - 1
+    most = max(min(len(_shares(model)) - 1, trained_rows, _MOST_VALIDATED), 0)
+    errors = np.zeros(most + 1)
+    for held in folds:
+        turn = eigenpairs(total - held)[1][:, :most]
+        trained, seen, among = axes @ turn, axes @ held, turn.T @ held @ turn
+        with_earlier = 2 * np.triu(among, 1) + np.diag(among.diagonal())
+        steps = trained * (trained @ with_earlier - 2 * seen @ turn)
+        residuals = np.cumsum(np.column_stack([np.einsum("ij,ij->i", seen, axes), steps]), axis=1)
+        leverages = np.cumsum(np.pad(np.square(trained), ((0, 0), (1, 0))), axis=1)
+        errors += (np.maximum(residuals, 0) / np.maximum(1 - leverages, 1e-6) ** 2).sum(axis=0)
+    return int(np.argmax(errors <= errors.min() + 1e-10 * errors[0]))
+
+
+def _fold_crosses(model: Model, dataset: Dataset) -> Array:
+    """The cross product of the scores within each fold, in one pass."""
+    source, count = dataset.source, model.n_components
+    source.exact_length()
+    root_weights = None if dataset.weights is None else np.sqrt(dataset.weights)
+    view = View(source, model.columns, root_weights)
+    multiply = view.multiplier(model.components.T / model.total_norm)
+
+    def work(blocks: Blocks) -> Array:
+        crosses = np.zeros((_FOLDS, count, count))
+        for span, block in blocks:
+            scores = multiply(span, block).dense()
+            # The golden ratio spreads rows over folds without falling in step with any period.
+            folds = (np.arange(span.start, span.stop) * 0.6180339887498949 % 1 * _FOLDS).astype(int)
+            for fold in range(_FOLDS):
+                part = scores[folds == fold]
+                crosses[fold] += part.T @ part
+        return crosses
+
+    return source.reduce(work, added, Cut(min(source.rows_holding(2**21), 2**21 // count + 1)))
+
+
+_RULES: dict[str, tuple[Callable[[Model, Dataset], int], str]] = {
+    "kaiser": (_kaiser, "more variance than the average column"),
+    "parallel": (parallel_analysis, "more variance than unrelated columns would give"),
+    "gavish-donoho": (_gavish_donoho, "above the best threshold for removing even noise"),
+    "mle": (_minka, "the most evidence under probabilistic PCA (Minka)"),
+    "cv": (_cross_validation, "predicts held-out cells best"),
+}

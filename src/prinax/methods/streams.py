@@ -1,0 +1,46 @@
+"""Reading a stream of blocks once, into a summary."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from prinax._util.words import counted
+from prinax.errors import InputError
+from prinax.io.dataset import Dataset, has_default_index
+from prinax.io.options import Reading
+from prinax.io.recognize import is_series, on_host
+from prinax.methods.summary import Summary
+from prinax.prep.missing import without_gappy_rows
+
+
+def summarize(
+    blocks: Any, reading: Reading, sample_weight: Any, missing: str
+) -> tuple[Summary, Dataset]:
+    """One pass over a stream: its summary, and the outline of its rows.
+
+    `sample_weight` has an entry for each row of all the blocks.
+    """
+    from prinax.io.reader import matching_blocks
+
+    summary, seen = Summary(memory=reading.memory), 0
+    weights = None if sample_weight is None else np.asarray(on_host(sample_weight))
+    is_indexed = is_series(sample_weight) and not has_default_index(sample_weight)
+    placement = None
+    files: dict[str, None] = {}
+    for part in matching_blocks(blocks, reading):
+        length = part.source.exact_length()
+        if is_indexed:
+            part = part.weighted(sample_weight.iloc[seen : seen + length])
+        elif weights is not None:
+            part = replace(part, weights=weights[seen : seen + length])
+        if not seen:
+            summary.notes, placement = part.notes, part.placement
+        files |= dict.fromkeys(part.files)
+        seen += length
+        summary.update(without_gappy_rows(part, may_empty=True) if missing == "drop" else part)
+    if weights is not None and len(weights) != seen:
+        raise InputError(f"sample_weight has {len(weights):,} entries for {counted(seen, 'row')}.")
+    if dropped := seen - summary.n_samples:
+        summary.notes += (f"Dropped {dropped:,} of {seen:,} rows, for missing values.",)
+    return summary, replace(summary.outline(), placement=placement, files=tuple(files))

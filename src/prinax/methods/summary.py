@@ -1,0 +1,285 @@
+"""A mergeable summary of rows, from which their exact PCA can be found."""
+
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+
+from prinax._util.arrays import FLOAT64, Array, DType
+from prinax._util.memory import memory_limit, require_memory
+from prinax._util.options import parse_wanted
+from prinax._util.words import counted, listing
+from prinax.errors import InputError
+from prinax.io.dataset import Dataset
+from prinax.io.inputs import as_dataset, has_names
+from prinax.io.options import Reading
+from prinax.matrix.base import Cut, Source
+from prinax.matrix.block import Block
+from prinax.matrix.dense_source import ArraySource
+from prinax.methods.options import checked_settings
+from prinax.methods.pca import checked_count, fit_view
+from prinax.methods.rules import apply_rule
+from prinax.methods.summary_file import Stored, read_summary, write_summary
+from prinax.model.model import Model
+from prinax.solvers.plan import make_plan, most_bytes
+from prinax.standardize.extremes import NonFiniteError, require_finite
+from prinax.standardize.factor import Factored, factor_rows
+
+_BATCH_ENTRIES = 2**22
+_WORKING_COPIES = 6  # of the root, while two are merged
+
+
+class Summary:
+    """What PCA needs to know of any number of rows, in at most p x p numbers.
+
+    Summaries of separate shards merge into that of all their rows, in any order. The choices of
+    `fit`, such as centring and scaling, are made only when it is solved.
+
+    Parameters
+    ----------
+    data, sample_weight
+        The first rows, if any.
+    memory
+        The working memory to stay within. Rows too wide to summarise exactly in it are refused.
+    allow_rows
+        Let the summary be saved or pickled even while it `reveals_rows`.
+
+    Examples
+    --------
+    >>> first, second = Summary([[0, 0], [1, 2]]), Summary([[2, 4.5]])
+    >>> first.merge(second).solve(1).explained_variance_ratio.round(3)
+    array([0.999])
+    """
+
+    def __init__(
+        self,
+        data: Any = None,
+        sample_weight: Any = None,
+        *,
+        memory: int | str | None = None,
+        allow_rows: bool = False,
+    ) -> None:
+        self.n_samples = self.n_features = 0
+        self.allow_rows = allow_rows
+        self._weightless_rows = 0
+        self.feature_names: tuple[str, ...] | None = None
+        self.notes: tuple[str, ...] = ()
+        self._memory, self._dtype = memory, FLOAT64
+        self._factored: Factored | None = None
+        # Small batches wait here, since one large batch is far quicker than many small ones.
+        self._waiting: list[tuple[Array, Array | None]] = []
+        self._waiting_rows = 0
+        if data is not None:
+            self.update(data, sample_weight)
+
+    @classmethod
+    def of_checked_rows(cls, rows: Array, weights: Array | None) -> Self:
+        """The summary of a small array that a fit has just accepted, at the cost of a copy."""
+        summary = cls()
+        summary.n_samples, summary.n_features = rows.shape
+        summary._dtype, summary._waiting_rows = rows.dtype, len(rows)
+        summary._waiting = [(rows.copy(), None if weights is None else weights.copy())]
+        summary._weightless_rows = _count_zeros(weights)
+        return summary
+
+    @property
+    def reveals_rows(self) -> bool:
+        """Whether the rows are so few that their mean and scatter can give them away.
+
+        Up to p rows lie in a flat that hardly any other row lies in, and two rows are the mean
+        plus and minus one vector.
+        """
+        return 0 < self.n_samples - self._weightless_rows <= max(self.n_features, 2)
+
+    def update(self, data: Any, sample_weight: Any = None) -> Self:
+        """Add rows, in any form that `fit` takes. After an error, none of them has been added."""
+        by_name = Reading(expected=self.feature_names, memory=self._memory)
+        dataset = as_dataset(data, by_name if has_names(data) else None).weighted(sample_weight)
+        source, weights = dataset.source, dataset.weights
+        length, width = source.exact_length(), source.shape[1]
+        self._check_width(width, "The new rows have")
+        self._check_memory(self.n_samples + length, width)
+        try:
+            self._add(source, weights)
+        except NonFiniteError as error:
+            raise dataset.explain(error, "Remove such rows, or fill them in.") from None
+        self._count(length, width, source.dtype, dataset.names)
+        self._weightless_rows += _count_zeros(weights)
+        return self
+
+    def merge(self, *others: "Summary") -> "Summary":
+        """A new summary of all the rows. Named columns are matched by name."""
+        parts = (self, *others)
+        merged = Summary(memory=self._memory)
+        allowances = [part.allow_rows for part in parts if part.n_samples]
+        merged.allow_rows = all(allowances or [self.allow_rows])
+        for other in parts:
+            if (factored := other._settled()) is None:
+                continue
+            merged._check_width(other.n_features, "One summary has")
+            merged._check_memory(merged.n_samples + other.n_samples, other.n_features)
+            merged._include(factored.reordered(merged._order_of(other.feature_names)))
+            merged._count(other.n_samples, other.n_features, other._dtype, other.feature_names)
+            merged._weightless_rows += other._weightless_rows
+        return merged
+
+    __add__ = merge
+
+    def solve(self, n_components: int | float | str | None = None, **options: Any) -> Model:
+        """The model of all the rows. The options are those of `fit` that do not need the rows."""
+        wanted, settings = parse_wanted(n_components), checked_settings(**options)
+        outline = self.outline()
+        count = checked_count(outline, wanted, settings.treatment)
+        view, statistics = self._required().standardized(settings.treatment)
+        root, budget = view.source, settings.memory or self._memory
+        memory = memory_limit(budget, most_bytes(root, settings.solver))
+        plan = make_plan(root, count and min(count, *root.shape), settings.solver, memory)
+        model = fit_view(outline, view, statistics, plan, wanted, settings, memory)
+        return model if wanted.rule is None else apply_rule(wanted.rule, model, outline)
+
+    def save(self, path: str | PathLike[str], *, allow_rows: bool = False) -> None:
+        """Write the summary atomically, as an .npz archive with no pickle.
+
+        One that `reveals_rows` is refused, unless `allow_rows` is true here or on the summary.
+        """
+        if not allow_rows:
+            self._check_private("save it with allow_rows=True")
+        factored = self._required().canonical()
+        write_summary(path, Stored(factored, self.n_samples, self._dtype, self.feature_names))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], *, memory: int | str | None = None) -> Self:
+        """Read a saved summary, to merge, to solve, or to go on adding rows to."""
+        factored, length, dtype, names = read_summary(path)
+        summary = cls(memory=memory)
+        summary._include(factored)
+        summary._count(length, len(factored.origin), dtype, names)
+        return summary
+
+    def canonical(self) -> "Summary":
+        """A copy that holds the count, the mean and the scatter, and no other trace of the rows."""
+        factored, copy = self._settled(), self.__copy__()
+        copy._factored = factored and factored.canonical()
+        return copy
+
+    def outline(self) -> Dataset:
+        """The shape and names of the rows, which are themselves gone."""
+        self._required()
+        source = _Gone((self.n_samples, self.n_features), self._dtype)
+        return Dataset(source, self.feature_names, notes=self.notes)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        raise InputError("a summary no longer has its rows")
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._check_private("make it with Summary(..., allow_rows=True)")
+        return vars(self.canonical())
+
+    def __copy__(self) -> "Summary":
+        copy = Summary()
+        vars(copy).update(vars(self), _waiting=list(self._waiting))
+        return copy
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Summary":
+        return self.__copy__()  # no array is ever changed in place
+
+    def __repr__(self) -> str:
+        return f"Summary of {counted(self.n_samples, 'row')} x {counted(self.n_features, 'column')}"
+
+    def _add(self, source: Source, weights: Array | None) -> None:
+        length, width = source.shape
+        batch_rows = min(max(_BATCH_ENTRIES // width, 4 * width), self._affordable_rows(width))
+        if length >= batch_rows // 4:
+            self._include(factor_rows(source, weights))
+        elif length:
+            rows = np.array(source.read(slice(0, length)).dense())
+            require_finite(ArraySource(rows), Cut(length))
+            if self._waiting and self._waiting[0][0].dtype != rows.dtype:
+                self._settled()
+            self._waiting.append((rows, None if weights is None else weights.copy()))
+            self._waiting_rows += length
+            if self._waiting_rows >= batch_rows or len(self._waiting) >= 2**14:
+                self._settled()
+
+    def _affordable_rows(self, width: int) -> int:
+        budget = 2**32 if self._memory is None else memory_limit(self._memory)
+        return max(budget // (64 * width), 1)
+
+    def _settled(self) -> Factored | None:
+        if self._waiting:
+            self._include(factor_rows(*_joined(self._waiting)))
+            self._waiting, self._waiting_rows = [], 0
+        return self._factored
+
+    def _required(self) -> Factored:
+        if (factored := self._settled()) is None:
+            raise InputError("There are no rows yet. A generator can be read only once.")
+        return factored
+
+    def _include(self, factored: Factored) -> None:
+        self._factored = factored if self._factored is None else self._factored.merge(factored)
+
+    def _count(self, length: int, width: int, dtype: DType, names: tuple[str, ...] | None) -> None:
+        self._dtype = np.result_type(self._dtype, dtype) if self.n_samples else dtype
+        self.n_samples, self.n_features = self.n_samples + length, width
+        self.feature_names = self.feature_names or names
+
+    def _check_private(self, remedy: str) -> None:
+        if self.reveals_rows and not self.allow_rows:
+            raise InputError(
+                f"A summary of {counted(self.n_samples - self._weightless_rows, 'row')} in "
+                f"{counted(self.n_features, 'column')} can give those rows away. Add rows until "
+                f"there are over {max(self.n_features, 2):,}, or {remedy}."
+            )
+
+    def _check_width(self, width: int, subject: str) -> None:
+        if self.n_features not in (0, width):
+            raise InputError(
+                f"{subject} {counted(width, 'column')}, where the rows so far have "
+                f"{self.n_features:,}. All need the same columns."
+            )
+
+    def _order_of(self, names: tuple[str, ...] | None) -> list[int] | slice:
+        if names is None or self.feature_names in (None, names):
+            return slice(None)
+        from prinax.io.header import Header
+
+        assert self.feature_names is not None
+        found = Header(names, len(names)).match(self.feature_names)
+        order = [column for column in found if column is not None]
+        if len(order) < len(names):
+            ours = [name for name, at in zip(self.feature_names, found, strict=True) if at is None]
+            theirs = [names[column] for column in set(range(len(names))).difference(order)]
+            different = listing(sorted(ours + theirs))
+            raise InputError(f"The summaries' columns disagree: only one has {different}.")
+        return order
+
+    def _check_memory(self, length: int, width: int) -> None:
+        require_memory(
+            _WORKING_COPIES * 8 * min(length, width) * width,
+            self._memory,
+            f"A stream of {width:,} columns is too wide to summarise exactly: that",
+            "Allow more memory, or pass it through prinax.read, which keeps it on disk.",
+        )
+
+
+def _count_zeros(weights: Array | None) -> int:
+    return 0 if weights is None else len(weights) - int(np.count_nonzero(weights))
+
+
+def _joined(batches: list[tuple[Array, Array | None]]) -> tuple[Source, Array | None]:
+    source = ArraySource(np.concatenate([rows for rows, _weights in batches]))
+    if all(weights is None for _rows, weights in batches):
+        return source, None
+    parts = [np.ones(len(rows)) if weights is None else weights for rows, weights in batches]
+    return source, np.concatenate(parts)
+
+
+class _Gone(Source):
+    def __init__(self, shape: tuple[int, int], dtype: DType) -> None:
+        self.shape, self.dtype = shape, dtype
+
+    def read(self, span: slice) -> Block:
+        raise InputError(
+            "A summary no longer has its rows, which this needs. Fit the rows themselves."
+        )

@@ -1,0 +1,118 @@
+"""A model's fields as an .npz archive. docs/formats.md describes the layout."""
+
+import math
+import re
+from dataclasses import asdict
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from prinax.io.dataset import Placement
+from prinax.model.info import FitInfo
+from prinax.model.npz import read_npz, write_npz
+from prinax.standardize.columns import PER_COLUMN, Columns
+
+VERSION = 1
+
+_SCALARS: dict[str, type] = {
+    "total_norm": float,
+    "residual_norm": float,
+    "residual_dimensions": float,
+    "n_samples": int,
+    "total_weight": float,
+    "ddof": float,
+    "centered": bool,
+    "scaled": bool,
+    "whiten": bool,
+}
+
+
+def write_fields(path: str | PathLike[str], fields: dict[str, Any]) -> None:
+    arrays = {name: fields[name] for name in ("components", "singular_values", "resolved")}
+    arrays |= {name: getattr(fields["columns"], name) for name in PER_COLUMN}
+    with np.errstate(over="ignore", under="ignore"):  # for readers with NumPy alone
+        deviations = fields["singular_values"] / (fields["total_weight"] - fields["ddof"]) ** 0.5
+        arrays["explained_variance"] = np.square(deviations)
+    write_npz(path, "model", VERSION, _scalar_fields(fields), arrays)
+
+
+def _scalar_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    scalars = {name: kind(fields[name]) for name, kind in _SCALARS.items()}
+    shrinkage = None if fields["shrinkage"] is None else fields["shrinkage"].tolist()
+    lists = {"feature_names": fields["feature_names"], "shrinkage": shrinkage}
+    lists["placement"] = fields["placement"] and fields["placement"]._asdict()
+    scalars["weighted_columns"] = fields["weighted_columns"]
+    return {**scalars, **lists, "info": asdict(fields["info"])}
+
+
+def read_fields(path: str | PathLike[str]) -> dict[str, Any]:
+    names = ("components", "singular_values", "resolved", *PER_COLUMN)
+    return read_npz(path, "model", VERSION, names, _model_fields)
+
+
+def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of `Model`. Raises ValueError if they do not belong together."""
+    count, width = arrays["components"].shape
+    shapes = {"components": (count, width), "singular_values": (count,), "resolved": (count,)}
+    for name, array in arrays.items():
+        kind = "b" if name == "resolved" else "f"
+        is_sound = array.dtype.kind == kind and array.shape == shapes.get(name, (width,))
+        if not (is_sound and np.isfinite(array).all()):
+            raise ValueError(f"{name} has the wrong shape, type or values")
+    scalars = {name: kind(header[name]) for name, kind in _SCALARS.items()}
+    names, shrinkage = header["feature_names"], header["shrinkage"]
+    checks = (
+        all(0 <= value < math.inf for value in scalars.values()),
+        scalars["total_weight"] > scalars["ddof"],
+        min(scalars["total_norm"], scalars["residual_dimensions"], arrays["scale"].min()) > 0,
+        names is None or len(names) == width,
+    )
+    if not all(checks):
+        raise ValueError("its header and arrays disagree")
+    # The first release did not record this. Without scaling, only weights give a column a scale.
+    has_weights = not scalars["scaled"] and (arrays["scale"] != 1).any()
+    scalars["weighted_columns"] = bool(header.get("weighted_columns", has_weights))
+    info = header["info"]
+    return {
+        **{name: arrays[name] for name in shapes},
+        **scalars,
+        "columns": Columns(*(arrays[name] for name in PER_COLUMN)),
+        "feature_names": None if names is None else tuple(map(str, names)),
+        "placement": _placement(header, width),
+        "shrinkage": None if shrinkage is None else np.array(shrinkage, float).reshape(count),
+        "info": FitInfo(
+            str(info["solver"]),
+            str(info["reason"]),
+            int(info["passes"]),
+            float(info["accuracy"]),
+            float(info["residual"]),
+            tuple(info["constant_columns"]),
+            tuple(map(str, info["notes"])),
+        ),
+    }
+
+
+def _placement(header: dict[str, Any], count: int) -> Placement | None:
+    if "placement" not in header:
+        return _implied_placement(header["feature_names"] or [], header["info"]["notes"])
+    if (stored := header["placement"]) is None:
+        return None
+    positions, width = tuple(map(int, stored["positions"])), stored["width"]
+    width = None if width is None else int(width)
+    is_inside = min(positions) >= 0 and (width is None or max(positions) < width)
+    if not is_inside or not len(set(positions)) == len(positions) == count:
+        raise ValueError("its placement and arrays disagree")
+    return Placement(positions, width)
+
+
+def _implied_placement(names: list[str], notes: list[str]) -> Placement | None:
+    """In a file that has none, names such as V1, V3, V4 say where the columns stood."""
+    if not names or not all(re.fullmatch(r"V[1-9]\d*", name) for name in names):
+        return None
+    positions = tuple(int(name[1:]) - 1 for name in names)
+    if positions != tuple(range(len(names))):
+        return Placement(positions, None)
+    # V1, V2, V3 are the whole table, unless the fit says that it dropped the last columns.
+    is_cut = any(re.match(r"Dropped \S+ of \S+ columns", note) for note in notes)
+    return Placement(positions, None if is_cut else len(names))

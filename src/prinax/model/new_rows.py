@@ -1,0 +1,92 @@
+"""Taking new data through a model: matching its columns, and giving results back in kind."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from prinax._util.words import counted
+from prinax.errors import InputError
+from prinax.io.dataset import Dataset, Placement
+from prinax.io.inputs import as_dataset, has_names
+from prinax.io.options import Reading
+from prinax.io.recognize import is_on_device, is_series, library_of
+from prinax.matrix.base import Source
+from prinax.matrix.dense_source import as_numbers
+from prinax.standardize.extremes import NonFiniteError
+
+
+def map_rows(
+    data: Any,
+    prepare: Callable[[Any], Dataset],
+    function: Callable[[Source], Any],
+    names: Sequence[str] | None,
+    gap_remedy: str,
+) -> Any:
+    """`function` of the prepared rows, as one row, an iterator or a frame if `data` is one."""
+    if _is_one_row(data):
+        row = data[None, :] if is_on_device(data) else as_numbers(data)[None]
+        return map_rows(row, prepare, function, names, gap_remedy)[0]
+    if library_of(data) == "xarray" and getattr(data, "ndim", None) == 1:
+        data = data.to_pandas()
+    if is_series(data):
+        row = data.to_frame().T.infer_objects()
+        return map_rows(row, prepare, function, names, gap_remedy).iloc[0]
+    if type(data) is not np.ndarray and isinstance(data, Iterator):
+        return _for_each(data, lambda block: map_rows(block, prepare, function, names, gap_remedy))
+    dataset = prepare(data)
+    try:
+        return dataset.like_input(function(dataset.source), names)
+    except NonFiniteError as error:
+        raise dataset.explain(error, gap_remedy) from None
+
+
+def with_columns(
+    data: Any,
+    names: tuple[str, ...] | None,
+    width: int,
+    reading: dict[str, Any],
+    placement: Placement | None = None,
+) -> Dataset:
+    """The data with exactly the fitted columns, in their order, and with all of its rows."""
+    if reading or placement or has_names(data):
+        new_rows = "keep_totals" not in reading
+        fitted = Reading(expected=names, placement=placement, new_rows=new_rows, **reading)
+        dataset = as_dataset(data, fitted)
+    else:
+        dataset = as_dataset(data)
+    if dataset.shape[1] == width:
+        return dataset
+    if dataset.row_shape == () and dataset.shape == (width, 1):  # a file that holds one 1-D row
+        return as_dataset(dataset.to_numpy().T)
+    whole = placement and placement.width
+    taken = f" of a table's {whole:,}" if whole and whole != width else ""
+    raise InputError(
+        f"The data has {counted(dataset.shape[1], 'column')}, but the model was fitted on "
+        f"{width:,}{taken}. Pass the same columns, in the same order."
+    )
+
+
+def as_scores(scores: Any, count: int) -> Dataset:
+    dataset = as_dataset(scores, Reading(scores=True) if has_names(scores) else None)
+    if dataset.shape[1] != count:
+        raise InputError(
+            f"The scores have {dataset.shape[1]} columns, but the model has {count} components. "
+            "For fewer, use model.truncate(k) first."
+        )
+    return dataset
+
+
+def _for_each(blocks: Iterator[Any], function: Callable[[Any], Any]) -> Iterator[Any]:
+    for number, block in enumerate(blocks):
+        try:
+            yield function(block)
+        except InputError as error:
+            raise InputError(f"Block {number}: {error}") from None
+
+
+def _is_one_row(data: Any) -> bool:
+    if isinstance(data, np.ndarray) or is_on_device(data):
+        return bool(data.ndim == 1)
+    is_list = isinstance(data, list | tuple) and len(data) > 0
+    return is_list and isinstance(data[0], int | float | np.number)

@@ -1,0 +1,150 @@
+"""Where the missing cells of a dataset are."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prinax._util.arrays import Array, DType, result_dtype
+from prinax._util.memory import memory_limit
+from prinax._util.progress import Progress
+from prinax._util.words import RowNote, counted
+from prinax.errors import InputError
+from prinax.io.dataset import Dataset
+from prinax.matrix.base import Blocks, Cut, Source
+from prinax.matrix.block import Block
+from prinax.matrix.dense import DenseBlock
+from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.mapped import MappedSource
+from prinax.standardize.columns import Columns
+from prinax.standardize.extremes import NonFiniteError
+from prinax.standardize.missing import fill_gaps
+
+MISSING_CHOICES = ("error", "drop", "drop-columns", "impute")
+
+_COPIED_ENTRIES = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """The cells' positions, in order of rows."""
+
+    rows: Array
+    columns: Array
+
+    def filled(
+        self, source: Source, values: Array, dtype: DType, memory: int | str | None = None
+    ) -> Source:
+        """The source with these values in its gaps: a copy, if that is small beside `memory`."""
+
+        def fill(block: Block, rows: slice, columns: slice) -> Block:
+            within: slice | Array = slice(None)
+            if rows.stop is not None:
+                within = slice(*np.searchsorted(self.rows, [rows.start, rows.stop]))
+            elif columns.stop is not None:
+                within = (self.columns >= columns.start) & (self.columns < columns.stop)
+            copy = block.dense().astype(dtype)
+            top, left = rows.start or 0, columns.start or 0
+            copy[self.rows[within] - top, self.columns[within] - left] = values[within]
+            return DenseBlock(copy)
+
+        mapped = MappedSource(source, fill, dtype)
+        is_tight = memory is not None and 32 * source.entries > memory_limit(memory)
+        if source.entries > _COPIED_ENTRIES or is_tight:
+            return mapped
+        return ArraySource(mapped.read(slice(0, source.shape[0])).dense())
+
+
+def count_gaps(source: Source) -> int:
+    def work(blocks: Blocks) -> int:
+        return sum(len(block.non_finite()[0]) for _span, block in blocks)
+
+    return source.reduce(work, int.__add__, Cut(source.rows_holding(2**18)))
+
+
+def find_gaps(dataset: Dataset, progress: Progress | None = None) -> Gaps:
+    """Raises for infinity, which is not a missing value."""
+
+    def work(blocks: Blocks) -> list[tuple[Array, Array, Array]]:
+        found = []
+        for span, block in blocks:
+            rows, columns, values = block.non_finite()
+            found.append((rows + np.int64(span.start), columns, values))
+        return found
+
+    source = dataset.source
+    source.exact_length()  # positions need every chunk's length
+    parts = source.reduce(work, list.__add__, Cut(source.rows_holding(2**18), progress=progress))
+    rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
+    if (is_infinite := np.isinf(values)).any():
+        at = int(is_infinite.argmax())
+        raise dataset.explain(NonFiniteError(int(rows[at]), int(columns[at]), values[at], None), "")
+    return Gaps(rows, columns)
+
+
+def without_gappy_rows(
+    dataset: Dataset, gaps: Gaps | None = None, may_empty: bool = False
+) -> Dataset:
+    rows = (gaps or find_gaps(dataset)).rows
+    length = dataset.shape[0]
+    is_kept = np.ones(length, bool)
+    is_kept[rows] = False
+    gappy = np.flatnonzero(~is_kept)
+    if not len(gappy):
+        return dataset
+    if len(gappy) == length and not may_empty:
+        raise InputError(
+            "Every row has a missing value, so none would be left. Use missing='impute', or "
+            "missing='drop-columns'."
+        )
+    statement = f"Dropped {len(gappy):,} of {length:,} rows, for missing values"
+    note = RowNote(statement, gappy, describe=dataset.place)
+    return dataset.take_rows(np.flatnonzero(is_kept)).noting(note)
+
+
+def without_empty_rows(dataset: Dataset, gaps: Gaps) -> tuple[Dataset, Gaps]:
+    """The rows that have any value to impute from, and the gaps in those."""
+    is_empty = np.bincount(gaps.rows, minlength=dataset.shape[0]) == dataset.shape[1]
+    if not is_empty.any():
+        return dataset, gaps
+    is_left = ~is_empty[gaps.rows]
+    rows = gaps.rows[is_left]
+    renumbered = Gaps(rows - np.cumsum(is_empty)[rows], gaps.columns[is_left])
+    return _leaving_out(dataset, is_empty), renumbered
+
+
+def with_scorable_rows(dataset: Dataset) -> Dataset:
+    """New rows, without those that have no value. Unlike a fit, this keeps no gap's place."""
+
+    def work(blocks: Blocks) -> list[Array]:
+        return [np.isnan(block.dense()).sum(axis=1) for _span, block in blocks]
+
+    source = dataset.source
+    source.exact_length()
+    counts = source.reduce(work, list.__add__, Cut(source.rows_holding(2**18)))
+    is_empty = np.concatenate(counts) == source.shape[1]
+    return _leaving_out(dataset, is_empty) if is_empty.any() else dataset
+
+
+def _leaving_out(dataset: Dataset, is_empty: Array) -> Dataset:
+    if is_empty.all():
+        raise InputError("No row has any value to impute from. Check the input.")
+    empty = np.flatnonzero(is_empty)
+    statement = f"Left out {counted(len(empty), 'row')} with no values"
+    note = RowNote(statement, empty, describe=dataset.row_name)
+    return dataset.take_rows(np.flatnonzero(~is_empty)).noting(note)
+
+
+def with_filled_gaps(dataset: Dataset, columns: Columns, axes: Array, shrinkage: Array) -> Dataset:
+    """New rows, whose gaps are filled from a fitted model as they are read, but for empty rows."""
+    source = dataset.source
+    if source.sparse:
+        raise InputError("missing='impute' needs dense rows. Use missing='drop' for sparse data.")
+
+    def fill(block: Block, _rows: slice, _columns: slice) -> Block:
+        values = block.dense()
+        if not np.isnan(values).any():
+            return block
+        filled = fill_gaps(values, columns, axes, shrinkage)
+        return DenseBlock(filled.astype(result_dtype(values.dtype)))
+
+    return replace(dataset, source=MappedSource(source, fill, source.dtype, by_rows_only=True))

@@ -1,1 +1,0 @@
-"""Classical MDS and kernel PCA: the eigenvectors of a double-centred matrix."""

@@ -1,0 +1,157 @@
+"""Choosing a route: a pure function of the data's shape, density and dtype, k, and memory."""
+
+import math
+from dataclasses import dataclass, replace
+
+from prinax._util.arrays import FLOAT32, FLOAT64, DType, line_width, result_dtype
+from prinax._util.words import format_bytes
+from prinax.errors import InputError, MemoryLimitError
+from prinax.matrix import costs
+from prinax.matrix.base import Source
+from prinax.solvers.covariance import MEASURED_SIZE, eigensolve_seconds
+from prinax.solvers.krylov import krylov_seconds, least_capacity
+
+SOLVERS = ("auto", "covariance", "gram", "svd", "krylov", "power")
+
+_FLOAT32_ENTRIES = 2**16  # below this, float64 costs nothing that anyone would notice
+_COMPILED_SECONDS = 0.06  # a shorter job would not repay loading the compiled kernels
+_COMPILED_ENTRIES = 200_000  # SciPy's products are four times slower than the kernels
+_NEVER_ITERATE_SIZE = 64
+_SLACK = {FLOAT32: 64.0, FLOAT64: 1000.0}
+
+
+@dataclass(frozen=True)
+class Route:
+    solver: str
+    by_columns: bool
+    dtype: DType
+    compiled: bool
+    seconds: float
+    bytes: int
+    #: See `View.slack`. A Krylov run checks whether it could afford it.
+    slack: float = 0.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`route` first. If it is an iteration that turns out slow, `fallback` takes over."""
+
+    route: Route
+    reason: str
+    fallback: Route | None = None
+
+
+def make_plan(source: Source, count: int | None, solver: str, memory: int) -> Plan:
+    """`count` is None for a share of variance. `memory` is a hard limit, in bytes."""
+    n, p = source.shape
+    if solver != "auto":
+        plan = Plan(route_for(solver, source, count), "requested")
+    else:
+        plan = _quickest(source, count, memory)
+    if memory < costs.KERNEL_BYTES:
+        plan = replace(plan, route=replace(plan.route, compiled=False))
+    if plan.route.bytes <= memory:
+        return plan
+    wanted = "a share of the variance" if count is None else f"{count:,} components"
+    other = "" if solver == "auto" else ", use solver='auto'"
+    raise MemoryLimitError(
+        f"Finding {wanted} of {n:,} x {p:,} data with the {plan.route.solver} solver needs about "
+        f"{format_bytes(plan.route.bytes)}, and {format_bytes(memory)} is available. Ask for fewer "
+        f"components (n_components){other}, or allow more memory."
+    )
+
+
+def _quickest(source: Source, count: int | None, memory: int) -> Plan:
+    n, p = source.shape
+    by_columns = n < p and source.transposed() is not None
+    direct = route_for("gram" if by_columns else "covariance", source, count)
+    side = n if by_columns else p
+    formed = f"forming the {side:,} x {side:,} matrix"
+    if side <= _NEVER_ITERATE_SIZE:
+        return Plan(direct, f"{formed} is cheap")
+    iterative = route_for("krylov", source, count)
+    is_few = count is None or count < 0.05 * min(n, p)
+    is_roomy = direct.bytes <= memory and not (is_few and direct.bytes > costs.allowance(source))
+    if not is_roomy and iterative.bytes < direct.bytes:
+        fallback = direct if count is None and direct.bytes <= memory else None
+        return Plan(iterative, f"{formed} would take {format_bytes(direct.bytes)}", fallback)
+    if iterative.seconds < 0.75 * direct.seconds:
+        return Plan(iterative, f"iterating should be quicker than {formed}", direct)
+    return Plan(direct, f"{formed} should be quicker than iterating")
+
+
+def most_bytes(source: Source, solver: str) -> int:
+    """More than any route for this solver could need."""
+    n, p = source.shape
+    if solver in ("covariance", "gram"):
+        return 100 * max(n, p) ** 2
+    return 100 * min(n, p) ** 2 + 25 * n * p
+
+
+def route_for(solver: str, source: Source, count: int | None) -> Route:
+    n, p = source.shape
+    is_single = result_dtype(source.dtype) == FLOAT32 and source.entries >= _FLOAT32_ENTRIES
+    is_single &= not source.always_double
+    dtype = FLOAT32 if is_single else FLOAT64
+    if solver == "covariance":
+        return _formed(solver, source, False, count, dtype)
+    transposed = source.transposed()
+    if solver == "gram":
+        if transposed is None:
+            raise InputError(
+                "solver='gram' reads the data by columns, which this input does not allow. "
+                "Use solver='auto'."
+            )
+        return _formed(solver, transposed, True, count, dtype)
+    sides = [(source, False)] + ([(transposed, True)] if transposed else [])
+    if solver == "krylov":
+        routes = [_iterative(side, by_columns, count, dtype) for side, by_columns in sides]
+        if source.sparse and all(route.seconds < math.inf for route in routes):
+            return min(routes, key=lambda route: (route.seconds, route.bytes))
+        return routes[-1 if n < p else 0]
+    side, by_columns = sides[-1 if n < p else 0]
+    size = side.shape[1]
+    vectors = 10 * min(n, p) if solver == "svd" else 2 * (count or 1)
+    needed = 8 * size * vectors + _result_bytes(side, by_columns, count, FLOAT64)
+    return Route(solver, by_columns, FLOAT64, False, math.inf, needed)
+
+
+def _formed(solver: str, side: Source, by_columns: bool, count: int | None, dtype: DType) -> Route:
+    size = side.shape[1]
+    # The small variances of narrow data would need a second pass, which costs more than float64.
+    if side.sparse or (size < MEASURED_SIZE and (count or size) > size // 4):
+        dtype = FLOAT64
+    solving = eigensolve_seconds(size, count)
+    seconds = costs.cross_seconds(side, dtype) + solving
+    if by_columns:
+        seconds += costs.moments_seconds(side) + _lift_seconds(side, count, dtype, False)
+    # The sum and one block's product, or LAPACK's copy, result and workspace.
+    matrices = 10 + dtype.itemsize if solving < costs.eigh_seconds(size) else 40
+    needed = matrices * size * size + _result_bytes(side, by_columns, count, dtype)
+    return Route(solver, by_columns, dtype, False, seconds, needed)
+
+
+def _iterative(side: Source, by_columns: bool, count: int | None, dtype: DType) -> Route:
+    size, expected = side.shape[1], count or costs.TYPICAL_SHARE_COUNT
+    width = costs.block_width(side, dtype, expected)
+    portable = costs.pass_seconds(side, dtype, width, False) - side.fetch_seconds
+    compiled = costs.krylov_steps(expected, width) * portable >= _COMPILED_SECONDS
+    compiled |= side.sparse and side.entries >= _COMPILED_ENTRIES
+    compiled &= side.is_local and (side.sparse or width == line_width(dtype))
+    one_pass = costs.pass_seconds(side, dtype, width, compiled) * (1.2 if side.against_grain else 1)
+    one_pass *= 1.3 if side.sparse else 1  # counts have flatter spectra, which take more steps
+    seconds = costs.moments_seconds(side) + krylov_seconds(size, dtype, expected, width, one_pass)
+    if by_columns:
+        seconds += _lift_seconds(side, count, dtype, compiled)
+    vectors = min(least_capacity(expected, width) + 8 * width, 4 * size)
+    needed = vectors * size * dtype.itemsize + _result_bytes(side, by_columns, count, dtype)
+    return Route("krylov", by_columns, dtype, compiled, seconds, needed, _SLACK[dtype])
+
+
+def _lift_seconds(side: Source, count: int | None, dtype: DType, compiled: bool) -> float:
+    width = max(count or costs.TYPICAL_SHARE_COUNT, 16)
+    return costs.pass_seconds(side, dtype, width, compiled) / 2
+
+
+def _result_bytes(side: Source, by_columns: bool, count: int | None, dtype: DType) -> int:
+    return side.shape[0 if by_columns else 1] * (count or 1) * dtype.itemsize

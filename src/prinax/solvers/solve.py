@@ -1,0 +1,147 @@
+"""Following a plan: run its route, move to a more careful one if need be, and return axes."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prinax._util.arrays import FLOAT32, FLOAT64, Array
+from prinax._util.words import format_bytes
+from prinax.errors import MemoryLimitError
+from prinax.solvers.covariance import covariance, remeasured
+from prinax.solvers.dual import completed, lift
+from prinax.solvers.krylov import krylov
+from prinax.solvers.operators import NormalOperator
+from prinax.solvers.plan import Plan, Route, route_for
+from prinax.solvers.power import power
+from prinax.solvers.spectrum import Spectrum, Target, TooCoarseError, TooCostlyError
+from prinax.solvers.svd import svd
+from prinax.standardize.standardized import View
+
+_HEAVY_COLUMNS = 64
+# Below this share of the total, a remainder found by subtraction may have under two right digits.
+_DROWNED = {FLOAT32: 1e-3, FLOAT64: 1e-9}
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`spectrum.vectors` holds axes, p x k. The rest describes the other eigenvalues.
+
+    `leftover` is their sum, and `leftover_dimensions` is (Σλ)² / Σλ².
+    """
+
+    spectrum: Spectrum
+    leftover: float
+    leftover_dimensions: float
+    solver: str
+    reason: str
+
+
+def solve(view: View, plan: Plan, target: Target, squares: Array, memory: int) -> Solution:
+    """`view` is by rows, and `squares` holds its columns' sums of squares."""
+    route, reasons = plan.route, [plan.reason]
+    while True:
+        oriented = _oriented(view, route)
+        try:
+            spectrum = _run(route, oriented, target, plan.fallback)
+            break
+        except TooCostlyError:
+            assert plan.fallback is not None
+            route = plan.fallback
+            reasons.append(f"the iteration was converging slowly, so {route.solver} took over")
+        except (TooCoarseError, np.linalg.LinAlgError) as error:
+            if route.solver == "svd":
+                raise
+            route = _more_careful(route, oriented, view, target, memory)
+            reasons.append(f"{error}, so {route.solver} ran with more care")
+    if route.by_columns:
+        axes = lift(replace(oriented, slack=0), spectrum, target.rank)
+        spectrum = replace(spectrum, vectors=axes)
+    leftover, dimensions = _leftover(replace(view, dtype=oriented.dtype), spectrum, target, squares)
+    dimensions = min(max(dimensions, 1.0), len(spectrum.vectors))
+    reason = "; ".join([*reasons, *spectrum.notes])
+    return Solution(spectrum, leftover, dimensions, route.solver, reason)
+
+
+def padded(solution: Solution, count: int) -> Solution:
+    """With null axes up to `count`: weights can stand for more rows than the data has."""
+    spectrum = solution.spectrum
+    found = spectrum.vectors.shape[1]
+    if found >= count:
+        return solution
+    extra = (0, count - found)
+    axes = completed(np.pad(spectrum.vectors, ((0, 0), extra)), np.arange(count) >= found)
+    values, errors, residuals = (
+        np.pad(part[:found], extra)
+        for part in (spectrum.values, spectrum.value_errors, spectrum.residuals)
+    )
+    return replace(solution, spectrum=Spectrum(values, axes, errors, residuals))
+
+
+def _oriented(view: View, route: Route) -> View:
+    dtype = FLOAT64 if FLOAT64 in (view.dtype, route.dtype) else FLOAT32
+    if (dtype, route.compiled, route.slack) != (view.dtype, view.compiled, view.slack):
+        view = replace(view, dtype=dtype, compiled=route.compiled, slack=route.slack)
+    oriented = view.transposed() if route.by_columns else view
+    assert oriented is not None
+    return oriented
+
+
+def _run(route: Route, view: View, target: Target, fallback: Route | None) -> Spectrum:
+    if route.solver in ("covariance", "gram"):
+        return covariance(view, target)
+    if route.solver == "svd":
+        return svd(view, target)
+    operator = NormalOperator(view, target.count or 1)
+    if route.solver == "power":
+        return power(operator, target)
+    spectrum = krylov(operator, target, fallback.seconds if fallback else math.inf)
+    is_settled = view.dtype == FLOAT32 or target.is_met_by(spectrum)
+    return spectrum if is_settled else remeasured(view, target, spectrum)
+
+
+def _more_careful(route: Route, failed: View, view: View, target: Target, memory: int) -> Route:
+    if failed.dtype == FLOAT32 or failed.hidden_mean:
+        return replace(route, dtype=FLOAT64, slack=route.slack * (failed.dtype == FLOAT32))
+    careful = route_for("svd", view.source, target.count)
+    if careful.bytes > memory:
+        raise MemoryLimitError(
+            f"The smallest variances need the svd solver, which takes about "
+            f"{format_bytes(careful.bytes)}. Ask for fewer components, or allow more memory."
+        )
+    return careful
+
+
+def _leftover(
+    view: View, spectrum: Spectrum, target: Target, squares: Array
+) -> tuple[float, float]:
+    """The discarded sum of squares, and the number of dimensions that it fills.
+
+    As a difference it can drown in the rounding of the total, and is then measured in a pass.
+    """
+    count = spectrum.vectors.shape[1]
+    if count >= target.rank:
+        return 0.0, 1.0
+    kept, rest = spectrum.values[:count], np.maximum(spectrum.values[count:], 0)
+    is_whole = len(spectrum.values) >= target.rank
+    leftover = rest[: target.rank - count].sum() if is_whole else target.total - kept.sum()
+    size = rest @ rest / rest.sum() if rest.any() else spectrum.discarded_size
+    if leftover <= _DROWNED[view.dtype] * target.total:
+        axes = spectrum.vectors.astype(FLOAT64, copy=False)
+        heavy = np.argsort(squares)[-_HEAVY_COLUMNS:]
+        if not view.source.sparse or squares[heavy].sum() < 0.999 * target.total:
+            return _measured_leftover(view, axes)
+        # A few columns hold nearly everything. Measuring only those keeps the rest sparse.
+        remainder = -axes @ axes[heavy].T
+        remainder[heavy, np.arange(len(heavy))] += 1
+        by_column = np.maximum(squares - np.square(axes) @ kept, 0)
+        by_column[heavy] = replace(view, dtype=FLOAT64).rotated_cross(remainder).diagonal()
+        leftover = by_column.sum()
+    return float(leftover), float(leftover / size) if size else 1.0
+
+
+def _measured_leftover(view: View, axes: Array) -> tuple[float, float]:
+    total, squares = view.residual_sums(np.linalg.qr(axes)[0])
+    # Squared distances in d dimensions have a variance of 2 / d times their squared mean.
+    spread = squares - total**2 / view.weight
+    return total, 2 * total**2 / view.weight / spread if spread > 0 else math.inf

@@ -1,0 +1,53 @@
+"""Filling the gaps of a row or a column from the cells that it has."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from prinax._util.arrays import FLOAT64, Array, spans
+from prinax.standardize.columns import Columns
+
+
+def fill_gaps(values: Array, columns: Columns, axes: Array, shrinkage: Array) -> Array:
+    """A copy in which each gap equals its own shrunk reconstruction, z = VΦVᵀz.
+
+    That is its expected value under probabilistic PCA. A row with no cells stays empty.
+    """
+    filled = values.astype(FLOAT64)
+    is_gap = np.isnan(filled)
+    filled[is_gap] = 0
+    roots = axes[:, shrinkage > 0] * np.sqrt(shrinkage[shrinkage > 0])
+    counts, rank = is_gap.sum(axis=1), roots.shape[1]
+    is_empty = counts == values.shape[1]
+    filled[is_empty] = np.nan
+    for count in np.unique(counts[(counts > 0) & ~is_empty]).tolist():
+        alike = np.flatnonzero(counts == count)
+        for span in spans(0, len(alike), max(2**20 // (count * max(rank, 1)), 1)):
+            rows = alike[span]
+            places = np.nonzero(is_gap[rows])[1].reshape(-1, count)
+            known = np.where(is_gap[rows], 0, (filled[rows] - columns.mean) / columns.scale)
+            known[np.isinf(known)] = 0  # such a row keeps its infinity, and is refused later
+            lacking = roots[places]
+            rebuilt = (lacking @ (known @ roots)[..., None])[..., 0]
+            deviations = own_reconstruction(rebuilt, lacking, lacking) * columns.scale[places]
+            filled[rows[:, None], places] = columns.mean[places] + deviations
+    return filled
+
+
+def own_reconstruction(start: Array, left: Array, right: Array) -> Array:
+    """For each of a stack of small systems, the x that equals start + left · rightᵀ · x."""
+    count, rank = left.shape[1:]
+    if count <= rank:  # either system gives the answer, so solve the smaller
+        return np.linalg.solve(np.eye(count) - left @ right.mT, start[..., None])[..., 0]
+    codes = np.linalg.solve(np.eye(rank) - right.mT @ left, right.mT @ start[..., None])
+    return np.asarray(start + (left @ codes)[..., 0])
+
+
+def equal_groups(owners: Array, rank: int) -> Iterator[Array]:
+    """Positions in `owners`, a row for each owner, in small stacks of rows of equal length."""
+    order, counts = np.argsort(owners, kind="stable"), np.bincount(owners)
+    starts = np.cumsum(counts) - counts
+    for count in np.unique(counts[counts > 0]).tolist():
+        alike = starts[counts == count]
+        for span in spans(0, len(alike), max(2**18 // (count * rank), 1)):
+            yield order[alike[span, None] + np.arange(count)]

@@ -1,0 +1,126 @@
+"""Rows to scores and back, for fitted columns and axes."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, quiet, result_dtype
+from prinax.matrix import costs
+from prinax.matrix.base import Cut, RowFunction, Source
+from prinax.matrix.block import Block, Filled
+from prinax.standardize.columns import Columns
+from prinax.standardize.extremes import NonFiniteError
+from prinax.standardize.small import small_scores, small_values
+from prinax.standardize.standardized import View
+
+_SMALL_ENTRIES = 2**12
+_ONE_BLOCK_ENTRIES = 2**21  # up to here, threads would cost more than they save
+_COMPILED_WORK = 2**22  # multiply-adds from which the sparse kernel repays its loading
+
+
+class Codec:
+    """`axes` is p x k. Scores are multiplied by `gains`, which whiten them or are ones."""
+
+    def __init__(self, columns: Columns, axes: Array, gains: Array | None) -> None:
+        self.columns, self.axes, self.gains = columns, axes, gains
+        self.panel = axes if gains is None else axes * gains
+        # The short path works in float64, and must not convert large float32 axes for each call.
+        self._small_entries = _SMALL_ENTRIES if axes.dtype == FLOAT64 or axes.size <= 2**12 else 0
+        self._multipliers: dict[tuple[DType, bool, bool], RowFunction] = {}
+        self._decoders: dict[DType, tuple[Array, Array]] = {}
+
+    def encode(self, source: Source, allows_empty: bool = False) -> Any:
+        """With `allows_empty`, a row with no values scores NaN. Any other gap is refused."""
+        count, dtype = self.axes.shape[1], result_dtype(source.dtype)
+        if (values := small_values(source, self._small_entries)) is not None:
+            with np.errstate(all="ignore"):
+                scores = small_scores(values, self.columns, self.panel)
+                if math.isfinite(np.vdot(scores, scores)):
+                    return scores.astype(dtype, copy=False)
+        compiled = source.sparse and source.entries * count >= _COMPILED_WORK
+        if source.against_grain and count and source.transposed():
+            view = View(source, self.columns, dtype=self._working(dtype), compiled=compiled)
+            if np.isfinite(scores := view.times(self.panel)).all():
+                return scores.astype(dtype, copy=False)
+        key = dtype, source.sparse, compiled
+        if (multiply := self._multipliers.get(key)) is None:
+            working, slack = self._working(dtype), 100 * (dtype == FLOAT64)
+            view = View(source, self.columns, dtype=working, compiled=compiled, slack=slack)
+            multiply = self._multipliers[key] = view.multiplier(self.panel)
+
+        def checked(span: slice, block: Block) -> Filled:
+            scores = multiply(span, block)
+            # A NaN or an infinity anywhere in a row reaches every one of its scores.
+            if len(scores.T.rows(slice(0, min(count, 1))).non_finite()[0]):
+                _require_finite(span, block, allows_empty)
+            return scores
+
+        return source.stack(checked, count, dtype, _cut(source, dtype, count))
+
+    def decode(self, scores: Source) -> Any:
+        dtype = result_dtype(scores.dtype)
+        panel, negated_mean = self._decoder(dtype)
+        count, width = panel.shape
+
+        def rebuild(span: slice, block: Block) -> Filled:
+            _require_finite(span, block)
+            deviations = block.shifted(None, panel.dtype).times(panel)
+            return deviations.minus_outer(None, negated_mean, in_place=True)
+
+        rows = max(2**18 // width, 1 if count <= 16 else min(256, 2**22 // width + 1))
+        is_small = scores.shape[0] * width <= _ONE_BLOCK_ENTRIES
+        return scores.stack(rebuild, width, dtype, Cut(_ONE_BLOCK_ENTRIES if is_small else rows))
+
+    def distances(self, source: Source, whitening: Array, allows_empty: bool = False) -> Any:
+        """Three columns: the squared distance to the mean, Q, and T² under these gains.
+
+        What lies along an axis whose gain is 0 counts in Q.
+        """
+        axes = self.axes.astype(FLOAT64, copy=False)
+        if not whitening.all():
+            axes, whitening = axes[:, whitening > 0], whitening[whitening > 0]
+        measure = View(source, self.columns).distance_measure(axes, whitening)
+
+        @quiet
+        def checked(span: slice, block: Block) -> Filled:
+            squares = measure(span, block)
+            if not np.isfinite(squares.values).all():
+                _require_finite(span, block, allows_empty)
+            return squares
+
+        return source.stack(checked, 3, FLOAT64, _cut(source, FLOAT64, self.axes.shape[1]))
+
+    def _decoder(self, dtype: DType) -> tuple[Array, Array]:
+        """The k x p panel from scores to deviations in the data's units, and minus the mean."""
+        if dtype not in self._decoders:
+            panel, working = self.axes.T * self.columns.scale, self._working(dtype)
+            if self.gains is not None:
+                panel /= np.where(self.gains > 0, self.gains, np.inf)[:, None]
+            self._decoders[dtype] = panel.astype(working), -self.columns.mean.astype(working)
+        return self._decoders[dtype]
+
+    def _working(self, dtype: DType) -> DType:
+        """float32 where it is asked for, unless the model's numbers strain its range."""
+        if dtype == FLOAT64:
+            return dtype
+        columns = self.columns
+        gains = () if self.gains is None else self.gains[self.gains > 0]
+        sizes = np.concatenate([columns.scale, [columns.spread.max(), *gains]])
+        is_tame = sizes.min() > 1e-15 and max(sizes.max(), np.abs(columns.mean).max()) < 1e15
+        return FLOAT32 if is_tame else FLOAT64
+
+
+def _cut(source: Source, dtype: DType, count: int) -> Cut:
+    rows = costs.product_rows(source, dtype, count, copies=True)
+    is_large = source.sparse or source.entries > _ONE_BLOCK_ENTRIES
+    return Cut(rows) if is_large else Cut(rows, workers=1)
+
+
+def _require_finite(span: slice, block: Block, allows_empty: bool = False) -> None:
+    rows, columns, values = block.non_finite()
+    if allows_empty:
+        is_fault = np.bincount(rows, np.isnan(values))[rows] < block.shape[1]
+        rows, columns, values = rows[is_fault], columns[is_fault], values[is_fault]
+    if len(rows):
+        raise NonFiniteError(span.start + int(rows[0]), int(columns[0]), float(values[0]), None)

@@ -1,0 +1,353 @@
+"""The standardised matrix, as products that never form it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from prinax._util.arrays import (
+    FLOAT32,
+    FLOAT64,
+    Array,
+    DType,
+    add_outer,
+    added,
+    aligned_zeros,
+    quiet,
+    spans,
+    stacked_factor,
+)
+from prinax._util.progress import Progress
+from prinax.matrix.base import Blocks, Cut, RowFunction, Source
+from prinax.matrix.block import Block, Filled
+from prinax.matrix.costs import cross_cut, product_rows
+from prinax.matrix.dense import DenseBlock
+from prinax.matrix.summation import CROSS_PRODUCT_TERMS, PRODUCT_RUN, RunningSum, worst_rounding
+from prinax.standardize.columns import Columns
+from prinax.standardize.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class CrossProduct:
+    """AᵀA, with what its rounding errors are in proportion to.
+
+    `magnitude` is the diagonal as it was summed; `bias` is the part of its root that all rows
+    shared, whose errors add up instead of cancelling. `rounding` is the most that an entry may be
+    off, as a share of those.
+    """
+
+    matrix: Array
+    magnitude: Array
+    bias: Array
+    rounding: float
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The matrix A = Z (or Zᵀ with `by_columns`), whose rows are the rows of `source`."""
+
+    source: Source
+    columns: Columns | None = None
+    root_weights: Array | None = None
+    by_columns: bool = False
+    dtype: DType = FLOAT64
+    compiled: bool = False
+    progress: Progress | None = None
+    #: Bytes that the blocks and sums of one pass should stay within.
+    allowance: int = 2**27
+    #: Leave a mean of up to this many times the data's spread to the rank-one term. That saves
+    #: a copy of each block, and multiplies rounding errors by as much.
+    slack: float = 0.0
+    measured_cross: list[CrossProduct] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        """The length of the vectors that a solver finds."""
+        return self.source.shape[1]
+
+    @property
+    def weight(self) -> float:
+        """The sum of the weights of Z's rows."""
+        roots = self.root_weights
+        return float(self.source.shape[self.by_columns] if roots is None else roots @ roots)
+
+    @cached_property
+    def hidden_mean(self) -> float:
+        """The squared length of a large mean that `slack` leaves in the blocks, or else 0."""
+        columns = self.columns
+        if columns is None or not (self.slack and columns.far.any()):
+            return 0.0
+        with np.errstate(all="ignore"):
+            mean = np.square(columns.mean / columns.scale).sum()
+            spread = np.square(columns.spread / columns.scale).sum()
+        return float(mean) if mean < self.slack**2 * spread < np.inf else 0.0
+
+    @property
+    def cross_rounding(self) -> float:
+        """The worst relative error of a sum in `cross_product`. SciPy sums a block in one run."""
+        terms = CROSS_PRODUCT_TERMS[self.dtype]
+        if self.source.sparse or not self.source.is_local:
+            terms += min(self.source.shape[0], self.source.rows_holding(2**24))
+        return worst_rounding(min(terms, 8 * self.source.shape[0] + 96), self.dtype)
+
+    def product_rounding(self, width: int) -> float:
+        """The worst relative error of a float64 sum over the rows in `normal_times`."""
+        terms = self.source.shape[0]
+        if self.source.is_local and not self.source.against_grain:
+            terms = min(terms, self._run_length + self._sum_cut(width).rows)
+        return worst_rounding(terms, FLOAT64)
+
+    def transposed(self) -> "View | None":
+        source = self.source.transposed()
+        if source is None:
+            return None
+        return replace(self, source=source, by_columns=not self.by_columns, measured_cross=[])
+
+    def times(self, panel: Array, order: Literal["C", "F"] = "C") -> Array:
+        """A · panel."""
+        if (along := self._along_grain()) is not None:
+            return np.asarray(along.transposed_times(panel), self.dtype, order)
+        width = panel.shape[1]
+        cut = replace(self._cut(width), order=order)
+        return self.source.fetch(self.source.stack(self.multiplier(panel), width, self.dtype, cut))
+
+    def multiplier(self, panel: Array) -> RowFunction:
+        """The function from a block of the source to its rows of A · panel."""
+        recipe, width = self._recipe, panel.shape[1]
+        ready, bias = recipe.prepare(panel)
+
+        @quiet
+        def multiply(span: slice, block: Block) -> Filled:
+            padded = recipe.times(span, recipe.values(span, block), ready, bias)
+            return padded.T.rows(slice(0, width)).T
+
+        return multiply
+
+    def transposed_times(self, panel: Array) -> Array:
+        """Aᵀ · panel."""
+        recipe = self._recipe
+        return self._sum_transposed(
+            lambda span, _: DenseBlock(recipe.padded(panel[span])), panel.shape[1]
+        )
+
+    def normal_times(self, panel: Array) -> Array:
+        """AᵀA · panel, with both products made while a block is in cache."""
+        if (along := self._along_grain()) is not None:
+            return along.times(along.transposed_times(panel)).astype(FLOAT64, copy=False)
+        recipe = self._recipe
+        ready, bias = recipe.prepare(panel)
+        return self._sum_transposed(
+            lambda span, values: recipe.times(span, values, ready, bias), panel.shape[1]
+        )
+
+    @quiet
+    def cross_product(self) -> CrossProduct:
+        """AᵀA. Free when the first pass measured it."""
+        if self.measured_cross:
+            return self.measured_cross.pop()
+        recipe, size = self._careful_recipe, self.size
+
+        @quiet
+        def work(blocks: Blocks) -> tuple[Array, Array]:
+            matrix, sums = RunningSum(), RunningSum()
+            for span, block in blocks:
+                values = recipe.values(span, block)
+                left = np.ones(block.shape[0]) if recipe.left is None else recipe.left[span]
+                if recipe.gain is not None:
+                    values, left = values.scaled_rows(recipe.gain[span]), left * recipe.gain[span]
+                matrix.add(values.cross())
+                sums.add(values.column_sums(left))
+            return matrix.total(), sums.total()
+
+        cut = cross_cut(self.source, self.dtype, self.allowance, self.progress)
+        matrix, sums = self.source.reduce(work, _add_pairs, cut)
+        magnitude, bias = matrix.diagonal().copy(), np.zeros(size)
+        if recipe.right is not None:
+            left = np.ones(self.source.shape[0]) if recipe.left is None else recipe.left
+            left_square = np.square(left if recipe.gain is None else left * recipe.gain).sum()
+            add_outer(matrix, -sums, recipe.right)
+            add_outer(matrix, recipe.right, left_square * recipe.right - sums)
+            bias = np.abs(sums) / np.sqrt(left_square or 1.0)
+        cross = CrossProduct(matrix, magnitude, bias, self.cross_rounding)
+        return scaled_cross(cross, recipe.factor)
+
+    def rotated_cross(self, basis: Array) -> Array:
+        """(A · basis)ᵀ (A · basis), whose small entries keep their digits."""
+        recipe, width = self._careful_recipe, basis.shape[1]
+        ready, bias = recipe.prepare(basis)
+
+        @quiet
+        def work(blocks: Blocks) -> tuple[Array, Array]:
+            total, sums = RunningSum(), RunningSum()
+            for span, block in blocks:
+                rotated = recipe.times(span, recipe.values(span, block), ready, bias)
+                total.add(rotated.cross())
+                sums.add(rotated.column_sums(None if recipe.gain is None else recipe.gain[span]))
+            return total.total(), sums.total()
+
+        total, sums = self.source.reduce(work, _add_pairs, self._cut(width))
+        if self.columns is not None and self.columns.mean.any() and not self.by_columns:
+            # The rounding of the mean would pass for a small variance, so centre once more.
+            add_outer(total, sums, -sums / self.weight)
+        return total[:width, :width]
+
+    def triangular_factor(self) -> Array:
+        """R with RᵀR = AᵀA, by a QR of each block stacked under the factor so far."""
+        recipe, size = self._careful_recipe, self.size
+        rows = max(2**16 // size, 4 * size)
+
+        def work(blocks: Blocks) -> Array:
+            factor = np.zeros((0, size))
+            for span, block in blocks:
+                factor = recipe.explicit(span, block).triangular_factor(factor)
+            return factor
+
+        workers = max(self.allowance // (3 * 8 * rows * size), 1)
+        return self.source.reduce(work, stacked_factor, Cut(rows, workers, self.progress))
+
+    def distance_measure(self, axes: Array, gains: Array) -> RowFunction:
+        """The function from a block to three squared lengths for each row.
+
+        They are those of the row, of its part beyond `axes`, and of its scores times `gains`.
+        """
+        recipe, multiply = self._careful_recipe, self.multiplier(axes)
+        rows, sparse = max(2**17 // self.size, min(axes.shape[1], 256), 1), self.source.sparse
+
+        def measure(span: slice, block: Block) -> DenseBlock:
+            squares = np.zeros((block.shape[0], 3))
+            if sparse:
+                scores, lengths = multiply(span, block).dense(), recipe.row_squares(span, block)
+                squares[:] = np.column_stack(
+                    [lengths, lengths - _row_squares(scores), _row_squares(scores * gains)]
+                )
+            # Subtracting the squared scores keeps rows sparse, but cancels for rows near the plane.
+            for part in spans(0, block.shape[0], rows):
+                if not (squares[part, 1] > 1e-6 * squares[part, 0]).all():
+                    standardized = recipe.explicit(part, block.rows(part)).dense()
+                    scores = standardized @ axes
+                    parts = standardized, standardized - scores @ axes.T, scores * gains
+                    squares[part] = np.column_stack([*map(_row_squares, parts)])
+            return DenseBlock(squares)
+
+        return measure
+
+    def residual_sums(self, axes: Array) -> tuple[float, float]:
+        """The weighted sums of Q and Q², where Q is a row's squared distance from `axes`."""
+        roots = self.root_weights
+        unweighted = replace(self, root_weights=None, dtype=FLOAT64, compiled=False, slack=0)
+        measure = unweighted.distance_measure(axes, np.zeros(axes.shape[1]))
+
+        @quiet
+        def work(blocks: Blocks) -> Array:
+            sums = np.zeros(2)
+            for span, block in blocks:
+                distances = measure(span, block).dense()[:, 1]
+                weights = np.ones(len(distances)) if roots is None else np.square(roots[span])
+                distances[weights == 0] = 0
+                sums += weights @ distances, weights @ np.square(distances)
+            return sums
+
+        first, second = self.source.reduce(work, added, self._cut(axes.shape[1]))
+        return float(first), float(second)
+
+    def explicit(self, span: slice) -> Array:
+        """These rows of A itself."""
+        return self._careful_recipe.explicit(span, self.source.read(span)).dense()
+
+    def _sum_transposed(self, panel_for: Callable[[slice, Block], Filled], width: int) -> Array:
+        recipe, size, run_length = self._recipe, self.size, self._run_length
+
+        @quiet
+        def work(blocks: Blocks) -> tuple[Array, Array]:
+            shape = size, recipe.padded_width(width)
+            total, left_sum = RunningSum(), RunningSum()
+            left_sum.add(np.zeros(shape[1]))
+            run, rows = aligned_zeros(*shape, recipe.dtype), 0
+            for span, block in blocks:
+                if rows >= run_length:
+                    total.add(run)
+                    run, rows = aligned_zeros(*shape, recipe.dtype), 0
+                values = recipe.values(span, block)
+                panel = recipe.weighted(span, panel_for(span, values))
+                values.T.add_product(panel.values, run, recipe.compiled)
+                if recipe.right is not None:
+                    left_sum.add(panel.column_sums(recipe.left_of(span)))
+                rows += block.shape[0]
+            total.add(run)
+            return total.total(), left_sum.total()
+
+        return recipe.finish(*self.source.reduce(work, _add_pairs, self._sum_cut(width)))[:, :width]
+
+    @property
+    def _run_length(self) -> int:
+        """Rows in one plain sum. Sparse rows need more, to repay clearing and adding that sum."""
+        values_per_column = 32 if self.dtype == FLOAT32 else 256
+        return max(PRODUCT_RUN, self.source.rows_holding(values_per_column * self.size))
+
+    def _sum_cut(self, width: int) -> Cut:
+        rows = self._cut(width).rows
+        rows = rows if self.source.sparse else min(rows, PRODUCT_RUN)
+        return Cut(rows, max(self.allowance // (16 * self.size * width), 1), self.progress)
+
+    def _along_grain(self) -> "View | None":
+        return self._transposed if self.source.against_grain else None
+
+    @cached_property
+    def _transposed(self) -> "View | None":
+        return self.transposed()
+
+    def _cut(self, width: int) -> Cut:
+        copies = self._recipe.shift is not None or self.source.dtype != self.dtype
+        return Cut(product_rows(self.source, self.dtype, width, copies), progress=self.progress)
+
+    @cached_property
+    def _recipe(self) -> Recipe:
+        return self._make_recipe(always_shift=False)
+
+    @cached_property
+    def _careful_recipe(self) -> Recipe:
+        return self._make_recipe(always_shift=True)
+
+    def _make_recipe(self, always_shift: bool) -> Recipe:
+        shift = rest = inverse_scale = None
+        if (columns := self.columns) is not None:
+            shift = self._shift(columns, always_shift)
+            unshifted = columns.mean - (0 if shift is None else shift) + columns.mean_remainder
+            rest = unshifted if unshifted.any() else None
+            inverse_scale = None if (columns.scale == 1).all() else 1 / columns.scale
+        if self.by_columns:
+            ones = None if rest is None else np.ones(self.size)
+            sides = inverse_scale, rest, ones, self.root_weights
+        else:
+            sides = self.root_weights, None, rest, inverse_scale
+        return Recipe(self.by_columns, self.dtype, self.compiled, shift, *sides)
+
+    def _shift(self, columns: Columns, always: bool) -> Array | None:
+        """The part of the mean to subtract before multiplying."""
+        part = columns.mean * columns.far if self.source.sparse else columns.mean
+        is_needed = part.any() if always else columns.far.any() and not self.hidden_mean
+        return part.astype(self.dtype) if is_needed else None
+
+
+def scaled_cross(cross: CrossProduct, factor: Array | None) -> CrossProduct:
+    """The cross product of the matrix with each column times its factor. Reuses the matrix."""
+    if factor is None:
+        return cross
+    matrix, is_used = cross.matrix, factor != 0
+    if not is_used.all():  # a row of weight 0 may have overflowed
+        matrix[~is_used] = matrix[:, ~is_used] = 0
+    matrix *= factor
+    matrix *= factor[:, None]
+    magnitude, bias = (np.where(is_used, part, 0) for part in (cross.magnitude, cross.bias))
+    return replace(cross, magnitude=magnitude * factor**2, bias=bias * factor)
+
+
+def _row_squares(values: Array) -> Array:
+    squares: Array = np.einsum("ij,ij->i", values, values)
+    return squares
+
+
+def _add_pairs(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
+    return np.add(first[0], second[0], out=first[0]), first[1] + second[1]

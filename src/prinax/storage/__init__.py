@@ -1,1 +1,0 @@
-"""The files that prinax writes."""

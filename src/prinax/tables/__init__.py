@@ -1,1 +1,0 @@
-"""Files and frames as people have them, read into measurements, IDs and labels."""
