@@ -15,7 +15,7 @@ import zarr
 from scipy import io, sparse
 
 import prinax
-from prinax.matrix import device_source as device
+from prinax.matrix import device
 
 
 def frame(values):

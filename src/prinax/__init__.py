@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from prinax.errors import PrinaxError as PrinaxError
     from prinax.estimators.kernel_pca import KernelPCA as KernelPCA
     from prinax.estimators.pca import PCA as PCA
-    from prinax.explore import analyze as analyze
-    from prinax.explore import choose_k as choose_k
+    from prinax.fitting import analyze as analyze
+    from prinax.fitting import choose_k as choose_k
     from prinax.fitting import fit as fit
     from prinax.fitting import impute as impute
     from prinax.io.dataset import Dataset as Dataset
@@ -61,8 +61,7 @@ _EXPORTS = {
         "PrinaxError",
     ],
     "estimators.pca": ["PCA"],
-    "explore": ["analyze", "choose_k"],
-    "fitting": ["fit", "impute"],
+    "fitting": ["analyze", "choose_k", "fit", "impute"],
     "model.info": ["FitInfo"],
     "io.inputs": ["read"],
     "model.table": ["Table"],

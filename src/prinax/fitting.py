@@ -1,4 +1,4 @@
-"""`fit` and `impute`: from any data to a model."""
+"""`fit`, the one way in from any data to a model, and what is a short step from it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from prinax._util.options import Wanted, check_choice, parse_wanted
+from prinax.analysis.tables import Analysis
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
@@ -15,7 +16,7 @@ from prinax.io.recognize import is_series, is_stream
 from prinax.methods.missing import Imputed, fit_with_gaps, require_room_to_impute
 from prinax.methods.options import SETTING_NAMES, Settings, checked_settings
 from prinax.methods.pca import fit_complete
-from prinax.methods.rules import apply_rule
+from prinax.methods.rules import Choices, apply_rule, compare_rules
 from prinax.methods.streams import summarize
 from prinax.methods.summary import Summary
 from prinax.model.model import Model
@@ -223,3 +224,13 @@ def _fit_dataset(
         return fit_complete(dataset, wanted, settings), dataset
     except NonFiniteError as error:
         raise dataset.explain(error, _GAP_REMEDY) from None
+
+
+def analyze(model: Model, data: Any = None, **options: Any) -> Analysis:
+    """Correlations, contributions, cos², odd rows and more. `Analysis` lists the options."""
+    return Analysis(model, data, **options)
+
+
+def choose_k(data: Any, share: float = 0.9, **options: Any) -> Choices:
+    """What every rule for the number of components says. The options are those of `fit`."""
+    return compare_rules(*fit_and_keep(data, None, **options), share)

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import prinax
 from prinax._util import progress, threads
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 
 DATA = np.random.default_rng(0).standard_normal((120_000, 20)) * np.arange(1, 21)
 

@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import prinax
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 
 pytestmark = pytest.mark.usefixtures("small_windows")
 

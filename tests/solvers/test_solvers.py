@@ -8,7 +8,7 @@ from exact import assert_contract, falling, planted
 from scipy import sparse
 
 import prinax
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 from prinax.solvers import plan, power
 
 
@@ -65,7 +65,7 @@ def test_a_slow_iteration_hands_over():
 @pytest.mark.parametrize("storage", ["C", "F", "csr", "csc", "csr64"])
 def test_compiled_kernels(monkeypatch, dtype, shape, storage):
     monkeypatch.setattr(plan, "_COMPILED_SECONDS", 0)
-    monkeypatch.setattr("prinax.matrix.sparse_source._COPIED_ENTRIES", 0)
+    monkeypatch.setattr("prinax.matrix.sparse._COPIED_ENTRIES", 0)
     monkeypatch.setattr("prinax.standardize.projection._COMPILED_WORK", 0)
     values = np.maximum(planted(*shape, 0.8 ** np.arange(60)) * 1000, 0).astype(dtype)
     if storage in "CF":

@@ -26,7 +26,7 @@ def mds(
     from dataclasses import replace
 
     from prinax.io.writer import table_format, write_table
-    from prinax.matrix.dense_source import ArraySource
+    from prinax.matrix.dense import ArraySource
     from prinax.methods.mds.scaling import mds
 
     check_outputs([output, chart], [distances, reading.get("samples")])

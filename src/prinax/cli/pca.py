@@ -126,7 +126,7 @@ def fit(
         write_report(model, used, report, title=f"PCA of {listing(data, os.path.basename)}")
     choices = None
     if choose_k:
-        from prinax.explore import choose_k as compare
+        from prinax.fitting import choose_k as compare
 
         choices = compare(used, center=center, scale=scale, ddof=ddof, memory=reading.get("memory"))
     print_model(model, json, with_notes=False, choices=choices)

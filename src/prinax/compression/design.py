@@ -6,7 +6,7 @@ import numpy as np
 
 from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
 from prinax.compression.scheme import Scheme, quantized
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 from prinax.model.model import Model
 from prinax.standardize.columns import Columns
 

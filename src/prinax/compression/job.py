@@ -18,8 +18,7 @@ from prinax.compression.parts import noise_notes
 from prinax.compression.scheme import Scheme
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import Blocks, Cut
-from prinax.matrix.dense import DenseBlock
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource, DenseBlock
 from prinax.model.model import Model
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 2**22, 2**14

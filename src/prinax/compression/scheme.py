@@ -10,7 +10,7 @@ from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
 from prinax.compression.container import joined, pack_array, split, unpack_array
 from prinax.compression.entropy import decode_matrix, encode_matrix
 from prinax.matrix.block import Block, needs_exact_shift
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 from prinax.solvers.dual import completed
 from prinax.standardize.columns import PER_COLUMN, Columns
 from prinax.standardize.standardized import View

@@ -14,7 +14,7 @@ from prinax._util.limits import MDS_POINTS
 from prinax._util.memory import require_memory
 from prinax._util.options import check_choice
 from prinax.errors import InputError
-from prinax.matrix.sparse_source import check_structure
+from prinax.matrix.sparse import check_structure
 from prinax.methods.mds.centring import DoubleCentred, Embedding, embed
 
 _KERNELS = ("linear", "poly", "polynomial", "rbf", "laplacian", "sigmoid", "cosine", "precomputed")

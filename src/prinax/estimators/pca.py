@@ -20,7 +20,7 @@ from prinax.io.frames.styles import PandasStyle
 from prinax.io.header import Header
 from prinax.io.matching import match_columns
 from prinax.io.recognize import checked_weights, is_frame, is_series, library_of
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 from prinax.methods.summary import Summary
 from prinax.model.model import Model
 from prinax.solvers.plan import SOLVERS

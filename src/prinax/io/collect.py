@@ -15,7 +15,7 @@ from prinax.io.options import Reading
 from prinax.io.roles import Roles
 from prinax.io.text.guard import unguarded
 from prinax.matrix.base import Source
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 from prinax.matrix.file import FileSource
 from prinax.matrix.stacked import stacked
 

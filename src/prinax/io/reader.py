@@ -23,7 +23,7 @@ from prinax.io.options import Reading
 from prinax.io.recognize import as_source, is_frame, is_paths, is_stream, library_of
 from prinax.io.reshape import chosen_from_sheet, transposed, with_samples
 from prinax.io.totals import without_totals
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 from prinax.matrix.stacked import stacked
 
 

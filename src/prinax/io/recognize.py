@@ -10,7 +10,7 @@ import numpy as np
 from prinax._util.arrays import Array
 from prinax.errors import InputError
 from prinax.matrix.base import Source
-from prinax.matrix.dense_source import ArraySource, as_numbers
+from prinax.matrix.dense import ArraySource, as_numbers
 
 _FRAMES = {
     ("pandas", "DataFrame"),
@@ -78,7 +78,7 @@ def as_source(data: Any) -> Source:
         return _array_source(data)
     library = library_of(data)
     if is_sparse(data) or library == "sparse":
-        from prinax.matrix.sparse_source import SparseSource, sparse_block
+        from prinax.matrix.sparse import SparseSource, sparse_block
 
         check_layout(data.shape, data.dtype)
         return SparseSource(sparse_block(data if is_sparse(data) else data.to_scipy_sparse()))
@@ -93,7 +93,7 @@ def as_source(data: Any) -> Source:
         check_layout(data.shape, data.dtype)
         return SlicedSource(data)
     if is_on_device(data):
-        from prinax.matrix.device_source import device_source, numpy_dtype
+        from prinax.matrix.device import device_source, numpy_dtype
 
         check_layout(tuple(data.shape), numpy_dtype(data))
         return device_source(data)

@@ -6,8 +6,7 @@ import numpy as np
 
 from prinax._util.arrays import Array, DType
 from prinax.matrix.base import Source
-from prinax.matrix.dense import DenseBlock
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource, DenseBlock
 
 _JOINED_ENTRIES = 2**20
 

@@ -15,8 +15,7 @@ import numpy as np
 from prinax._util.arrays import Array, DType, spans
 from prinax.matrix.base import Blocks, Cut, RowFunction, Source
 from prinax.matrix.block import Block
-from prinax.matrix.dense import DenseBlock
-from prinax.matrix.dense_source import as_numbers
+from prinax.matrix.dense import DenseBlock, as_numbers
 
 T = TypeVar("T")
 
@@ -119,7 +118,7 @@ class _Shared:
 def _as_block(chunk: Any) -> Block:
     if isinstance(chunk, np.ndarray):
         return DenseBlock(as_numbers(chunk))
-    from prinax.matrix.sparse_source import sparse_block
+    from prinax.matrix.sparse import sparse_block
 
     matrix = chunk.to_scipy_sparse() if hasattr(chunk, "to_scipy_sparse") else chunk
     return sparse_block(sparse_block(matrix).matrix.tocsr())

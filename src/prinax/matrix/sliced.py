@@ -107,8 +107,7 @@ class SlicedSparseSource(_StoredSource):
     def read(self, span: slice) -> "SparseBlock":
         from scipy import sparse
 
-        from prinax.matrix.sparse import stacked_rows
-        from prinax.matrix.sparse_source import sparse_block
+        from prinax.matrix.sparse import sparse_block, stacked_rows
 
         if self.against_grain:
             along = self.transposed()

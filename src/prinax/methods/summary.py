@@ -15,7 +15,7 @@ from prinax.io.inputs import as_dataset, has_names
 from prinax.io.options import Reading
 from prinax.matrix.base import Cut, Source
 from prinax.matrix.block import Block
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 from prinax.methods.options import checked_settings
 from prinax.methods.pca import checked_count, fit_view
 from prinax.methods.rules import apply_rule

@@ -12,7 +12,7 @@ from prinax.io.inputs import as_dataset, has_names
 from prinax.io.options import Reading
 from prinax.io.recognize import is_on_device, is_series, library_of
 from prinax.matrix.base import Source
-from prinax.matrix.dense_source import as_numbers
+from prinax.matrix.dense import as_numbers
 from prinax.standardize.extremes import NonFiniteError
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from prinax._util.arrays import Array
 from prinax._util.words import printable
 from prinax.io.dataset import Dataset
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 
 _SHOWN_ROWS, _SHOWN_COLUMNS = 30, 8
 

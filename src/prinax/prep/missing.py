@@ -12,8 +12,7 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import Blocks, Cut, Source
 from prinax.matrix.block import Block
-from prinax.matrix.dense import DenseBlock
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource, DenseBlock
 from prinax.matrix.mapped import MappedSource
 from prinax.standardize.columns import Columns
 from prinax.standardize.extremes import NonFiniteError

@@ -14,7 +14,7 @@ from prinax._util.arrays import (
 )
 from prinax.errors import ConvergenceError
 from prinax.matrix.base import Blocks, Cut
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 
 _ROUNDS = 8
 # The range of squared lengths within which one round leaves a block orthonormal to rounding.

@@ -4,7 +4,7 @@ import numpy as np
 
 from prinax._util.arrays import FLOAT32, FLOAT64, Array
 from prinax.matrix.base import Blocks, Cut
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 from prinax.solvers.spectrum import Spectrum
 from prinax.standardize.standardized import View
 

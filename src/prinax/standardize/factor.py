@@ -11,7 +11,7 @@ import numpy as np
 from prinax._util.arrays import FLOAT64, Array, stacked_factor
 from prinax.matrix import costs
 from prinax.matrix.base import Cut, Source
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 from prinax.standardize import extremes
 from prinax.standardize.columns import Columns
 from prinax.standardize.first_pass import Statistics, Treatment, describe

@@ -4,7 +4,7 @@ import numpy as np
 
 from prinax._util.arrays import FLOAT64, Array, minus_row
 from prinax.matrix.base import Source
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 from prinax.matrix.summation import column_sums, cross_product
 from prinax.standardize.columns import Columns
 

@@ -15,7 +15,7 @@ from prinax._util.words import format_bytes
 from prinax.errors import InputError, PrinaxError
 from prinax.io.recognize import as_source, check_layout
 from prinax.matrix.base import Source
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 from prinax.matrix.file import FileSource
 
 _LOADED_BYTES = 2**25

@@ -20,7 +20,7 @@ from prinax.io.header import Header
 from prinax.io.options import Reading
 from prinax.io.recognize import as_source, check_layout, library_of
 from prinax.matrix.base import Source
-from prinax.matrix.dense_source import ArraySource
+from prinax.matrix.dense import ArraySource
 from prinax.matrix.packed import attribute_text
 from prinax.matrix.sliced import SlicedSource, SlicedSparseSource
 from prinax.matrix.stamp import Stamp
@@ -169,7 +169,7 @@ def _check_stored(array: Any, stamp: Stamp | None) -> None:
 def _sparse_source(
     group: Any, shape: Any, is_by_columns: bool, reading: Reading, stamp: Stamp | None
 ) -> Source:
-    from prinax.matrix.sparse_source import SparseSource
+    from prinax.matrix.sparse import SparseSource
 
     length, width = map(int, shape[::-1] if is_by_columns else shape)
     check_layout((length, width), group["data"].dtype)

@@ -13,7 +13,7 @@ from prinax.io.roles import Roles
 from prinax.io.text.cells import Kind
 from prinax.matrix.base import Source
 from prinax.matrix.columns import side_by_side
-from prinax.matrix.dense_source import ArraySource, as_numbers
+from prinax.matrix.dense import ArraySource, as_numbers
 
 
 class PandasTable:

@@ -12,7 +12,7 @@ from prinax.io.dataset import Dataset
 from prinax.io.header import Header
 from prinax.io.inputs import as_dataset, has_names
 from prinax.io.options import Reading
-from prinax.matrix.dense_source import as_numbers
+from prinax.matrix.dense import as_numbers
 
 _TILE = 256
 
