@@ -30,8 +30,8 @@ class Inputs:
         self.wide = decaying(100, 4 * n, np.float32, seed=11)
         self.counts = topic_counts(n // 2, 3000, 0.01, seed=11)
         self.frame = pd.DataFrame(self.rows.round(6)).add_prefix("x").astype({"x0": "f4"})
-        is_gap = np.random.default_rng(11).random(self.rows.shape) < 0.01
-        self.gappy = np.where(is_gap, np.nan, self.rows)
+        is_missing = np.random.default_rng(11).random(self.rows.shape) < 0.01
+        self.gappy = np.where(is_missing, np.nan, self.rows)
         self.points = self.rows[: int((50 * n) ** 0.5)]  # so that their pairs grow as n does
 
 

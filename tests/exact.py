@@ -66,8 +66,8 @@ def contract_ratios(model, exact, dtype):
     }
 
 
-def assert_contract(model, data, **treatment):
-    exact = exact_pca(data, **treatment)
+def assert_contract(model, data, **standardization):
+    exact = exact_pca(data, **standardization)
     ratios = contract_ratios(model, exact, data.dtype)
     assert all(ratio <= 1 for ratio in ratios.values()), (ratios, model.info)
     shares = exact.sigmas**2 / (exact.sigmas**2).sum()

@@ -66,9 +66,13 @@ def hard_problem(seed, n, p):
     data = values.astype(dtype, order=random.choice(["C", "F"]))
     if is_sparse:
         data = sparse.coo_array(data).asformat(random.choice(["csr", "csc", "coo"]))
-    treatment = {"center": sometimes(0.8), "scale": sometimes(0.3), "ddof": int(sometimes(0.7))}
+    standardization = {
+        "center": sometimes(0.8),
+        "scale": sometimes(0.3),
+        "ddof": int(sometimes(0.7)),
+    }
     if sometimes(0.3):
         weights = random.integers(0, 4, n) * random.choice([1, 0.7, 1e6])
         weights[:3] = 2
-        treatment["sample_weight"] = weights
-    return data, treatment
+        standardization["sample_weight"] = weights
+    return data, standardization

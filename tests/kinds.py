@@ -77,7 +77,7 @@ IN_MEMORY = {
     "dask frame": lambda x: dd.from_pandas(frame(x).assign(tag="a"), npartitions=3),
     "array api": lambda x: xp.asarray(x, device=xp.Device("device1")),
     "torch": torch_tensor,
-    "torch as a device": lambda x: prinax.Dataset(device.DeviceSource(torch_tensor(x).detach())),
+    "torch as a device": lambda x: prinax.Dataset(device.DeviceMatrix(torch_tensor(x).detach())),
     "torch on a gpu": lambda x: torch_tensor(x, "cuda"),
     "cupy": lambda x: pytest.importorskip("cupy").asarray(x),
 }

@@ -6,24 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from prinax._util.options import Wanted, check_choice, parse_wanted
+from prinax._util.options import ComponentChoice, check_choice, parse_components
 from prinax.analysis.tables import Analysis
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
-from prinax.io.options import Reading
 from prinax.io.recognize import is_series, is_stream
-from prinax.methods.missing import Imputed, fit_with_gaps, require_room_to_impute
+from prinax.io.request import ReadRequest
+from prinax.methods.missing import Imputed, fit_with_missing, require_room_to_impute
 from prinax.methods.options import SETTING_NAMES, Settings, checked_settings
 from prinax.methods.pca import fit_complete
 from prinax.methods.rules import Choices, apply_rule, compare_rules
 from prinax.methods.streams import summarize
 from prinax.methods.summary import Summary
 from prinax.model.model import Model
-from prinax.prep.missing import MISSING_CHOICES, find_gaps
+from prinax.prep.missing import MISSING_CHOICES, find_missing
 from prinax.standardize.extremes import NonFiniteError
 
-_GAP_REMEDY = (
+_MISSING_REMEDY = (
     "Use missing='drop' to leave out the rows with gaps, or missing='impute' to fill them in. "
     "missing='drop-columns' leaves out their columns."
 )
@@ -140,12 +140,12 @@ def fit_and_keep(
     """`fit`, which also gives the complete data that the model was fitted on."""
     chosen = {name: options.pop(name) for name in SETTING_NAMES if name in options}
     by_name = chosen.pop("column_weight") if hasattr(chosen.get("column_weight"), "keys") else None
-    wanted, settings = parse_wanted(n_components), checked_settings(**chosen)
+    wanted, settings = parse_components(n_components), checked_settings(**chosen)
     check_choice("missing", missing, MISSING_CHOICES)
     if isinstance(sample_weight, str):
         options["weights"], sample_weight = sample_weight, None
     is_plain = not options and type(data) is np.ndarray
-    reading = None if is_plain else Reading(memory=settings.memory, **options)
+    reading = None if is_plain else ReadRequest(memory=settings.memory, **options)
     needs_rows = missing in ("impute", "drop-columns") or wanted.rule == "cv"
     outline = None
     if reading is not None and is_stream(data) and not needs_rows:
@@ -202,28 +202,30 @@ def _in_column_order(weights: Any, dataset: Dataset) -> list[Any]:
 def _fit_by_rule(
     dataset: Dataset, rule: str, settings: Settings, missing: str
 ) -> tuple[Model, Dataset]:
-    whole, complete = _fit_dataset(dataset, Wanted(), settings, missing)
+    whole, complete = _fit_dataset(dataset, ComponentChoice(), settings, missing)
     model = apply_rule(rule, whole, complete)
     if whole.shrinkage is None or not whole.shrinkage[model.n_components :].any():
         return model, complete
     # The gaps were filled from more components than the rule keeps.
-    refitted, complete = _fit_dataset(dataset, Wanted(model.n_components), settings, missing)
+    refitted, complete = _fit_dataset(
+        dataset, ComponentChoice(model.n_components), settings, missing
+    )
     return refitted.noting(model.info.notes[-1]), complete
 
 
 def _fit_dataset(
-    dataset: Dataset, wanted: Wanted, settings: Settings, missing: str
+    dataset: Dataset, wanted: ComponentChoice, settings: Settings, missing: str
 ) -> tuple[Model, Dataset]:
-    may_have_gaps = missing != "error" and dataset.source.dtype.kind == "f"
-    if may_have_gaps and missing == "impute":
+    may_be_missing = missing != "error" and dataset.matrix.dtype.kind == "f"
+    if may_be_missing and missing == "impute":
         require_room_to_impute(dataset, wanted, settings.memory)
-    gaps = find_gaps(dataset, settings.progress) if may_have_gaps else None
+    gaps = find_missing(dataset, settings.progress) if may_be_missing else None
     try:
         if gaps is not None and len(gaps.rows):
-            return fit_with_gaps(dataset, gaps, wanted, settings, missing)
+            return fit_with_missing(dataset, gaps, wanted, settings, missing)
         return fit_complete(dataset, wanted, settings), dataset
     except NonFiniteError as error:
-        raise dataset.explain(error, _GAP_REMEDY) from None
+        raise dataset.explain(error, _MISSING_REMEDY) from None
 
 
 def analyze(model: Model, data: Any = None, **options: Any) -> Analysis:

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import prinax
 from prinax._util import progress, threads
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.dense import DenseMatrix
 
 DATA = np.random.default_rng(0).standard_normal((120_000, 20)) * np.arange(1, 21)
 
@@ -26,7 +26,7 @@ def blas_threads():
     ]
 
 
-class Watched(ArraySource):
+class Watched(DenseMatrix):
     def __init__(self, on_read):
         super().__init__(DATA)
         self.on_read = on_read

@@ -19,7 +19,7 @@ from scipy import io, sparse
 
 import prinax
 from prinax import InputError
-from prinax.matrix.base import Cut
+from prinax.matrix.base import BlockPlan
 
 NAN = np.nan
 COUNTS = np.random.default_rng(0).poisson(2, (40, 7)).astype(float)
@@ -274,7 +274,7 @@ def test_a_file_that_changes_in_use(tmp_path, kind, is_cut):
     path, file = stored(tmp_path, kind)
     os.utime(file, (0, 0))
     dataset = prinax.read(path)
-    window = dataset.source.read(slice(0, 600))
+    window = dataset.matrix.read(slice(0, 600))
     with file.open("r+b") as stream:
         stream.seek(-2000, os.SEEK_END)
         stream.truncate() if is_cut else stream.write(bytes(8))
@@ -304,7 +304,7 @@ def pass_beside(path, writer):
         return total
 
     try:
-        return prinax.read(path).source.reduce(add, np.add, Cut(rows=6000, workers=1))
+        return prinax.read(path).matrix.reduce(add, np.add, BlockPlan(rows=6000, workers=1))
     finally:
         thread.join()
 
@@ -325,7 +325,7 @@ def test_a_failed_pass_does_not_hold_up_writers(long_npy):
         raise ValueError(next(blocks))
 
     with pytest.raises(ValueError, match="slice") as _kept_with_its_block:
-        prinax.read(long_npy).source.reduce(fail, np.add, Cut(rows=100))
+        prinax.read(long_npy).matrix.reduce(fail, np.add, BlockPlan(rows=100))
     os.close(os.open(long_npy, os.O_WRONLY | os.O_NONBLOCK))  # raises if it would have to wait
 
 
@@ -343,14 +343,14 @@ def test_a_file_that_is_replaced_stays_whole(tmp_path, kind):
 def test_columns_of_long_rows(tmp_path):
     values = np.random.default_rng(0).normal(size=(5, 4000))
     np.save(tmp_path / "a.npy", values)
-    columns = prinax.read(tmp_path / "a.npy").source.transposed()
+    columns = prinax.read(tmp_path / "a.npy").matrix.transposed()
     assert_allclose(columns.read(slice(30, 70)).dense(), values.T[30:70], rtol=0)
 
 
 @pytest.mark.parametrize("codec", [None, zarr.codecs.ZstdCodec(), zarr.codecs.GzipCodec()])
-def test_a_cut_zarr_chunk(tmp_path, codec):
+def test_a_cut_zarr_chunk(tmp_path, projection):
     path = tmp_path / "a.zarr"
-    array = zarr.create_array(path, data=LARGE, chunks=(100, 8), compressors=codec)
+    array = zarr.create_array(path, data=LARGE, chunks=(100, 8), compressors=projection)
     os.truncate(path / "c" / "3" / "0", 1000)
     for data in (path, array):
         with pytest.raises(InputError, match="damaged or cut short"):

@@ -207,7 +207,7 @@ def test_parquet_with_a_column_of_vectors(tmp_path, kind):
     vectors = pl.Series(VALUES.tolist()).cast(kind)
     pl.DataFrame({"doc_id": range(5, 45), "v": vectors}).write_parquet(tmp_path / "a.parquet")
     dataset = prinax.read(tmp_path / "a.parquet")
-    assert (dataset.names, dataset.ids[0], dataset.source.dtype) == (("v_0", "v_1", "v_2"), 5, "f4")
+    assert (dataset.names, dataset.ids[0], dataset.matrix.dtype) == (("v_0", "v_1", "v_2"), 5, "f4")
     np.testing.assert_array_equal(dataset.to_numpy(), VALUES.astype("f4"))
 
 

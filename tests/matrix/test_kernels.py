@@ -65,10 +65,10 @@ def test_bytes_multiply_exactly_at_their_extremes(n, p, dtype):
     solver=st.sampled_from(["auto", "krylov"]),
 )
 def test_the_contract_holds(seed, shape, solver):
-    data, treatment = hard_problem(seed, *shape)
+    data, standardization = hard_problem(seed, *shape)
     data = np.ascontiguousarray(data.toarray() if hasattr(data, "nnz") else data)
-    model = prinax.fit(data, min(10, *shape), solver=solver, **treatment)
-    assert_contract(model, data, **treatment)
+    model = prinax.fit(data, min(10, *shape), solver=solver, **standardization)
+    assert_contract(model, data, **standardization)
 
 
 @pytest.mark.parametrize("dtype", ["f2", ">f8", "g"])

@@ -33,9 +33,9 @@ def test_grid(solver, dtype, storage, shape, monkeypatch):
     if storage is not np.asarray and dtype == "f2":
         pytest.skip("SciPy has no sparse float16")
     data = storage(values.astype(dtype))
-    for treatment in treatments(shape[0]):
-        model = prinax.fit(data, 2 if solver == "power" else 6, solver=solver, **treatment)
-        assert_contract(model, data, **treatment)
+    for standardization in treatments(shape[0]):
+        model = prinax.fit(data, 2 if solver == "power" else 6, solver=solver, **standardization)
+        assert_contract(model, data, **standardization)
         assert solver in ("auto", model.info.solver)
 
 
@@ -47,9 +47,9 @@ def test_grid(solver, dtype, storage, shape, monkeypatch):
     solver=st.sampled_from(["auto", "auto", "svd", "krylov"]),
 )
 def test_data_that_is_hard_in_several_ways(seed, shape, k, solver):
-    data, treatment = hard_problem(seed, *shape)
+    data, standardization = hard_problem(seed, *shape)
     k = min(k, *shape) if isinstance(k, int) else k
-    assert_contract(prinax.fit(data, k, solver=solver, **treatment), data, **treatment)
+    assert_contract(prinax.fit(data, k, solver=solver, **standardization), data, **standardization)
 
 
 @pytest.mark.parametrize("solver", ["auto", "svd", "krylov"])

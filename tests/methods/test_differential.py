@@ -49,14 +49,14 @@ def repeated_rows(seed, n, p, pattern):
     return distinct, np.sort(which) if pattern in ("runs", "few values", "drifting") else which
 
 
-def check(distinct, which, k, storage=np.asarray, weights=None, solver="auto", **treatment):
+def check(distinct, which, k, storage=np.asarray, weights=None, solver="auto", **standardization):
     data = storage(distinct[which])
-    model = prinax.fit(data, k, sample_weight=weights, solver=solver, **treatment)
+    model = prinax.fit(data, k, sample_weight=weights, solver=solver, **standardization)
     counts = np.bincount(which, weights, len(distinct))
     # Rows of weight 0 give the small table as many components as the model has.
     extra = max(model.n_components - len(distinct), 0)
     table, counts = np.pad(distinct, ((0, extra), (0, 0))), np.pad(counts, (0, extra))
-    true = assert_contract(model, table, sample_weight=counts, **treatment)
+    true = assert_contract(model, table, sample_weight=counts, **standardization)
     sigmas = (true.sigmas * true.unit).astype(float)[: model.n_components]
     assert (sigmas[model.resolved] > 1e-14 * sigmas[0]).all(), model.info
     errors = np.abs(model.singular_values - sigmas) - 4e-16 * sigmas[0]  # less the reference's own
@@ -112,9 +112,9 @@ def test_a_row_of_weight_zero_changes_nothing(idle, solver, storage, center, siz
     rows = np.array([[1, 100, 1e-3], [2, 100, 5e-3], [4, 100, 2e-3]]) * size
     data = storage(np.vstack([rows, [3, idle, idle]]))
     for scale in (True, False):
-        treatment = {"center": center, "scale": scale}
-        model = prinax.fit(data, 2, sample_weight=[1, 1, 1, 0], solver=solver, **treatment)
-        assert_contract(model, rows, **treatment)
+        standardization = {"center": center, "scale": scale}
+        model = prinax.fit(data, 2, sample_weight=[1, 1, 1, 0], solver=solver, **standardization)
+        assert_contract(model, rows, **standardization)
 
 
 @pytest.mark.parametrize(("dtype", "noise"), [("f4", 1e-4), ("f4", 1e-5), ("f8", 1e-10)])

@@ -23,14 +23,14 @@ from prinax.methods import summary
     buffered=st.sampled_from([1, 2**22]),
 )
 def test_any_batches_of_hard_data(seed, shape, batches, buffered):
-    data, treatment = hard_problem(seed, *shape)
+    data, standardization = hard_problem(seed, *shape)
     rows = data.tocsr() if hasattr(data, "tocsr") else data
     edges = [0, *np.sort(np.random.default_rng(seed).integers(0, shape[0], batches)), shape[0]]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(summary, "_BATCH_ENTRIES", buffered)
-        model = prinax.fit((rows[a:b] for a, b in pairwise(edges)), **treatment)
+        model = prinax.fit((rows[a:b] for a, b in pairwise(edges)), **standardization)
     assert model.n_components == min(shape)
-    assert_contract(model, data, **treatment)
+    assert_contract(model, data, **standardization)
 
 
 def test_partial_fit_one_row_at_a_time_with_drift(monkeypatch):

@@ -8,7 +8,7 @@ from exact import assert_contract, falling, planted
 from scipy import sparse
 
 import prinax
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.dense import DenseMatrix
 from prinax.solvers import plan, power
 
 
@@ -74,9 +74,9 @@ def test_compiled_kernels(monkeypatch, dtype, shape, storage):
         data = sparse.coo_array(values).asformat(storage[:3])
     if storage == "csr64":
         data.indices, data.indptr = data.indices.astype("i8"), data.indptr.astype("i8")
-    treatment = {"scale": True, "sample_weight": np.arange(shape[0]) % 3}
-    model = prinax.fit(data, 19, solver="krylov", **treatment)
-    assert_contract(model, values, **treatment)
+    standardization = {"scale": True, "sample_weight": np.arange(shape[0]) % 3}
+    model = prinax.fit(data, 19, solver="krylov", **standardization)
+    assert_contract(model, values, **standardization)
     expected = (values - model.mean) / model.scale @ model.components.T
     np.testing.assert_allclose(
         model.transform(data), expected, atol=1e-4 if dtype == "f4" else 1e-10
@@ -127,8 +127,8 @@ def test_a_failed_eigensolver_gives_way_to_the_svd(monkeypatch):
     ],
 )
 def test_the_planner_needs_only_the_shape(shape, k, solver):
-    source = ArraySource(np.broadcast_to(0.0, shape))
-    assert plan.make_plan(source, k, "auto", 10**10).route.solver == solver
+    matrix = DenseMatrix(np.broadcast_to(0.0, shape))
+    assert plan.make_plan(matrix, k, "auto", 10**10).route.solver == solver
 
 
 def test_a_job_that_cannot_fit_is_refused_at_once():

@@ -11,7 +11,7 @@ _ALIASES = {"minka": "mle", "cross-validation": "cv", "parallel-analysis": "para
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ComponentChoice:
     """How many components to keep: exactly one field is set, or none for all of them."""
 
     count: int | None = None
@@ -23,18 +23,18 @@ class Wanted:
         return self.share is not None and self.share < 1
 
 
-def parse_wanted(n_components: Any) -> Wanted:
+def parse_components(n_components: Any) -> ComponentChoice:
     if n_components is None:
-        return Wanted()
+        return ComponentChoice()
     if isinstance(n_components, str):
         rule = n_components.lower().replace("_", "-")
         if (rule := _ALIASES.get(rule, rule)) in RULES:
-            return Wanted(rule=rule)
+            return ComponentChoice(rule=rule)
     elif isinstance(n_components, int | Integral):
         if int(n_components) >= 1 and not isinstance(n_components, bool):
-            return Wanted(count=int(n_components))
+            return ComponentChoice(count=int(n_components))
     elif isinstance(n_components, Real) and 0 < float(n_components) <= 1:
-        return Wanted(share=float(n_components))
+        return ComponentChoice(share=float(n_components))
     raise InputError(
         f"n_components={n_components!r} is impossible. Give a whole number from 1, a share of the "
         f"variance above 0 and up to 1.0, None for all, or one of {', '.join(RULES)}."

@@ -16,12 +16,12 @@ _RUNS, _RUN_ROWS, _RUN_ENTRIES = 16, 64, 2**16
 def misfit_note(model: Model, rows: Dataset) -> str | None:
     """A warning if many of the rows have a Q far beyond the limit. They have no missing cells."""
     errors = _sampled_errors(model, rows)
-    is_double = model.components.dtype == result_dtype(rows.source.dtype) == FLOAT64
+    is_double = model.components.dtype == result_dtype(rows.matrix.dtype) == FLOAT64
     rounding = (1e-16 if is_double else 1e-10) * model.total_variance
     # The limit needs SciPy, so it is worked out only where the fitted rows' mean Q is far exceeded.
     if np.mean(errors > _FAR * max(model.reconstruction_error, rounding)) < _SHARE:
         return None
-    limit = max(limits(model, 0.95, False, rows.source.dtype).q, rounding)
+    limit = max(limits(model, 0.95, False, rows.matrix.dtype).q, rounding)
     far = errors[errors > _FAR * limit]
     if len(far) < _SHARE * len(errors):
         return None
@@ -35,8 +35,8 @@ def misfit_note(model: Model, rows: Dataset) -> str | None:
 
 def _sampled_errors(model: Model, rows: Dataset) -> Array:
     """The Q of evenly spaced runs of rows, which are cheap to read from any storage."""
-    length = rows.source.exact_length()
-    run = min(_RUN_ROWS, rows.source.rows_holding(_RUN_ENTRIES))
+    length = rows.matrix.exact_length()
+    run = min(_RUN_ROWS, rows.matrix.rows_holding(_RUN_ENTRIES))
     if length <= _RUNS * run:
         return _q(model, rows)
     starts = np.linspace(0, length - run, _RUNS).astype(int).tolist()
@@ -46,4 +46,4 @@ def _sampled_errors(model: Model, rows: Dataset) -> Array:
 
 def _q(model: Model, rows: Dataset) -> Array:
     """Unlike `row_errors`, this counts what lies along components that have no variance."""
-    return rows.source.fetch(model.codec.distances(rows.source, model.whitening))[:, 1]
+    return rows.matrix.fetch(model.projection.distances(rows.matrix, model.whitening))[:, 1]

@@ -8,7 +8,7 @@ import numpy as np
 from prinax._util.arrays import Array
 from prinax.errors import InputError
 from prinax.model.model import Model
-from prinax.standardize.standardized import View
+from prinax.standardize.standardized import Standardized
 
 _SWEEPS = 5
 
@@ -104,10 +104,12 @@ def _measured(model: Model, chosen: list[int], data: Any) -> float:
     picks[chosen, range(len(chosen))] = 1 / model.total_norm
     weights = None if rows.weights is None else np.sqrt(rows.weights)
     if not np.isclose(
-        rows.source.exact_length() if weights is None else weights @ weights, model.total_weight
+        rows.matrix.exact_length() if weights is None else weights @ weights, model.total_weight
     ):
         raise InputError(
             "data must be the fitted rows, with their weights: prinax.read(data, weights=...)."
         )
-    products = View(rows.source, model.columns, weights).normal_times(picks) / model.total_norm
+    products = (
+        Standardized(rows.matrix, model.columns, weights).normal_times(picks) / model.total_norm
+    )
     return float(np.vdot(products @ _inverse(products[chosen]), products))

@@ -14,7 +14,7 @@ from prinax.io.dataset import Dataset
 from prinax.model.model import Model
 from prinax.model.table import Table
 from prinax.standardize.extremes import NonFiniteError
-from prinax.standardize.standardized import View
+from prinax.standardize.standardized import Standardized
 
 
 class Categories(NamedTuple):
@@ -72,7 +72,7 @@ class Analysis:
             # As in the fit, there is a weight for each row before any is dropped.
             rows = model.prepare(data, "error", **reading).weighted(sample_weight)
             self._rows = replace(model.prepare(rows, missing), frame=None)
-            is_as_long = self._rows.source.exact_length() == model.n_samples
+            is_as_long = self._rows.matrix.exact_length() == model.n_samples
             lacks_weights = model.total_weight != model.n_samples and self._rows.weights is None
             if is_as_long and lacks_weights and fitted is not False:
                 raise InputError(
@@ -154,7 +154,7 @@ class Analysis:
 
     @cached_property
     def limits(self) -> Limits:
-        dtype = FLOAT64 if self._rows is None else self._rows.source.dtype
+        dtype = FLOAT64 if self._rows is None else self._rows.matrix.dtype
         return limits(self.model, self.level, self.fitted, dtype)
 
     @cached_property
@@ -173,7 +173,7 @@ class Analysis:
     def explain(self, *rows: int | str) -> Shares:
         """Which columns make these rows, given by position or by ID, as far out as they are."""
         model, positions = self.model, [self._position(row) for row in rows]
-        view = View(self.rows.source, model.columns)
+        view = Standardized(self.rows.matrix, model.columns)
         standardized = np.vstack([view.explicit(slice(row, row + 1)) for row in positions])
         scores = standardized @ model.components.T
         t2 = standardized * (scores * model.whitening * model.whitening @ model.components)
@@ -223,13 +223,13 @@ class Analysis:
 
     def leading_scores(self, count: int) -> Array:
         scores = self.model.leading(count).transform(self.rows, missing="error")
-        return self.rows.source.fetch(scores)
+        return self.rows.matrix.fetch(scores)
 
     @cached_property
     def _distances(self) -> Array:
-        source = self.rows.source
+        matrix = self.rows.matrix
         try:
-            return source.fetch(self.model.codec.distances(source, self.model.whitening))
+            return matrix.fetch(self.model.projection.distances(matrix, self.model.whitening))
         except NonFiniteError as error:
             raise self.rows.explain(error, "Use missing='impute' or missing='drop'.") from None
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from prinax._util.files import atomic_write, check_not_read, check_outputs
-from prinax._util.options import Wanted
+from prinax._util.options import ComponentChoice
 from prinax.analysis.tables import Analysis
 from prinax.charts import sections, variables, variance
 from prinax.charts.chart import Chart, chart_format, page, script_json
@@ -20,7 +20,7 @@ from prinax.methods.options import Settings
 from prinax.methods.pca import fit_complete
 from prinax.methods.rules import Choices, compare_rules
 from prinax.model.model import Model
-from prinax.standardize.first_pass import Treatment
+from prinax.standardize.first_pass import Standardization
 
 _CHARTED_COMPONENTS, _MOST_COLORINGS = 5, 6
 _ASSETS = ("report.js", "report.css")
@@ -69,8 +69,8 @@ def _whole_spectrum(analysis: Analysis) -> tuple[Model, Choices | None]:
         return model, None
     whole = model
     if model.n_components < side:
-        treatment = Treatment(model.centered, model.scaled, model.ddof)
-        whole = fit_complete(rows, Wanted(), Settings(treatment))
+        standardization = Standardization(model.centered, model.scaled, model.ddof)
+        whole = fit_complete(rows, ComponentChoice(), Settings(standardization))
         if not np.allclose(whole.scale, model.scale, rtol=1e-4, atol=0):  # the columns had weights
             return model, None
     return whole, compare_rules(whole, rows)

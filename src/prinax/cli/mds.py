@@ -26,7 +26,7 @@ def mds(
     from dataclasses import replace
 
     from prinax.io.writer import table_format, write_table
-    from prinax.matrix.dense import ArraySource
+    from prinax.matrix.dense import DenseMatrix
     from prinax.methods.mds.scaling import mds
 
     check_outputs([output, chart], [distances, reading.get("samples")])
@@ -38,6 +38,6 @@ def mds(
     if chart:
         result.chart(color=next(iter(result.labels), None)).save(chart)
     if output:
-        places = replace(result.dataset, source=ArraySource(result.coordinates))
+        places = replace(result.dataset, matrix=DenseMatrix(result.coordinates))
         write_table(output, places, result.axis_names)
     print_scaling(result, json)

@@ -71,7 +71,7 @@ def fit(
     """Find the principal components of a table, whose rows are observations."""
     from prinax.fitting import fit_and_keep
     from prinax.io.inputs import as_dataset
-    from prinax.io.options import Reading
+    from prinax.io.request import ReadRequest
     from prinax.io.writer import table_format, write_table
 
     tables = [scores, loadings, axes, reconstruction, completed]
@@ -84,7 +84,7 @@ def fit(
         chart_format(report, (".html", ".htm"))
     wanted = _parse_k(k)
     keeps_labels = any([report, scores, reconstruction, completed])
-    options = Reading(weights=weights, keep_labels=keeps_labels, **reading)
+    options = ReadRequest(weights=weights, keep_labels=keeps_labels, **reading)
     if scheduler is None:
         table = as_dataset(data, options)
     else:
@@ -162,13 +162,13 @@ def transform(
 def inverse(model: ModelPath, scores: Data, output: Output, reading: dict[str, Any]) -> None:
     """Rebuild rows from their scores. With fewer scores than components, the first are used."""
     from prinax.io.inputs import as_dataset
-    from prinax.io.options import Reading
+    from prinax.io.request import ReadRequest
     from prinax.io.writer import write_table
     from prinax.model.model import load
 
     check_outputs([output], [model, *scores, reading.get("samples")])
     fitted = load(model)
-    rows = as_dataset(scores, Reading(scores=True, **reading))
+    rows = as_dataset(scores, ReadRequest(scores=True, **reading))
     note(*rows.notes)
     if rows.shape[1] < fitted.n_components:
         fitted = fitted.truncate(rows.shape[1])
@@ -195,7 +195,7 @@ def info(
 
 
 def _parse_k(text: str | None) -> int | float | str | None:
-    from prinax._util.options import parse_wanted
+    from prinax._util.options import parse_components
 
     if text is None or text == "all":
         return None
@@ -205,7 +205,7 @@ def _parse_k(text: str | None) -> int | float | str | None:
             wanted = float(text[:-1]) / 100
         else:
             wanted = int(text) if text.lstrip("-").isdecimal() else float(text)
-    parse_wanted(wanted)
+    parse_components(wanted)
     return wanted
 
 

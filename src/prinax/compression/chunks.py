@@ -12,7 +12,7 @@ from prinax._util.memory import require_memory
 from prinax.compression.container import ContainerReader, split
 from prinax.compression.labels import unpack_labels
 from prinax.compression.scheme import Scheme
-from prinax.matrix.base import Source
+from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseBlock
 
 CHUNK_CELLS = 2**21
@@ -56,7 +56,7 @@ class Chunks:
         )
 
 
-class Decoded(Source):
+class Decoded(Matrix):
     """The rows, or with `codes` their scores."""
 
     def __init__(self, chunks: Chunks, codes: bool) -> None:

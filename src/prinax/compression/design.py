@@ -6,9 +6,9 @@ import numpy as np
 
 from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
 from prinax.compression.scheme import Scheme, quantized
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.dense import DenseMatrix
 from prinax.model.model import Model
-from prinax.standardize.columns import Columns
+from prinax.standardize.columns import ColumnStatistics
 
 # The squared error, in squared steps, that one more bit removes: the slope of the trade-off.
 _ERROR_PER_BIT = 0.12
@@ -21,7 +21,7 @@ class Designer:
         self.model, self.dtype = model, dtype
         self.unit = model.total_norm / math.sqrt(model.n_samples * model.n_features)
         self.sigmas = model.singular_values / self.unit
-        self.scores = model.codec.encode(ArraySource(sample.astype(FLOAT64))) / self.unit
+        self.scores = model.projection.encode(DenseMatrix(sample.astype(FLOAT64))) / self.unit
 
     def step_for(self, mean_square: float) -> float:
         """A first guess by reverse water-filling: each component errs by the lesser of two."""
@@ -80,11 +80,11 @@ def plain_scheme(model: Model, dtype: DType) -> Scheme:
 
 
 def lossless_scheme(width: int, dtype: DType) -> Scheme:
-    columns = Columns(np.zeros(width), np.zeros(width), np.ones(width), np.zeros(width))
+    columns = ColumnStatistics(np.zeros(width), np.zeros(width), np.ones(width), np.zeros(width))
     return Scheme("lossless", dtype, columns, np.zeros((width, 0), result_dtype(dtype)))
 
 
-def _rounded_columns(model: Model, precision: float) -> Columns:
+def _rounded_columns(model: Model, precision: float) -> ColumnStatistics:
     """The columns with the digits that do not matter set to zero, which then deflate away."""
     columns = model.columns
     grain = np.ldexp(1.0, np.frexp(precision * columns.scale)[1] - 1)
@@ -93,7 +93,7 @@ def _rounded_columns(model: Model, precision: float) -> Columns:
         mean = np.where(is_coarse, np.rint(columns.mean / grain) * grain, columns.mean)
     remainder = np.where(is_coarse, 0, columns.mean_remainder)
     scale, spread = _leading_bits(columns.scale, 13), _leading_bits(columns.spread, 5)
-    return Columns(mean, remainder, scale, spread)
+    return ColumnStatistics(mean, remainder, scale, spread)
 
 
 def _leading_bits(values: Array, bits: int) -> Array:

@@ -17,8 +17,8 @@ from prinax.compression.labels import pack_labels
 from prinax.compression.parts import noise_notes
 from prinax.compression.scheme import Scheme
 from prinax.io.dataset import Dataset
-from prinax.matrix.base import Blocks, Cut
-from prinax.matrix.dense import ArraySource, DenseBlock
+from prinax.matrix.base import BlockPlan, Blocks
+from prinax.matrix.dense import DenseBlock, DenseMatrix
 from prinax.model.model import Model
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 2**22, 2**14
@@ -56,7 +56,7 @@ class Job:
 
     def sampled(self) -> "Job":
         """The same job on rows from all over the data, written nowhere. Small data is its own."""
-        (n, p), source = self.dataset.shape, self.dataset.source
+        (n, p), matrix = self.dataset.shape, self.dataset.matrix
         count = min(max(_SAMPLE_CELLS // p, 16), _SAMPLE_ROWS)
         if n <= 1.5 * count:
             return self
@@ -69,8 +69,8 @@ class Job:
                 parts.append(block.take(within - span.start, None).dense())
             return parts
 
-        values = np.concatenate(source.reduce(pick, list.__add__, Cut(self.chunk_rows)))
-        sample = replace(self.dataset.take_rows(rows), source=ArraySource(values))
+        values = np.concatenate(matrix.reduce(pick, list.__add__, BlockPlan(self.chunk_rows)))
+        sample = replace(self.dataset.take_rows(rows), matrix=DenseMatrix(values))
         job = Job(sample, self.model, io.BytesIO(), Progress())
         job.unit, job.chunk_rows = self.unit, min(self.chunk_rows, -(-count // 2))
         job.variances = self.variances
@@ -87,7 +87,7 @@ class Job:
         scheme.prepare()
 
         def encode(span: slice) -> tuple[bytes, bytes, Array, Array]:
-            block = DenseBlock(dataset.source.read(span).dense())
+            block = DenseBlock(dataset.matrix.read(span).dense())
             chunk, rebuilt = scheme.encode(block)
             packed = [pack_labels(name, np.asarray(column[span])) for name, column in labels]
             return chunk, joined(packed), *self._squared_errors(block.values, rebuilt, scheme)

@@ -32,7 +32,7 @@ class Part:
 
 def protected_parts(dataset: Dataset, loss: float) -> list[Part]:
     """A table's vectors, such as e_0 to e_383, and its columns, but for those among very many."""
-    if dataset.names is None or dataset.source.sparse:
+    if dataset.names is None or dataset.matrix.sparse:
         return []
     by_stem = defaultdict(list)
     for column, name in enumerate(dataset.names):

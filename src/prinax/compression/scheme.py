@@ -10,10 +10,10 @@ from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
 from prinax.compression.container import joined, pack_array, split, unpack_array
 from prinax.compression.entropy import decode_matrix, encode_matrix
 from prinax.matrix.block import Block, needs_exact_shift
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.dense import DenseMatrix
 from prinax.solvers.dual import completed
-from prinax.standardize.columns import PER_COLUMN, Columns
-from prinax.standardize.standardized import View
+from prinax.standardize.columns import PER_COLUMN, ColumnStatistics
+from prinax.standardize.standardized import Standardized
 
 # A score that only just rounds to ±1 costs more in bits than it saves in error.
 DEAD_ZONE = 0.57
@@ -35,7 +35,7 @@ class Scheme:
 
     mode: str
     dtype: DType
-    columns: Columns
+    columns: ColumnStatistics
     stored_axes: Array
     step: float = 1.0
     working: DType = FLOAT64
@@ -120,7 +120,7 @@ class Scheme:
         if mode not in ("quantized", "plain", "lossless") or not are_numbers:
             raise ValueError("its header has an unknown mode or dtype")
         vectors, packed = split(section)
-        columns = Columns(*unpack_array(vectors, 4 * width, FLOAT64).reshape(4, width))
+        columns = ColumnStatistics(*unpack_array(vectors, 4 * width, FLOAT64).reshape(4, width))
         working = {"float32": FLOAT32, "float64": FLOAT64}[header["working"]]
         if mode == "quantized":
             axes = decode_matrix(packed, (width, count), np.int64)
@@ -155,8 +155,10 @@ class Scheme:
 
     @cached_property
     def _scorer(self) -> Any:
-        shape = ArraySource(np.empty((0, len(self.axes)), self.dtype))
-        return View(shape, self.columns, dtype=self.working).multiplier(self.axes / self.step)
+        shape = DenseMatrix(np.empty((0, len(self.axes)), self.dtype))
+        return Standardized(shape, self.columns, dtype=self.working).multiplier(
+            self.axes / self.step
+        )
 
     @cached_property
     def _rebuilder(self) -> Array:

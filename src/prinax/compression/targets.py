@@ -21,7 +21,7 @@ def meet_error(job: Job, loss: float, parts: Sequence[Part] = ()) -> None:
         write_losslessly(job)
         return
     sample = job.sampled()
-    designer = Designer(job.model, sample.dataset.to_numpy(), job.dataset.source.dtype)
+    designer = Designer(job.model, sample.dataset.to_numpy(), job.dataset.matrix.dtype)
     limits = allowed_errors(parts, job.variances)
 
     def excess(trial: Job, log_step: float) -> float:
@@ -44,7 +44,7 @@ def meet_error(job: Job, loss: float, parts: Sequence[Part] = ()) -> None:
 
 
 def meet_size(job: Job, size: int) -> None:
-    (n, p), dtype = job.dataset.shape, job.dataset.source.dtype
+    (n, p), dtype = job.dataset.shape, job.dataset.matrix.dtype
     sizes = []
     if job.model is None or (size >= n * p * dtype.itemsize / 2 and not job.dataset.rounded):
         sizes.append(write_losslessly(job).size)
@@ -80,7 +80,7 @@ def write_losslessly(job: Job) -> Outcome:
             f"{listing(dataset.rounded)} cannot be stored exactly beside floats: it has whole "
             "numbers beyond 2^53. Name it as a label, which is lossless."
         )
-    return job.write(lossless_scheme(dataset.shape[1], dataset.source.dtype))
+    return job.write(lossless_scheme(dataset.shape[1], dataset.matrix.dtype))
 
 
 def _search(

@@ -11,7 +11,7 @@ import numpy as np
 
 from prinax._util.arrays import FLOAT64, portable_dtype
 from prinax._util.files import atomic_write, check_not_read, check_outputs
-from prinax._util.options import Wanted, parse_wanted
+from prinax._util.options import ComponentChoice, parse_components
 from prinax._util.progress import Progress
 from prinax._util.words import listing, parse_bytes
 from prinax.compression.archive import Archive
@@ -22,17 +22,17 @@ from prinax.compression.targets import meet_error, meet_size, write_losslessly
 from prinax.errors import InputError, NoVarianceError
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
-from prinax.io.options import Reading
 from prinax.io.recognize import is_frame, is_paths, library_of
-from prinax.matrix.base import Cut
+from prinax.io.request import ReadRequest
+from prinax.matrix.base import BlockPlan
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock
-from prinax.matrix.mapped import MappedSource
+from prinax.matrix.mapped import MappedMatrix
 from prinax.methods.options import Settings
 from prinax.methods.pca import fit_complete
 from prinax.model.model import Model
 from prinax.standardize.extremes import NonFiniteError, require_finite
-from prinax.standardize.first_pass import Treatment
+from prinax.standardize.first_pass import Standardization
 
 _DEFAULT_KEEP = 0.98
 
@@ -84,14 +84,14 @@ def compress(
     if (keep, rmse, size, n_components) == (None,) * 4:
         keep = _DEFAULT_KEEP
     check_outputs([path], data if is_paths(data) else [])
-    dataset = _as_rows(data, Reading(memory=memory, **reading))
+    dataset = _as_rows(data, ReadRequest(memory=memory, **reading))
     check_not_read(path, dataset.files)
     notes = _losses(data, dataset)
     dataset = _narrowed(dataset)
     parts = [] if keep is None else protected_parts(dataset, 1 - keep)
     tracker = Progress(progress)
     try:
-        settings = Settings(Treatment(scale=scale), memory=memory, progress=tracker)
+        settings = Settings(Standardization(scale=scale), memory=memory, progress=tracker)
         # A part may lie wholly in the components that hold the least variance.
         model = _fit(dataset, settings, n_components, None if parts else keep)
         with atomic_write(path) as file:
@@ -103,7 +103,7 @@ def compress(
             elif size is not None:
                 meet_size(job, parse_bytes(size, "size"))
             elif model is not None:
-                job.write(plain_scheme(model, dataset.source.dtype))
+                job.write(plain_scheme(model, dataset.matrix.dtype))
             else:
                 write_losslessly(job)
     finally:
@@ -123,11 +123,11 @@ def _check_target(keep: Any, rmse: Any, size: Any, n_components: Any) -> None:
         raise InputError(f"rmse={rmse!r} must be a number that is not negative.")
     if size is not None:
         parse_bytes(size, "size")
-    if n_components is not None and parse_wanted(n_components).count is None:
+    if n_components is not None and parse_components(n_components).count is None:
         raise InputError(f"n_components={n_components!r} must be a count. For a share, use keep.")
 
 
-def _as_rows(data: Any, reading: Reading) -> Dataset:
+def _as_rows(data: Any, reading: ReadRequest) -> Dataset:
     if isinstance(data, np.ndarray) and data.ndim not in (0, 2):
         flat = data.reshape(len(data), math.prod(data.shape[1:]))
         data = replace(as_dataset(flat), row_shape=data.shape[1:])
@@ -137,7 +137,7 @@ def _as_rows(data: Any, reading: Reading) -> Dataset:
             f"The table ends with totals ({listing(dataset.totals)}), which would distort the "
             "target. Remove them, or store them as rows with --keep-totals."
         )
-    if not dataset.source.exact_length():
+    if not dataset.matrix.exact_length():
         raise InputError("The data has no rows, so there is nothing to compress.")
     return dataset
 
@@ -145,7 +145,7 @@ def _as_rows(data: Any, reading: Reading) -> Dataset:
 def _losses(data: Any, dataset: Dataset) -> tuple[str, ...]:
     """What the file will not hold, whatever its target."""
     notes = []
-    if dataset.source.dtype.char == "g":
+    if dataset.matrix.dtype.char == "g":
         notes.append("Long doubles are stored as float64, which every processor reads.")
     if dataset.weights is not None:
         notes.append("The weights are neither used nor stored. Name them as a label to keep them.")
@@ -157,29 +157,29 @@ def _losses(data: Any, dataset: Dataset) -> tuple[str, ...]:
 
 def _narrowed(dataset: Dataset) -> Dataset:
     """The dataset with no long doubles."""
-    if dataset.source.dtype.char != "g":
+    if dataset.matrix.dtype.char != "g":
         return dataset
 
     def narrow(block: Block, _rows: slice, _columns: slice) -> Block:
         return DenseBlock(block.dense().astype(FLOAT64))
 
-    source = MappedSource(dataset.source, narrow, FLOAT64)
-    source.sparse = False
+    matrix = MappedMatrix(dataset.matrix, narrow, FLOAT64)
+    matrix.sparse = False
     dtypes = tuple(map(portable_dtype, dataset.column_dtypes))
-    return replace(dataset, source=source, column_dtypes=dtypes)
+    return replace(dataset, matrix=matrix, column_dtypes=dtypes)
 
 
 def _fit(
     dataset: Dataset, settings: Settings, count: int | None, keep: float | None
 ) -> Model | None:
     """None for data with no variance, which has no axes and is stored losslessly."""
-    wanted = Wanted(count)
+    wanted = ComponentChoice(count)
     if keep is not None and keep < 1 - 1e-6 and min(dataset.shape) > 2000:
-        wanted = Wanted(share=1 - (1 - keep) / 8)  # the rest would not be worth their bits
+        wanted = ComponentChoice(share=1 - (1 - keep) / 8)  # the rest would not be worth their bits
     try:
         if dataset.shape[0] > 1:
             return fit_complete(replace(dataset, weights=None), wanted, settings)
-        require_finite(dataset.source, Cut(1))
+        require_finite(dataset.matrix, BlockPlan(1))
     except NoVarianceError:
         pass
     except NonFiniteError as error:

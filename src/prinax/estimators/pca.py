@@ -20,7 +20,7 @@ from prinax.io.frames.styles import PandasStyle
 from prinax.io.header import Header
 from prinax.io.matching import match_columns
 from prinax.io.recognize import checked_weights, is_frame, is_series, library_of
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.dense import DenseMatrix
 from prinax.methods.summary import Summary
 from prinax.model.model import Model
 from prinax.solvers.plan import SOLVERS
@@ -326,7 +326,7 @@ def _aligned(weights: Any, X: Any) -> Any:
     """The weights in the order of X's rows. A Series is matched to a pandas frame by its index."""
     if not (is_series(weights) and library_of(X) == "pandas"):
         return weights
-    rows = Dataset(ArraySource(np.empty((len(X), 0))), frame=PandasStyle(X.index, X.index))
+    rows = Dataset(DenseMatrix(np.empty((len(X), 0))), frame=PandasStyle(X.index, X.index))
     return rows.aligned(weights, "sample_weight")
 
 

@@ -10,32 +10,32 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
 from prinax.io.header import Header
 from prinax.io.matching import match_columns
-from prinax.io.options import Reading
+from prinax.io.request import ReadRequest
 from prinax.io.roles import model_columns, single_column
 from prinax.io.text.cells import NumberFormat
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock
-from prinax.matrix.mapped import MappedSource
+from prinax.matrix.mapped import MappedMatrix
 
 
-def with_missing_codes(dataset: Dataset, reading: Reading) -> Dataset:
+def with_missing_codes(dataset: Dataset, reading: ReadRequest) -> Dataset:
     """Numbers that stand for a missing value, such as -999, as NaN."""
     codes = NumberFormat(na=reading.na).missing_codes if reading.na else []
     if not codes:
         return dataset
-    if dataset.source.sparse:
+    if dataset.matrix.sparse:
         raise InputError("--na does not apply to sparse data. Replace the values with NaN.")
-    dtype = result_dtype(dataset.source.dtype)
+    dtype = result_dtype(dataset.matrix.dtype)
 
     def blanked(block: Block, _rows: slice, _columns: slice) -> Block:
         values = block.dense().astype(dtype)
         values[np.isin(values, np.array(codes, dtype))] = np.nan
         return DenseBlock(values)
 
-    return replace(dataset, source=MappedSource(dataset.source, blanked, dtype))
+    return replace(dataset, matrix=MappedMatrix(dataset.matrix, blanked, dtype))
 
 
-def with_roles(dataset: Dataset, reading: Reading) -> Dataset:
+def with_roles(dataset: Dataset, reading: ReadRequest) -> Dataset:
     """Apply the column options to numbers that are already read. Nothing is guessed here."""
     dataset = with_missing_codes(dataset, reading)
     specs = reading.columns, reading.exclude, reading.id, reading.label, reading.weights

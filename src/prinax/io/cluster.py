@@ -13,8 +13,8 @@ from prinax.errors import InputError, import_extra
 from prinax.io.combine import stacked_datasets
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
-from prinax.io.options import Reading
-from prinax.io.recognize import as_source
+from prinax.io.recognize import as_matrix
+from prinax.io.request import ReadRequest
 
 _SLICED_FORMATS = (".npy", ".h5", ".hdf5", ".hdf", ".h5ad", ".zarr")
 _CHUNK_ENTRIES = 2**24
@@ -34,7 +34,7 @@ def connect(address: str) -> Any:
         ) from None
 
 
-def read_on_cluster(client: Any, patterns: list[str], reading: Reading) -> Dataset:
+def read_on_cluster(client: Any, patterns: list[str], reading: ReadRequest) -> Dataset:
     import dask.array as da
 
     if "-" in patterns or reading.transpose or reading.samples is not None:
@@ -53,16 +53,16 @@ def read_on_cluster(client: Any, patterns: list[str], reading: Reading) -> Datas
         for path in paths
     )
     return stacked_datasets(
-        datasets, paths, lambda parts: as_source(da.concatenate([p.array for p in parts]))
+        datasets, paths, lambda parts: as_matrix(da.concatenate([p.array for p in parts]))
     )
 
 
 def _native(dataset: Dataset, span: slice) -> Any:
-    block: Any = dataset.source.read(span)
-    return block.matrix.tocsr() if dataset.source.sparse else np.array(block.dense())
+    block: Any = dataset.matrix.read(span)
+    return block.matrix.tocsr() if dataset.matrix.sparse else np.array(block.dense())
 
 
-def _parsed(path: str, reading: Reading) -> tuple[Any, dict[str, Any]]:
+def _parsed(path: str, reading: ReadRequest) -> tuple[Any, dict[str, Any]]:
     dataset = as_dataset(path, reading)
     values = _native(dataset, slice(0, dataset.shape[0]))
     fields = {name: getattr(dataset, name) for name in _TRAVELLING_FIELDS}
@@ -75,15 +75,15 @@ def _from_future(client: Any, future: Any) -> Dataset:
 
     about = client.submit(lambda pair: pair[1], future).result()
     array = da.from_delayed(dask.delayed(future)[0], about["shape"], meta=about["meta"])
-    return Dataset(as_source(array), **about["fields"])
+    return Dataset(as_matrix(array), **about["fields"])
 
 
-def _read_rows(path: str, reading: Reading, span: slice) -> Any:
+def _read_rows(path: str, reading: ReadRequest, span: slice) -> Any:
     # A budget of one byte keeps the reader from loading the whole file.
     return _native(as_dataset(path, replace(reading, memory=1, keep_labels=False)), span)
 
 
-def _sliced(path: str, reading: Reading) -> Dataset:
+def _sliced(path: str, reading: ReadRequest) -> Dataset:
     import dask
     import dask.array as da
 
@@ -95,6 +95,6 @@ def _sliced(path: str, reading: Reading) -> Dataset:
             (span.stop - span.start, width),
             meta=meta,
         )
-        for span in spans(0, length, dataset.source.rows_holding(_CHUNK_ENTRIES))
+        for span in spans(0, length, dataset.matrix.rows_holding(_CHUNK_ENTRIES))
     ]
-    return replace(dataset, source=as_source(da.concatenate(chunks)))
+    return replace(dataset, matrix=as_matrix(da.concatenate(chunks)))

@@ -11,12 +11,12 @@ from prinax._util.memory import memory_limit
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
 from prinax.io.header import Header
-from prinax.io.options import Reading
+from prinax.io.request import ReadRequest
 from prinax.io.roles import Roles
 from prinax.io.text.guard import unguarded
-from prinax.matrix.base import Source
-from prinax.matrix.dense import ArraySource
-from prinax.matrix.file import FileSource
+from prinax.matrix.base import Matrix
+from prinax.matrix.dense import DenseMatrix
+from prinax.matrix.file import FileMatrix
 from prinax.matrix.stacked import stacked
 
 
@@ -38,18 +38,18 @@ class RowStore:
         while self._file is not None and self._blocks:
             self._file.write(np.ascontiguousarray(self._blocks.pop(0)).data)
 
-    def finish(self) -> Source:
+    def finish(self) -> Matrix:
         if self._file is None:
-            return stacked([ArraySource(block) for block in self._blocks])
+            return stacked([DenseMatrix(block) for block in self._blocks])
         self._file.flush()
-        return FileSource(self._file, 0, (self.length, self.width), self.dtype)
+        return FileMatrix(self._file, 0, (self.length, self.width), self.dtype)
 
 
 class Collector:
     """A block's numbers are the measurements, then any weights; its texts the ID, then labels."""
 
     def __init__(
-        self, header: Header, roles: Roles, reading: Reading, dtype: DType, unit: str = "line"
+        self, header: Header, roles: Roles, reading: ReadRequest, dtype: DType, unit: str = "line"
     ) -> None:
         self.header, self.roles, self.unit = header, roles, unit
         self.keeps_labels = reading.keep_labels

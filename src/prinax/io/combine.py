@@ -13,7 +13,7 @@ from prinax.io.header import Header
 
 
 def stacked_datasets(datasets: Iterator[Dataset], paths: list[str], stack: Any) -> Dataset:
-    """One dataset from those of several files. `stack` joins their sources."""
+    """One dataset from those of several files. `stack` joins their matrices."""
     parts = [first := next(datasets)]
     for path, part in zip(paths[1:], datasets, strict=True):
         own, wanted = part.names or (), first.names or ()
@@ -33,9 +33,9 @@ def stacked_datasets(datasets: Iterator[Dataset], paths: list[str], stack: Any) 
         at = int(np.searchsorted(edges, row, side="right")) - 1
         return f"{parts[at].place(row - int(edges[at]))} of {paths[at]}"
 
-    source, dtypes = stack([part.source for part in parts]), {part.column_dtypes for part in parts}
+    matrix, dtypes = stack([part.matrix for part in parts]), {part.column_dtypes for part in parts}
     shared_dtypes = first.column_dtypes if len(dtypes) == 1 else ()
-    whole = replace(first, source=source, place=place, column_dtypes=shared_dtypes)
+    whole = replace(first, matrix=matrix, place=place, column_dtypes=shared_dtypes)
     return with_labels_of(parts, whole)
 
 

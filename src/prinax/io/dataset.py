@@ -11,7 +11,7 @@ from prinax._util.arrays import Array, DType
 from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.recognize import checked_weights, is_series, on_host
-from prinax.matrix.base import Source
+from prinax.matrix.base import Matrix
 from prinax.matrix.selected import select
 from prinax.standardize.extremes import NonFiniteError
 
@@ -50,7 +50,7 @@ class Dataset:
         What was used, what was left out, and why.
     """
 
-    source: Source
+    matrix: Matrix
     names: tuple[str, ...] | None = None
     ids: Any = None
     id_name: str = "id"
@@ -69,7 +69,7 @@ class Dataset:
     subheaders: dict[str, dict[str, str]] = field(default_factory=dict)
     #: Where the rows stood that were left out as totals.
     totals: tuple[str, ...] = ()
-    #: Each measurement's own dtype, where some differ from the source's.
+    #: Each measurement's own dtype, where some differ from the matrix's.
     column_dtypes: tuple[DType, ...] = ()
     #: Columns of whole numbers that lost digits to float64, beside columns of floats.
     rounded: tuple[str, ...] = ()
@@ -82,7 +82,7 @@ class Dataset:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.source.shape
+        return self.matrix.shape
 
     @property
     def is_named(self) -> bool:
@@ -91,7 +91,7 @@ class Dataset:
 
     def to_numpy(self) -> Array:
         """All the measurements as one array."""
-        return self.source.read(slice(0, self.shape[0])).dense()
+        return self.matrix.read(slice(0, self.shape[0])).dense()
 
     def take_rows(self, rows: slice | Array) -> "Dataset":
         """These rows only. A slice has a start and a stop; an array of positions is sorted."""
@@ -102,7 +102,7 @@ class Dataset:
 
         return replace(
             self,
-            source=select(self.source, rows, None),
+            matrix=select(self.matrix, rows, None),
             ids=None if self.ids is None else self.ids[rows],
             labels={name: values[rows] for name, values in self.labels.items()},
             weights=None if self.weights is None else self.weights[rows],
@@ -115,14 +115,14 @@ class Dataset:
             return self
         names = self.names and tuple(self.names[column] for column in columns)
         dtypes = self.column_dtypes and tuple(self.column_dtypes[column] for column in columns)
-        source = select(self.source, None, np.array(columns))
+        matrix = select(self.matrix, None, np.array(columns))
         placement = None
         if not self.is_named:
             positions, width = self.placement or (range(self.shape[1]), self.shape[1])
             placement = Placement(tuple(positions[column] for column in columns), width)
         return replace(
             self,
-            source=source,
+            matrix=matrix,
             names=names,
             placement=placement,
             column_dtypes=dtypes,
@@ -135,7 +135,7 @@ class Dataset:
         if weights is None:
             return self
         name = "The column of weights" if sample_weight is None else "sample_weight"
-        weights, length = self.aligned(weights, name), self.source.exact_length()
+        weights, length = self.aligned(weights, name), self.matrix.exact_length()
         return replace(self, weights=checked_weights(weights, length, name, "row", self.place))
 
     def aligned(self, values: Any, name: str) -> Any:

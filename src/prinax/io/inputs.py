@@ -8,8 +8,8 @@ import numpy as np
 
 from prinax.io.column_spec import ColumnSpec
 from prinax.io.dataset import Dataset
-from prinax.io.options import Reading
-from prinax.io.recognize import as_source, is_frame, is_paths, is_stream
+from prinax.io.recognize import as_matrix, is_frame, is_paths, is_stream
+from prinax.io.request import ReadRequest
 
 
 def read(
@@ -60,16 +60,16 @@ def read(
         A table that would take over a third of this is kept in a temporary file.
     """
     options = dict(locals())
-    return as_dataset(options.pop("data"), Reading(**options))
+    return as_dataset(options.pop("data"), ReadRequest(**options))
 
 
-def as_dataset(data: Any, reading: Reading | None = None) -> Dataset:
+def as_dataset(data: Any, reading: ReadRequest | None = None) -> Dataset:
     is_bare = type(data) is np.ndarray or not (is_frame(data) or is_paths(data) or is_stream(data))
     if is_bare and (reading is None or reading.is_default):
-        return data if isinstance(data, Dataset) else Dataset(as_source(data))
+        return data if isinstance(data, Dataset) else Dataset(as_matrix(data))
     from prinax.io.reader import read_any
 
-    return read_any(data, reading or Reading())
+    return read_any(data, reading or ReadRequest())
 
 
 def has_names(data: Any) -> bool:

@@ -19,20 +19,20 @@ from prinax.io.formats import stores
 from prinax.io.formats.files import read_file
 from prinax.io.frames.frames import read_frame
 from prinax.io.header import Header
-from prinax.io.options import Reading
-from prinax.io.recognize import as_source, is_frame, is_paths, is_stream, library_of
+from prinax.io.recognize import as_matrix, is_frame, is_paths, is_stream, library_of
+from prinax.io.request import ReadRequest
 from prinax.io.reshape import chosen_from_sheet, transposed, with_samples
 from prinax.io.totals import without_totals
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.stacked import stacked
 
 
-def read_any(data: Any, reading: Reading) -> Dataset:
+def read_any(data: Any, reading: ReadRequest) -> Dataset:
     if not (reading.transpose or reading.samples is not None):
         return _read(data, reading)
     sheet = None
     if reading.samples is not None:
-        sheet = _read(reading.samples, Reading(header=True, as_text=True, keep_totals=True))
+        sheet = _read(reading.samples, ReadRequest(header=True, as_text=True, keep_totals=True))
     # Names that the file's own columns will not have are looked up after the reshaping.
     in_sheet = Header(list(sheet.labels), len(sheet.labels)) if sheet else None
     early = replace(reading, keep_labels=True, elsewhere=in_sheet)
@@ -43,7 +43,7 @@ def read_any(data: Any, reading: Reading) -> Dataset:
         dataset = transposed(dataset)
         if dataset.ids is not None and reading.drops_totals:
             dataset = without_totals(dataset, dataset.ids)
-        late = Reading(label=reading.label, weights=reading.weights, expected=reading.expected)
+        late = ReadRequest(label=reading.label, weights=reading.weights, expected=reading.expected)
         dataset = with_roles(
             dataset, replace(late, placement=reading.placement, elsewhere=in_sheet)
         )
@@ -52,7 +52,7 @@ def read_any(data: Any, reading: Reading) -> Dataset:
     return dataset
 
 
-def _read(data: Any, reading: Reading) -> Dataset:
+def _read(data: Any, reading: ReadRequest) -> Dataset:
     if library_of(data) == "anndata":
         return with_roles(stores.read_anndata(data, reading), reading)
     if is_stream(data):
@@ -60,24 +60,24 @@ def _read(data: Any, reading: Reading) -> Dataset:
     if is_frame(data):
         return with_missing_codes(read_frame(data, reading), reading)
     if not is_paths(data):
-        return with_roles(data if isinstance(data, Dataset) else Dataset(as_source(data)), reading)
+        return with_roles(data if isinstance(data, Dataset) else Dataset(as_matrix(data)), reading)
     paths = expand_paths(data)
     dataset = read_file(paths[0], reading) if len(paths) == 1 else _stacked_files(paths, reading)
     named = (os.path.abspath(path) for path in paths if path != "-")
     return replace(dataset, files=tuple(dict.fromkeys([*named, *dataset.files])))
 
 
-def _gathered_blocks(blocks: Any, reading: Reading) -> Dataset:
+def _gathered_blocks(blocks: Any, reading: ReadRequest) -> Dataset:
     """A stream kept for several passes, in a temporary file if need be."""
     store, parts = None, []
     for part in matching_blocks(blocks, reading):
-        store = store or RowStore(part.source.dtype, reading.memory)
-        if not np.can_cast(part.source.dtype, store.dtype):
+        store = store or RowStore(part.matrix.dtype, reading.memory)
+        if not np.can_cast(part.matrix.dtype, store.dtype):
             raise InputError(
-                f"A block of {part.source.dtype} follows one of {store.dtype}. Use one dtype."
+                f"A block of {part.matrix.dtype} follows one of {store.dtype}. Use one dtype."
             )
         store.add(np.array(part.to_numpy()))
-        parts.append(replace(part, source=ArraySource(np.zeros((part.shape[0], 0)))))
+        parts.append(replace(part, matrix=DenseMatrix(np.zeros((part.shape[0], 0)))))
     if store is None:
         raise InputError("The stream has no blocks. A generator can be read only once.")
     first = parts[0]
@@ -91,7 +91,7 @@ def _gathered_blocks(blocks: Any, reading: Reading) -> Dataset:
     return with_labels_of(parts, whole)
 
 
-def matching_blocks(blocks: Any, reading: Reading) -> Iterator[Dataset]:
+def matching_blocks(blocks: Any, reading: ReadRequest) -> Iterator[Dataset]:
     """Each block of a stream with the columns of the first, and with its rows numbered on."""
     start, first = 0, None
     for number, block in enumerate(blocks):
@@ -111,13 +111,13 @@ def matching_blocks(blocks: Any, reading: Reading) -> Iterator[Dataset]:
                 f"{first.shape[1]}. Every block needs the same columns."
             )
         yield part if is_paths(block) else replace(part, place=partial(_row_from, start))
-        start += part.source.exact_length()
+        start += part.matrix.exact_length()
 
 
 def _row_from(start: int, row: int) -> str:
     return f"row {start + row}"
 
 
-def _stacked_files(paths: list[str], reading: Reading) -> Dataset:
+def _stacked_files(paths: list[str], reading: ReadRequest) -> Dataset:
     share = replace(reading, memory=max(memory_limit(reading.memory) // len(paths), 1))
     return stacked_datasets((read_file(path, share) for path in paths), paths, stacked)

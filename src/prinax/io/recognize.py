@@ -1,4 +1,4 @@
-"""Recognising what a user passed, and making a source of it."""
+"""Recognising what a user passed, and making a matrix of it."""
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -9,8 +9,8 @@ import numpy as np
 
 from prinax._util.arrays import Array
 from prinax.errors import InputError
-from prinax.matrix.base import Source
-from prinax.matrix.dense import ArraySource, as_numbers
+from prinax.matrix.base import Matrix
+from prinax.matrix.dense import DenseMatrix, as_numbers
 
 _FRAMES = {
     ("pandas", "DataFrame"),
@@ -73,37 +73,37 @@ def library_of(data: Any) -> str:
     return type(data).__module__.partition(".")[0]
 
 
-def as_source(data: Any) -> Source:
+def as_matrix(data: Any) -> Matrix:
     if isinstance(data, np.ndarray | list | tuple) or not hasattr(data, "dtype"):
-        return _array_source(data)
+        return _array_matrix(data)
     library = library_of(data)
     if is_sparse(data) or library == "sparse":
-        from prinax.matrix.sparse import SparseSource, sparse_block
+        from prinax.matrix.sparse import SparseMatrix, sparse_block
 
         check_layout(data.shape, data.dtype)
-        return SparseSource(sparse_block(data if is_sparse(data) else data.to_scipy_sparse()))
+        return SparseMatrix(sparse_block(data if is_sparse(data) else data.to_scipy_sparse()))
     if library == "dask":
-        from prinax.matrix.dask import DaskSource
+        from prinax.matrix.dask import DaskMatrix
 
         check_layout(data.shape, data.dtype)
-        return DaskSource(data)
+        return DaskMatrix(data)
     if library in ("h5py", "zarr"):
-        from prinax.matrix.sliced import SlicedSource
+        from prinax.matrix.sliced import SlicedMatrix
 
         check_layout(data.shape, data.dtype)
-        return SlicedSource(data)
+        return SlicedMatrix(data)
     if is_on_device(data):
-        from prinax.matrix.device import device_source, numpy_dtype
+        from prinax.matrix.device import device_matrix, numpy_dtype
 
         check_layout(tuple(data.shape), numpy_dtype(data))
-        return device_source(data)
-    return _array_source(data)
+        return device_matrix(data)
+    return _array_matrix(data)
 
 
-def _array_source(data: Any) -> Source:
+def _array_matrix(data: Any) -> Matrix:
     values = as_numbers(data)
     check_layout(values.shape, values.dtype)
-    return ArraySource(values)
+    return DenseMatrix(values)
 
 
 def is_sparse(data: Any) -> bool:

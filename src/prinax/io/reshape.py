@@ -9,14 +9,14 @@ from prinax._util.words import RowNote, counted, listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.header import Header
-from prinax.io.options import Reading
+from prinax.io.request import ReadRequest
 from prinax.io.text.cells import NotANumberError, NumberFormat
 
 
 def transposed(dataset: Dataset) -> Dataset:
     """Columns become rows: the header gives the IDs, and the IDs name the columns."""
-    source = dataset.source.transposed()
-    if source is None:
+    matrix = dataset.matrix.transposed()
+    if matrix is None:
         raise InputError("This input can be read only by rows, so it cannot be transposed.")
     names = None
     if dataset.ids is not None:
@@ -39,7 +39,7 @@ def transposed(dataset: Dataset) -> Dataset:
         for title, cells in dataset.subheaders.items()
     }
     return Dataset(
-        source,
+        matrix,
         names,
         ids,
         labels=labels,
@@ -90,7 +90,7 @@ def with_samples(dataset: Dataset, sheet: Dataset) -> Dataset:
     return joined.noting(*notes)
 
 
-def chosen_from_sheet(dataset: Dataset, sheet: Dataset, reading: Reading) -> Dataset:
+def chosen_from_sheet(dataset: Dataset, sheet: Dataset, reading: ReadRequest) -> Dataset:
     names = list(dataset.labels)
     header, whole_sheet = Header(names, len(names)), Header(list(sheet.labels), len(sheet.labels))
     if reading.weights is not None and dataset.weights is None:

@@ -10,7 +10,7 @@ from prinax.io.column_spec import ColumnSpec
 from prinax.io.header import Header
 from prinax.io.ids import Sample, are_distinct, holds_dates, is_axis, is_counter
 from prinax.io.matching import match_columns
-from prinax.io.options import Reading
+from prinax.io.request import ReadRequest
 from prinax.io.text.cells import Kind
 
 
@@ -37,7 +37,7 @@ def assign_roles(
     header: Header,
     kinds: Sequence[Kind],
     sample: Sample,
-    reading: Reading,
+    reading: ReadRequest,
     has_ids: bool = False,
 ) -> Roles:
     """`sample(column)` gives a column's first values. With `has_ids`, rows are named already."""
@@ -84,7 +84,9 @@ def assign_roles(
     return roles
 
 
-def model_columns(header: Header, reading: Reading, claimed: set[int | None]) -> list[int] | None:
+def model_columns(
+    header: Header, reading: ReadRequest, claimed: set[int | None]
+) -> list[int] | None:
     """The measurements that a model or the user asks for, or None if they are still to be found."""
     if reading.scores and reading.columns is None:
         numbers = {int(name[2:]) for name in header.names if re.fullmatch(r"PC[1-9]\d{0,6}", name)}

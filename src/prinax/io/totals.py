@@ -10,7 +10,7 @@ import numpy as np
 from prinax._util.arrays import FLOAT64, Array, added
 from prinax._util.words import RowNote, listing
 from prinax.io.dataset import Dataset
-from prinax.matrix.base import Blocks, Cut
+from prinax.matrix.base import BlockPlan, Blocks
 
 FOOT_ROWS = 12
 
@@ -62,11 +62,11 @@ def without_totals(dataset: Dataset, last_labels: Sequence[object], unnamed: int
 
 def _sums_up(dataset: Dataset, foot: int, may_be_mean: bool) -> bool:
     """Whether one of the last `foot` rows is the sum, or the mean, of those above them."""
-    source, length = dataset.source, dataset.shape[0] - foot
+    matrix, length = dataset.matrix, dataset.shape[0] - foot
     if length < 4 or dataset.shape[1] < 2:
         return False
-    last = source.read(slice(length, length + foot)).dense()
-    before = source.read(slice(max(length - 32, 0), length)).dense()
+    last = matrix.read(slice(length, length + foot)).dense()
+    before = matrix.read(slice(max(length - 32, 0), length)).dense()
     with np.errstate(invalid="ignore"):
         if not (may_be_mean or (np.abs(last) > 1.5 * np.fmax.reduce(np.abs(before))).any()):
             return False
@@ -75,7 +75,9 @@ def _sums_up(dataset: Dataset, foot: int, may_be_mean: bool) -> bool:
         return reduce(added, (np.nansum(block.dense(), 0, FLOAT64) for _span, block in blocks))
 
     with np.errstate(invalid="ignore"):
-        sums = source.reduce(add_up, added, Cut(source.rows_holding(2**18))) - np.nansum(last, 0)
+        sums = matrix.reduce(add_up, added, BlockPlan(matrix.rows_holding(2**18))) - np.nansum(
+            last, 0
+        )
         is_mean = may_be_mean & np.isclose(last, sums / length, rtol=1e-2, atol=0)
         filled = np.isfinite(last) & (sums != 0)
         matches = filled & (np.isclose(last, sums, rtol=2e-3, atol=0) | is_mean)

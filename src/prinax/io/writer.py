@@ -48,13 +48,13 @@ def write_table(
     dtypes: Sequence[DType] = (),
 ) -> None:
     """Write `compute` of each block of rows under `names`, after the rows' IDs and labels."""
-    suffix, source = table_format(path), dataset.source
+    suffix, matrix = table_format(path), dataset.matrix
     check_not_read(path, dataset.files)
     if suffix != ".npy":
         require_polars(f"Writing {path}")
-    length = source.exact_length()
-    rows = min(source.rows_holding(_BLOCK_CELLS), _BLOCK_CELLS // max(len(names), 1) + 1)
-    pieces = map(dataset.take_rows, spans(0, length, -(-rows // source.granule) * source.granule))
+    length = matrix.exact_length()
+    rows = min(matrix.rows_holding(_BLOCK_CELLS), _BLOCK_CELLS // max(len(names), 1) + 1)
+    pieces = map(dataset.take_rows, spans(0, length, -(-rows // matrix.granule) * matrix.granule))
     parts = ((piece, _fetched(piece, compute(piece))) for piece in pieces)
     with atomic_write(path) as file:
         if suffix == ".npy":
@@ -76,7 +76,7 @@ def _write_text(file: IO[bytes], frames: Iterator[Any], separator: str, is_zippe
 
 
 def _fetched(piece: Dataset, result: Any) -> Array:
-    return result if isinstance(result, np.ndarray) else piece.source.fetch(result)
+    return result if isinstance(result, np.ndarray) else piece.matrix.fetch(result)
 
 
 def _write_npy(file: IO[bytes], parts: Iterator[Part], shape: tuple[int, ...]) -> None:

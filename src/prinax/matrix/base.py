@@ -1,4 +1,4 @@
-"""The contract of a source, with threads as the usual way to run a pass."""
+"""The contract of a matrix, with threads as the usual way to run a pass."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -13,15 +13,15 @@ import numpy as np
 from prinax._util.arrays import Array, DType, spans
 from prinax._util.progress import Progress
 from prinax._util.threads import run_parallel, thread_count
-from prinax.matrix.block import Block, Filled
+from prinax.matrix.block import Block, FullBlock
 
 T = TypeVar("T")
-RowFunction = Callable[[slice, Block], Filled]
+RowFunction = Callable[[slice, Block], FullBlock]
 Blocks = Iterator[tuple[slice, Block]]
 
 
 @dataclass(frozen=True)
-class Cut:
+class BlockPlan:
     """How one pass is cut up: rows in a block, and the most threads that may share them."""
 
     rows: int
@@ -33,7 +33,7 @@ class Cut:
     compiled: bool = False
 
 
-class Source(ABC):
+class Matrix(ABC):
     """A matrix that is read in blocks of rows. Its transpose gives blocks of columns."""
 
     shape: tuple[int, int]
@@ -58,22 +58,22 @@ class Source(ABC):
         return self.shape[0] * self.shape[1]
 
     def exact_length(self) -> int:
-        """The number of rows. A lazy source's `shape` holds a guess until it has made a pass."""
+        """The number of rows. A lazy matrix's `shape` holds a guess until it has made a pass."""
         return self.shape[0]
 
     @abstractmethod
     def read(self, span: slice) -> Block: ...
 
-    def transposed(self) -> "Source | None":
+    def transposed(self) -> "Matrix | None":
         """The transpose, or None if the storage cannot be read by columns."""
         return None
 
-    def for_many_passes(self) -> "Source":
+    def for_many_passes(self) -> "Matrix":
         """The same matrix, rearranged if it is small and that makes passes quicker."""
         return self
 
-    def selection(self, rows: slice | Array | None, columns: Array | None) -> "Source | None":
-        """A part of the matrix, if this source has a better way to it than reading and taking."""
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> "Matrix | None":
+        """A part of the matrix, if this matrix has a better way to it than reading and taking."""
         return None
 
     def rows_holding(self, entries: int) -> int:
@@ -81,7 +81,7 @@ class Source(ABC):
         rows = max(entries * self.shape[0] // max(self.entries, 1), 1)
         return rows if rows < 192 else rows - rows % 192  # suits every kernel's unrolling
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: Cut) -> T:
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: BlockPlan) -> T:
         """One pass: each worker turns a run of blocks into a small result, merged in row order."""
         length = self.shape[0]
         if cut.progress:
@@ -96,14 +96,14 @@ class Source(ABC):
         results = run_parallel(lambda part, stop: work(self._blocks(part, cut, stop)), parts)
         return reduce(merge, results)
 
-    def visit(self, work: Callable[[Blocks], None], cut: Cut) -> None:
+    def visit(self, work: Callable[[Blocks], None], cut: BlockPlan) -> None:
         """One pass that has no result."""
         self.reduce(work, _keep_first, cut)
 
-    def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
+    def stack(self, function: RowFunction, width: int, dtype: DType, cut: BlockPlan) -> Any:
         """One pass that turns each block into as many rows of `width` values.
 
-        The result is of the source's own kind: lazy for Dask, on the device for a device array.
+        The result is of the matrix's own kind: lazy for Dask, on the device for a device array.
         """
         if 0 < self.shape[0] <= cut.rows:
             only = self.reduce(lambda blocks: function(*next(blocks)), _keep_first, cut)
@@ -132,7 +132,7 @@ class Source(ABC):
     def _balanced_edges(self, count: int) -> list[int]:
         return [self.shape[0] * part // count for part in range(1, count)]
 
-    def _blocks(self, part: slice, cut: Cut, stop: threading.Event) -> Blocks:
+    def _blocks(self, part: slice, cut: BlockPlan, stop: threading.Event) -> Blocks:
         for read in spans(part.start, part.stop, -(-cut.rows // self.granule) * self.granule):
             slab = self.read(read)
             for span in spans(0, read.stop - read.start, cut.rows):

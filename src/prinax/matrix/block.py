@@ -31,7 +31,7 @@ class Block(Protocol):
     def ldexp(self, exponents: Array) -> Self:
         """Each column times its own power of two, in float64."""
 
-    def times(self, panel: Array, compiled: bool = False) -> "Filled": ...
+    def times(self, panel: Array, compiled: bool = False) -> "FullBlock": ...
 
     def add_product(self, panel: Any, out: Array, compiled: bool = False) -> None:
         """`out += block @ panel`, where `panel` is an array or another block's `values`."""
@@ -49,7 +49,7 @@ class Block(Protocol):
     def sample(self, rows: Array) -> tuple[Array | slice, Array]:
         """The columns that may be shifted without filling in zeros, and their values in `rows`."""
 
-    def filled(self) -> "Filled":
+    def filled(self) -> "FullBlock":
         """The block with its zeros written out, where it lies."""
 
     def dense(self) -> Array:
@@ -59,7 +59,7 @@ class Block(Protocol):
         """The rows, columns and values of the cells that hold NaN or infinity."""
 
 
-class Filled(Block, Protocol):
+class FullBlock(Block, Protocol):
     """A block that stores every cell, in `values`."""
 
     values: Any

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from prinax._util.arrays import Array, DType
-from prinax.matrix.base import Source
-from prinax.matrix.dense import ArraySource, DenseBlock
+from prinax.matrix.base import Matrix
+from prinax.matrix.dense import DenseBlock, DenseMatrix
 
 _JOINED_ENTRIES = 2**20
 
 
-def side_by_side(columns: Sequence[Array]) -> Source:
-    source = _ColumnsSource(columns, np.result_type(*{column.dtype for column in columns}))
-    if source.entries > _JOINED_ENTRIES:
-        return source
-    return ArraySource(source.read(slice(0, source.shape[0])).values)
+def side_by_side(columns: Sequence[Array]) -> Matrix:
+    matrix = _ColumnsMatrix(columns, np.result_type(*{column.dtype for column in columns}))
+    if matrix.entries > _JOINED_ENTRIES:
+        return matrix
+    return DenseMatrix(matrix.read(slice(0, matrix.shape[0])).values)
 
 
-class _ColumnsSource(Source):
+class _ColumnsMatrix(Matrix):
     strided = True
 
     def __init__(self, columns: Sequence[Array], dtype: DType, flipped: bool = False) -> None:
@@ -33,5 +33,5 @@ class _ColumnsSource(Source):
             return DenseBlock(np.array(self.columns[span], self.dtype))
         return DenseBlock(np.array([column[span] for column in self.columns], self.dtype).T)
 
-    def transposed(self) -> Source:
-        return _ColumnsSource(self.columns, self.dtype, not self.flipped)
+    def transposed(self) -> Matrix:
+        return _ColumnsMatrix(self.columns, self.dtype, not self.flipped)

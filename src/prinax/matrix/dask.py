@@ -1,4 +1,4 @@
-"""A Dask array as a source: a pass runs where the chunks are, and merges as a tree."""
+"""A Dask array as a matrix: a pass runs where the chunks are, and merges as a tree."""
 
 import copy
 import math
@@ -13,7 +13,7 @@ import dask.array as da
 import numpy as np
 
 from prinax._util.arrays import Array, DType, spans
-from prinax.matrix.base import Blocks, Cut, RowFunction, Source
+from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock, as_numbers
 
@@ -24,7 +24,7 @@ _GUESSED_LENGTH, _GUESSED_DENSITY = 2**30, 0.05
 _BYTES_PER_SECOND = 1e9  # making a chunk again, which each pass has to do
 
 
-class DaskSource(Source):
+class DaskMatrix(Matrix):
     is_local = False
 
     def __init__(self, array: Any) -> None:
@@ -52,22 +52,22 @@ class DaskSource(Source):
 
     def exact_length(self) -> int:
         if self.lengths is None:
-            self.visit(lambda _blocks: None, Cut(_GUESSED_LENGTH))
+            self.visit(lambda _blocks: None, BlockPlan(_GUESSED_LENGTH))
         return self.shape[0]
 
     def read(self, span: slice) -> Block:
         return _as_block(self._sized()[span].compute())
 
-    def transposed(self) -> "DaskSource | None":
+    def transposed(self) -> "DaskMatrix | None":
         if self.sparse or math.isnan(self.original.shape[0]):
             return None
-        return DaskSource(self.original.T)
+        return DaskMatrix(self.original.T)
 
-    def selection(self, rows: slice | Array | None, columns: Array | None) -> "DaskSource":
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> "DaskMatrix":
         array = self.array if rows is None else self._sized()[rows]
-        return DaskSource(array if columns is None else array[:, columns])
+        return DaskMatrix(array if columns is None else array[:, columns])
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: Cut) -> T:
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: BlockPlan) -> T:
         if cut.progress:
             cut.progress.begin_pass(self.shape[0])
         chunks = self.array.to_delayed().ravel()
@@ -89,7 +89,7 @@ class DaskSource(Source):
         no_rows = slice(0, 0), DenseBlock(np.zeros((0, self.shape[1])))
         return results[0] if results else work(iter([no_rows]))
 
-    def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
+    def stack(self, function: RowFunction, width: int, dtype: DType, cut: BlockPlan) -> Any:
         task = partial(_stacked_chunk, _Shared(function), self._starts(), cut.rows, width, dtype)
         chunks = self.array.chunks[0], (width,)
         return da.map_blocks(task, self.array, chunks=chunks, meta=np.empty((0, 0), dtype))

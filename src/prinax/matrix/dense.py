@@ -7,7 +7,7 @@ import numpy as np
 from prinax._util.arrays import FLOAT64, Array, DType, aligned_zeros, line_width, minus_row
 from prinax.errors import InputError
 from prinax.matrix import summation
-from prinax.matrix.base import Source
+from prinax.matrix.base import Matrix
 from prinax.matrix.block import needs_exact_shift, split_bits
 from prinax.matrix.kernels.products import add_dense_product
 
@@ -117,7 +117,7 @@ def _suits_kernel(panel: Array, compiled: bool) -> bool:
 _COPIED_ENTRIES = 2**20
 
 
-class ArraySource(Source):
+class DenseMatrix(Matrix):
     def __init__(self, values: Array) -> None:
         self.values = values
         self.shape = values.shape
@@ -127,18 +127,18 @@ class ArraySource(Source):
     def read(self, span: slice) -> DenseBlock:
         return DenseBlock(self.values[span])
 
-    def selection(self, rows: slice | Array | None, columns: Array | None) -> "ArraySource | None":
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> "DenseMatrix | None":
         values = self.values
         if isinstance(rows, slice):
             values, rows = values[rows], None
         if columns is not None and (np.diff(columns) == 1).all():
             values, columns = values[:, columns[0] : columns[-1] + 1], None
         if (rows is None and columns is None) or values.size <= _COPIED_ENTRIES:
-            return ArraySource(DenseBlock(values).take(rows, columns).values)
+            return DenseMatrix(DenseBlock(values).take(rows, columns).values)
         return None
 
-    def transposed(self) -> "ArraySource":
-        return ArraySource(self.values.T)
+    def transposed(self) -> "DenseMatrix":
+        return DenseMatrix(self.values.T)
 
 
 def as_numbers(data: Any) -> Array:

@@ -13,9 +13,9 @@ from array_api_compat import array_namespace, device, is_cupy_array, is_jax_arra
 
 from prinax._util.arrays import FLOAT32, Array, DType
 from prinax.errors import InputError
-from prinax.matrix.base import Blocks, Cut, RowFunction, Source
+from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
 from prinax.matrix.block import LOW_BITS
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.dense import DenseMatrix
 
 
 def to_host(values: Any) -> Array:
@@ -135,15 +135,15 @@ def numpy_dtype(values: Any) -> DType:
     return FLOAT32 if name.startswith(("bfloat", "float8")) else np.dtype(name)
 
 
-def device_source(values: Any) -> Source:
-    """A source that computes where `values` lies, or on the host if that device has no float64."""
+def device_matrix(values: Any) -> Matrix:
+    """A matrix that computes where `values` lies, or on the host if that device has no float64."""
     if is_torch_array(values):
         values = values.detach()
         if "sparse" in str(values.layout):
-            return _sparse_tensor_source(values)
+            return _sparse_tensor_matrix(values)
         if values.device.type == "cpu" and str(values.dtype) == f"torch.{numpy_dtype(values)}":
-            return _HostedSource(to_host(values), values)
-    return DeviceSource(values) if _has_float64(values) else _HostedSource(to_host(values), values)
+            return _HostedMatrix(to_host(values), values)
+    return DeviceMatrix(values) if _has_float64(values) else _HostedMatrix(to_host(values), values)
 
 
 def _has_float64(values: Any) -> bool:
@@ -155,10 +155,10 @@ def _has_float64(values: Any) -> bool:
         return False
 
 
-def _sparse_tensor_source(tensor: Any) -> Source:
+def _sparse_tensor_matrix(tensor: Any) -> Matrix:
     from scipy import sparse
 
-    from prinax.matrix.sparse import SparseSource, sparse_block
+    from prinax.matrix.sparse import SparseMatrix, sparse_block
 
     if tensor.dense_dim():
         raise InputError("The sparse tensor has dense rows. Pass tensor.to_dense() instead.")
@@ -173,30 +173,30 @@ def _sparse_tensor_source(tensor: Any) -> Source:
         matrix.indptr = to_host(tensor.crow_indices() if kind == "csr" else tensor.ccol_indices())
         matrix.indices = to_host(tensor.col_indices() if kind == "csr" else tensor.row_indices())
     else:
-        return _sparse_tensor_source(tensor.to_sparse_coo())
-    return SparseSource(sparse_block(matrix))
+        return _sparse_tensor_matrix(tensor.to_sparse_coo())
+    return SparseMatrix(sparse_block(matrix))
 
 
-class _HostedSource(ArraySource):
+class _HostedMatrix(DenseMatrix):
     """Runs on NumPy's view of a tensor, and gives results back as tensors."""
 
     def __init__(self, values: Array, original: Any) -> None:
         super().__init__(values)
         self.original = original
 
-    def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
+    def stack(self, function: RowFunction, width: int, dtype: DType, cut: BlockPlan) -> Any:
         result = super().stack(function, width, dtype, cut)
         return array_namespace(self.original).asarray(result, device=device(self.original))
 
-    def selection(self, rows: slice | Array | None, columns: Array | None) -> ArraySource | None:
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> DenseMatrix | None:
         part = super().selection(rows, columns)
-        return part and _HostedSource(part.values, self.original)
+        return part and _HostedMatrix(part.values, self.original)
 
     def fetch(self, stacked: Any) -> Array:
         return to_host(stacked)
 
 
-class DeviceSource(Source):
+class DeviceMatrix(Matrix):
     is_local, always_double = False, True
 
     def __init__(self, values: Any) -> None:
@@ -206,19 +206,19 @@ class DeviceSource(Source):
     def read(self, span: slice) -> DeviceBlock:
         return self.whole.rows(span)
 
-    def transposed(self) -> "DeviceSource":
-        return DeviceSource(self.whole.T.values)
+    def transposed(self) -> "DeviceMatrix":
+        return DeviceMatrix(self.whole.T.values)
 
-    def selection(self, rows: slice | Array | None, columns: Array | None) -> "DeviceSource":
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> "DeviceMatrix":
         if isinstance(rows, slice):
-            return DeviceSource(self.whole.rows(rows).take(None, columns).values)
-        return DeviceSource(self.whole.take(rows, columns).values)
+            return DeviceMatrix(self.whole.rows(rows).take(None, columns).values)
+        return DeviceMatrix(self.whole.take(rows, columns).values)
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: Cut) -> T:
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: BlockPlan) -> T:
         rows = max(cut.rows, self.rows_holding(_BLOCK_ENTRIES))
         return super().reduce(work, merge, replace(cut, rows=rows, workers=1))
 
-    def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
+    def stack(self, function: RowFunction, width: int, dtype: DType, cut: BlockPlan) -> Any:
         xp, put = self.whole.xp, self.whole.put
 
         def work(blocks: Blocks) -> list[Any]:

@@ -13,7 +13,7 @@ from typing import IO
 import numpy as np
 
 from prinax._util.arrays import Array, DType, spans
-from prinax.matrix.base import Blocks, Cut, Source, T
+from prinax.matrix.base import BlockPlan, Blocks, Matrix, T
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.lease import Lease
 from prinax.matrix.stamp import Stamp, changed
@@ -37,8 +37,8 @@ else:
         return os.preadv(file.fileno(), [into.data], offset)
 
 
-class FileSource(Source):
-    """Rows that follow one another from `offset` on. The source closes the file."""
+class FileMatrix(Matrix):
+    """Rows that follow one another from `offset` on. The matrix closes the file."""
 
     def __init__(self, file: IO[bytes], offset: int, shape: tuple[int, int], dtype: DType) -> None:
         import psutil
@@ -60,7 +60,7 @@ class FileSource(Source):
         self.stamp.check()
         return DenseBlock(values)
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: Cut) -> T:
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: BlockPlan) -> T:
         if self.shape[0] <= cut.rows:  # the only block may outlive the pass
             return super().reduce(work, merge, cut)
         lease = Lease(self.file)
@@ -90,14 +90,14 @@ class FileSource(Source):
                 raise changed(self.file.name)
             done += count
 
-    def transposed(self) -> Source:
+    def transposed(self) -> Matrix:
         return _FileColumns(self)
 
 
-class _LeasedRows(Source):
+class _LeasedRows(Matrix):
     """The rows for one pass. Mapping them saves a copy, which is a sixth of a typical fit."""
 
-    def __init__(self, rows: FileSource, lease: Lease) -> None:
+    def __init__(self, rows: FileMatrix, lease: Lease) -> None:
         self.rows, self.lease, self.shape, self.dtype = rows, lease, rows.shape, rows.dtype
         self.granule = self.rows_holding(_WINDOWS_PER_MAP * _WINDOW_BYTES // rows.dtype.itemsize)
 
@@ -113,10 +113,10 @@ class _LeasedRows(Source):
         return DenseBlock(np.frombuffer(window, self.dtype).reshape(-1, self.shape[1]))
 
 
-class _FileColumns(Source):
+class _FileColumns(Matrix):
     strided = True
 
-    def __init__(self, rows: FileSource) -> None:
+    def __init__(self, rows: FileMatrix) -> None:
         self.rows = rows
         self.shape, self.dtype = rows.shape[::-1], rows.dtype
         band_bytes = _WINDOWS_PER_BAND_OF_COLUMNS * _WINDOW_BYTES
@@ -126,5 +126,5 @@ class _FileColumns(Source):
     def read(self, span: slice) -> DenseBlock:
         return DenseBlock(self.rows.read_columns(span).T)
 
-    def transposed(self) -> Source:
+    def transposed(self) -> Matrix:
         return self.rows

@@ -1,22 +1,22 @@
-"""A source whose blocks pass through a function on their way out."""
+"""A matrix whose blocks pass through a function on their way out."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from prinax._util.arrays import Array, DType
-from prinax.matrix.base import Blocks, Cut, RowFunction, Source
+from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
 from prinax.matrix.block import Block
 
 T = TypeVar("T")
 Change = Callable[[Block, slice, slice], Block]
 
 
-class MappedSource(Source):
+class MappedMatrix(Matrix):
     """`change(block, rows, columns)` always sees the block the original way up."""
 
     def __init__(
         self,
-        inner: Source,
+        inner: Matrix,
         change: Change,
         dtype: DType,
         flipped: bool = False,
@@ -35,15 +35,15 @@ class MappedSource(Source):
     def read(self, span: slice) -> Block:
         return _changed(self.change, self.flipped, span, self.inner.read(span))
 
-    def transposed(self) -> Source | None:
+    def transposed(self) -> Matrix | None:
         inner = None if self.by_rows_only else self.inner.transposed()
-        return inner and MappedSource(inner, self.change, self.dtype, not self.flipped)
+        return inner and MappedMatrix(inner, self.change, self.dtype, not self.flipped)
 
     def exact_length(self) -> int:
         self.shape = self.inner.exact_length(), self.shape[1]
         return self.shape[0]
 
-    def stack(self, function: RowFunction, width: int, dtype: DType, cut: Cut) -> Any:
+    def stack(self, function: RowFunction, width: int, dtype: DType, cut: BlockPlan) -> Any:
         change, flipped = self.change, self.flipped
         return self.inner.stack(
             lambda span, block: function(span, _changed(change, flipped, span, block)),
@@ -55,7 +55,7 @@ class MappedSource(Source):
     def fetch(self, stacked: Any) -> Array:
         return self.inner.fetch(stacked)
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: Cut) -> T:
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: BlockPlan) -> T:
         change, flipped = self.change, self.flipped
 
         def on_changed(blocks: Blocks) -> T:

@@ -1,18 +1,18 @@
-"""Some rows and columns of another source, taken a block at a time."""
+"""Some rows and columns of another matrix, taken a block at a time."""
 
 import numpy as np
 
 from prinax._util.arrays import Array
-from prinax.matrix.base import Source
+from prinax.matrix.base import Matrix
 from prinax.matrix.block import Block
 
 
-def select(source: Source, rows: slice | Array | None, columns: Array | None) -> Source:
-    return source.selection(rows, columns) or SelectedSource(source, rows, columns)
+def select(matrix: Matrix, rows: slice | Array | None, columns: Array | None) -> Matrix:
+    return matrix.selection(rows, columns) or SelectedMatrix(matrix, rows, columns)
 
 
-class SelectedSource(Source):
-    def __init__(self, inner: Source, rows: slice | Array | None, columns: Array | None) -> None:
+class SelectedMatrix(Matrix):
+    def __init__(self, inner: Matrix, rows: slice | Array | None, columns: Array | None) -> None:
         self.inner, self.columns = inner, columns
         self.rows = rows = slice(0, inner.shape[0]) if rows is None else rows
         length = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
@@ -34,9 +34,9 @@ class SelectedSource(Source):
         first = int(rows.min())
         return self.inner.read(slice(first, int(rows.max()) + 1)).take(rows - first, self.columns)
 
-    def transposed(self) -> Source | None:
+    def transposed(self) -> Matrix | None:
         inner, rows = self.inner.transposed(), self.rows
         if isinstance(rows, slice):
             is_whole = self.shape[0] == self.inner.shape[0]
-            return inner and SelectedSource(inner, self.columns, None if is_whole else np.r_[rows])
-        return inner and SelectedSource(inner, self.columns, rows)
+            return inner and SelectedMatrix(inner, self.columns, None if is_whole else np.r_[rows])
+        return inner and SelectedMatrix(inner, self.columns, rows)

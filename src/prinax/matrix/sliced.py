@@ -11,7 +11,7 @@ import numpy as np
 
 from prinax._util.arrays import Array, spans
 from prinax.errors import InputError
-from prinax.matrix.base import Source
+from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.packed import packing_of
 from prinax.matrix.stamp import Stamp
@@ -23,7 +23,7 @@ _READ_ENTRIES = 2**21
 _BYTES_PER_SECOND = 5e8
 
 
-class _StoredSource(Source):
+class _StoredMatrix(Matrix):
     """`stamp` is None for a store that the caller opened, and may be writing other arrays to."""
 
     def __init__(self, stamp: Stamp | None) -> None:
@@ -62,7 +62,7 @@ class _StoredSource(Source):
             self.stamp.check()
 
 
-class SlicedSource(_StoredSource):
+class SlicedMatrix(_StoredMatrix):
     def __init__(self, array: Any, stamp: Stamp | None = None) -> None:
         super().__init__(stamp)
         self.array, self.flipped, self.packing = array, False, packing_of(array)
@@ -87,7 +87,7 @@ class SlicedSource(_StoredSource):
         return -(-rows // stored) * stored if stored <= 8 * rows else 8 * rows
 
 
-class SlicedSparseSource(_StoredSource):
+class SlicedSparseMatrix(_StoredMatrix):
     """The rows of a stored CSR matrix or, with `against_grain`, those of its transpose."""
 
     sparse = True

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from prinax._util.arrays import FLOAT64, Array, DType, aligned_zeros, quiet, spans
 from prinax.errors import InputError
-from prinax.matrix.base import Source
+from prinax.matrix.base import Matrix
 from prinax.matrix.block import needs_exact_shift, split_bits
 from prinax.matrix.costs import DENSE_CROSS_DENSITY
 from prinax.matrix.dense import DenseBlock
@@ -180,7 +180,7 @@ _COPIED_ENTRIES = 2**21
 _UNEQUAL_LENGTHS = "it has more indices than values, or fewer"
 
 
-class SparseSource(Source):
+class SparseMatrix(Matrix):
     sparse = True
 
     def __init__(self, whole: SparseBlock) -> None:
@@ -198,19 +198,19 @@ class SparseSource(Source):
     def read(self, span: slice) -> SparseBlock:
         return self.whole.rows(span)
 
-    def transposed(self) -> "SparseSource":
-        return SparseSource(self.whole.T)
+    def transposed(self) -> "SparseMatrix":
+        return SparseMatrix(self.whole.T)
 
-    def for_many_passes(self) -> "SparseSource":
+    def for_many_passes(self) -> "SparseMatrix":
         is_tall = self.shape[0] >= self.shape[1]
         if self.entries > _COPIED_ENTRIES or is_tall != self.against_grain:
             return self
-        return SparseSource(sparse_block(self.whole.matrix.asformat("csr" if is_tall else "csc")))
+        return SparseMatrix(sparse_block(self.whole.matrix.asformat("csr" if is_tall else "csc")))
 
-    def selection(self, rows: slice | Array | None, columns: Array | None) -> "SparseSource":
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> "SparseMatrix":
         if isinstance(rows, slice):
-            return SparseSource(self.whole.rows(rows).take(None, columns))
-        return SparseSource(self.whole.take(rows, columns))
+            return SparseMatrix(self.whole.rows(rows).take(None, columns))
+        return SparseMatrix(self.whole.take(rows, columns))
 
     def _balanced_edges(self, count: int) -> list[int]:
         if self.against_grain:

@@ -1,28 +1,28 @@
-"""Several sources with the same columns, one below the other."""
+"""Several matrices with the same columns, one below the other."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from prinax._util.arrays import Array
-from prinax.matrix.base import Source
+from prinax.matrix.base import Matrix
 from prinax.matrix.block import Block
-from prinax.matrix.dense import ArraySource, DenseBlock
+from prinax.matrix.dense import DenseBlock, DenseMatrix
 
 _JOINED_ENTRIES = 2**20
 
 
-def stacked(parts: Sequence[Source]) -> Source:
+def stacked(parts: Sequence[Matrix]) -> Matrix:
     if len(parts) == 1:
         return parts[0]
-    source = StackedSource(parts)
-    if source.sparse or source.entries > _JOINED_ENTRIES:
-        return source
-    return ArraySource(source.read(slice(0, source.shape[0])).dense())
+    matrix = StackedMatrix(parts)
+    if matrix.sparse or matrix.entries > _JOINED_ENTRIES:
+        return matrix
+    return DenseMatrix(matrix.read(slice(0, matrix.shape[0])).dense())
 
 
-class StackedSource(Source):
-    def __init__(self, parts: Sequence[Source]) -> None:
+class StackedMatrix(Matrix):
+    def __init__(self, parts: Sequence[Matrix]) -> None:
         self.parts = parts
         self.edges: Array = np.cumsum([0, *(part.shape[0] for part in parts)])
         self.shape = int(self.edges[-1]), parts[0].shape[1]
@@ -50,16 +50,16 @@ class StackedSource(Source):
         arrays = [block.dense() for block in blocks]
         return DenseBlock(arrays[0] if len(arrays) == 1 else np.concatenate(arrays))
 
-    def transposed(self) -> Source | None:
+    def transposed(self) -> Matrix | None:
         parts = [flipped for part in self.parts if (flipped := part.transposed())]
         is_possible = len(parts) == len(self.parts) and not self.sparse
         return _SideBySide(self, parts) if is_possible else None
 
 
-class _SideBySide(Source):
+class _SideBySide(Matrix):
     strided = True
 
-    def __init__(self, original: StackedSource, parts: Sequence[Source]) -> None:
+    def __init__(self, original: StackedMatrix, parts: Sequence[Matrix]) -> None:
         self.original, self.parts = original, parts
         self.shape, self.dtype = original.shape[::-1], original.dtype
         self.fetch_seconds = original.fetch_seconds + 5e-10 * self.entries
@@ -67,5 +67,5 @@ class _SideBySide(Source):
     def read(self, span: slice) -> Block:
         return DenseBlock(np.concatenate([part.read(span).dense().T for part in self.parts]).T)
 
-    def transposed(self) -> Source:
+    def transposed(self) -> Matrix:
         return self.original

@@ -7,20 +7,20 @@ from prinax.io.dataset import Dataset
 from prinax.model.info import FitInfo
 from prinax.model.model import Model
 from prinax.solvers.solve import Solution
-from prinax.solvers.spectrum import Target
-from prinax.standardize.first_pass import Statistics, Treatment
+from prinax.solvers.spectrum import Request
+from prinax.standardize.first_pass import FirstPass, Standardization
 
 
 def assemble(
     dataset: Dataset,
-    statistics: Statistics,
+    statistics: FirstPass,
     solution: Solution,
-    target: Target,
-    treatment: Treatment,
+    target: Request,
+    standardization: Standardization,
     whiten: bool,
     passes: int,
 ) -> Model:
-    spectrum, stored = solution.spectrum, dataset.source.dtype
+    spectrum, stored = solution.spectrum, dataset.matrix.dtype
     dtype = result_dtype(stored)
     components = np.ascontiguousarray(spectrum.vectors.T, dtype)
     count = len(components)
@@ -50,15 +50,15 @@ def assemble(
         residual_norm=solution.leftover**0.5 * statistics.unit,
         residual_dimensions=float(solution.leftover_dimensions),
         columns=statistics.columns,
-        n_samples=dataset.source.shape[0],
+        n_samples=dataset.matrix.shape[0],
         total_weight=statistics.weight,
-        ddof=treatment.ddof,
-        centered=treatment.center,
-        scaled=treatment.scale,
+        ddof=standardization.ddof,
+        centered=standardization.center,
+        scaled=standardization.scale,
         whiten=whiten,
         feature_names=dataset.names,
         info=info,
-        weighted_columns=treatment.column_weights is not None,
+        weighted_columns=standardization.column_weights is not None,
     )
 
 
@@ -76,7 +76,7 @@ def orient(components: Array) -> None:
         axes *= np.sign(axes[np.arange(len(axes)), leaders])[:, None]
 
 
-def _storage_noise(components: Array, statistics: Statistics, stored: DType) -> Array | float:
+def _storage_noise(components: Array, statistics: FirstPass, stored: DType) -> Array | float:
     """The singular value that rounding the data to its dtype would give each axis by itself."""
     if stored.kind != "f":
         return 0.0

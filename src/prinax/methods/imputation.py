@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from prinax._util.arrays import FLOAT64, Array, spans
-from prinax._util.options import Wanted
+from prinax._util.options import ComponentChoice
 from prinax._util.words import listing
 from prinax.errors import ConvergenceError, InputError
 from prinax.io.dataset import Dataset
@@ -15,10 +15,10 @@ from prinax.methods.fixed_point import accelerated
 from prinax.methods.options import Settings
 from prinax.methods.pca import counted_rows, fit_complete
 from prinax.model.model import Model
-from prinax.prep.missing import Gaps
-from prinax.standardize.columns import Columns
+from prinax.prep.missing import MissingCells
+from prinax.standardize.columns import ColumnStatistics
 from prinax.standardize.missing import equal_groups, own_reconstruction
-from prinax.standardize.standardized import View
+from prinax.standardize.standardized import Standardized
 
 MAX_ITERATIONS = 2000
 _TOLERANCE = 1e-8  # of each column's spread
@@ -30,16 +30,16 @@ _QUICK_RATE, _QUICK_TOLERANCE = 0.7, 1e-6
 class Imputation:
     """The iteration. Its unknowns are offsets from the columns' means, in their spreads."""
 
-    def __init__(self, dataset: Dataset, gaps: Gaps, settings: Settings) -> None:
+    def __init__(self, dataset: Dataset, gaps: MissingCells, settings: Settings) -> None:
         self.dataset, self.gaps, self.tolerance = dataset, gaps, settings.tol or _TOLERANCE
-        treatment = replace(settings.treatment, ddof=0)
-        self.settings = replace(settings, whiten=False, tol=None, treatment=treatment)
+        standardization = replace(settings.standardization, ddof=0)
+        self.settings = replace(settings, whiten=False, tol=None, standardization=standardization)
         self.means = observed_means(dataset, gaps)[gaps.columns]
         self.iterations, self.shrinkage = 0, np.zeros(0)
 
-    def fit_filled(self, values: Array, wanted: Wanted) -> tuple[Model, Dataset]:
-        source = self.gaps.filled(self.dataset.source, values, FLOAT64, self.settings.memory)
-        filled = replace(self.dataset, source=source)
+    def fit_filled(self, values: Array, wanted: ComponentChoice) -> tuple[Model, Dataset]:
+        matrix = self.gaps.filled(self.dataset.matrix, values, FLOAT64, self.settings.memory)
+        filled = replace(self.dataset, matrix=matrix)
         return fit_complete(filled, wanted, self.settings), filled
 
     def solve(self, rank: int) -> Array:
@@ -86,9 +86,11 @@ class Imputation:
     def _refilled(self, offsets: Array, rank: int) -> tuple[Array, Model, Array]:
         """The gaps' reconstruction by a new fit, with that fit and its scores."""
         gaps = self.gaps
-        model, filled = self.fit_filled(self.means + offsets * self._units, Wanted(rank + 1))
+        model, filled = self.fit_filled(
+            self.means + offsets * self._units, ComponentChoice(rank + 1)
+        )
         self.shrinkage = _shrinkage(model, max(counted_rows(self.dataset), rank + 2))
-        scores = np.ascontiguousarray(model.codec.encode(filled.source)[:, :rank])
+        scores = np.ascontiguousarray(model.projection.encode(filled.matrix)[:, :rank])
         axes = model.components[:rank].T * model.scale[:, None] * self.shrinkage
         axes = np.ascontiguousarray(axes)
         rebuilt = model.mean[gaps.columns] - self.means
@@ -122,12 +124,12 @@ class Imputation:
 
     @cached_property
     def _units(self) -> Array:
-        columns = self.fit_filled(self.means, Wanted(1))[0].columns
+        columns = self.fit_filled(self.means, ComponentChoice(1))[0].columns
         units = np.maximum(columns.spread, np.abs(columns.mean) * 1e-6 + 1e-300)
         return np.asarray(units[self.gaps.columns])
 
 
-def observed_means(dataset: Dataset, gaps: Gaps) -> Array:
+def observed_means(dataset: Dataset, gaps: MissingCells) -> Array:
     n, p = dataset.shape
     weights = np.ones(n) if dataset.weights is None else dataset.weights
     seen = np.count_nonzero(weights) - np.bincount(gaps.columns, weights[gaps.rows] > 0, p)
@@ -137,9 +139,9 @@ def observed_means(dataset: Dataset, gaps: Gaps) -> Array:
     observed = weights.sum() - np.bincount(gaps.columns, weights[gaps.rows], p)
 
     def mean_with(fill: Array) -> Array:
-        source = gaps.filled(dataset.source, fill[gaps.columns], FLOAT64)
-        about_fill = Columns.about(fill, np.zeros(p), scale=np.ones(p), spread=np.zeros(p))
-        sums = View(source, about_fill).transposed_times(weights[:, None])[:, 0]
+        matrix = gaps.filled(dataset.matrix, fill[gaps.columns], FLOAT64)
+        about_fill = ColumnStatistics.about(fill, np.zeros(p), scale=np.ones(p), spread=np.zeros(p))
+        sums = Standardized(matrix, about_fill).transposed_times(weights[:, None])[:, 0]
         return np.asarray(fill + sums / observed)
 
     return mean_with(mean_with(np.zeros(p)))  # the second round makes a constant column exact

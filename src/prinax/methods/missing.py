@@ -7,19 +7,24 @@ import numpy as np
 
 from prinax._util.arrays import Array
 from prinax._util.memory import memory_limit, require_memory
-from prinax._util.options import Wanted
+from prinax._util.options import ComponentChoice
 from prinax._util.threads import own_threads
 from prinax._util.words import counted, listing, numbered
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.matrix.base import Blocks, Cut
+from prinax.matrix.base import BlockPlan, Blocks
 from prinax.methods.imputation import Imputation, observed_means
 from prinax.methods.options import Settings
 from prinax.methods.pca import fit_complete, suits_own_threads
 from prinax.model.model import Model
-from prinax.prep.missing import Gaps, count_gaps, without_empty_rows, without_gappy_rows
+from prinax.prep.missing import (
+    MissingCells,
+    count_missing,
+    without_empty_rows,
+    without_incomplete_rows,
+)
 
-_BYTES_PER_GAP = 200  # its place, its value, and the iteration's history of it
+_BYTES_PER_MISSING_CELL = 200  # its place, its value, and the iteration's history of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,36 +34,38 @@ class Imputed(Dataset):
     every_row: Dataset | None = None
 
 
-def require_room_to_impute(dataset: Dataset, wanted: Wanted, memory: int | str | None) -> None:
+def require_room_to_impute(
+    dataset: Dataset, wanted: ComponentChoice, memory: int | str | None
+) -> None:
     """Refuse a job that is too large, before even the gaps' places are kept."""
-    source = dataset.source
-    if source.sparse or not source.is_local:  # any gap in these is refused for another cause
+    matrix = dataset.matrix
+    if matrix.sparse or not matrix.is_local:  # any gap in these is refused for another cause
         return
-    for_scores = 24 * source.shape[0] * (min(wanted.count or 2, source.shape[1]) + 1)
-    at_worst = for_scores + _BYTES_PER_GAP * source.entries
-    if at_worst > memory_limit(memory, at_worst) and (count := count_gaps(source)):
+    for_scores = 24 * matrix.shape[0] * (min(wanted.count or 2, matrix.shape[1]) + 1)
+    at_worst = for_scores + _BYTES_PER_MISSING_CELL * matrix.entries
+    if at_worst > memory_limit(memory, at_worst) and (count := count_missing(matrix)):
         what = f"Imputing {counted(count, 'missing cell')}"
         remedy = "Allow that much memory, fit on fewer rows, or use missing='drop'."
-        require_memory(for_scores + _BYTES_PER_GAP * count, memory, what, remedy)
+        require_memory(for_scores + _BYTES_PER_MISSING_CELL * count, memory, what, remedy)
 
 
-def fit_with_gaps(
-    dataset: Dataset, gaps: Gaps, wanted: Wanted, settings: Settings, missing: str
+def fit_with_missing(
+    dataset: Dataset, gaps: MissingCells, wanted: ComponentChoice, settings: Settings, missing: str
 ) -> tuple[Model, Dataset]:
     """The model, and the complete data that it was fitted on."""
     if missing == "impute":
         return _fit_imputed(dataset, gaps, wanted, settings)
     if missing == "drop":
-        complete = without_gappy_rows(dataset, gaps)
+        complete = without_incomplete_rows(dataset, gaps)
     else:
-        complete, kept = _without_gappy_columns(dataset, gaps)
-        if (weights := settings.treatment.column_weights) is not None:
-            treatment = replace(settings.treatment, column_weights=weights[kept])
-            settings = replace(settings, treatment=treatment)
+        complete, kept = _without_incomplete_columns(dataset, gaps)
+        if (weights := settings.standardization.column_weights) is not None:
+            standardization = replace(settings.standardization, column_weights=weights[kept])
+            settings = replace(settings, standardization=standardization)
     return fit_complete(complete, wanted, settings), complete
 
 
-def _without_gappy_columns(dataset: Dataset, gaps: Gaps) -> tuple[Dataset, list[int]]:
+def _without_incomplete_columns(dataset: Dataset, gaps: MissingCells) -> tuple[Dataset, list[int]]:
     width = dataset.shape[1]
     gappy = np.unique(gaps.columns)
     if len(gappy) == width:
@@ -74,9 +81,9 @@ def _without_gappy_columns(dataset: Dataset, gaps: Gaps) -> tuple[Dataset, list[
 
 
 def _fit_imputed(
-    dataset: Dataset, gaps: Gaps, wanted: Wanted, settings: Settings
+    dataset: Dataset, gaps: MissingCells, wanted: ComponentChoice, settings: Settings
 ) -> tuple[Model, Dataset]:
-    if dataset.source.sparse or not dataset.source.is_local:
+    if dataset.matrix.sparse or not dataset.matrix.is_local:
         raise InputError(
             "missing='impute' needs dense data in memory or in files, not sparse, Dask or device "
             "arrays. Use missing='drop', or convert the data."
@@ -87,29 +94,33 @@ def _fit_imputed(
         return model, complete
     filled = observed_means(dataset, gaps)[gaps.columns]
     filled[np.bincount(gaps.rows)[gaps.rows] < dataset.shape[1]] = values
-    source = gaps.filled(dataset.source, filled, dataset.source.dtype, settings.memory)
-    return model, Imputed(**vars(complete), every_row=replace(dataset, source=source))
+    matrix = gaps.filled(dataset.matrix, filled, dataset.matrix.dtype, settings.memory)
+    return model, Imputed(**vars(complete), every_row=replace(dataset, matrix=matrix))
 
 
 def _fit_filled(
-    dataset: Dataset, gaps: Gaps, wanted: Wanted, settings: Settings, rank: int | None = None
+    dataset: Dataset,
+    gaps: MissingCells,
+    wanted: ComponentChoice,
+    settings: Settings,
+    rank: int | None = None,
 ) -> tuple[Model, Dataset, Array]:
     """The model, the completed data, and the values in its gaps."""
     if not len(gaps.rows):
         model = fit_complete(dataset, wanted, settings)
-        return replace(model, shrinkage=model.gap_shrinkage()), dataset, np.zeros(0)
+        return replace(model, shrinkage=model.fill_shrinkage()), dataset, np.zeros(0)
     imputation = Imputation(dataset, gaps, settings)
     rank = rank or _imputation_rank(
         dataset, wanted, lambda count: imputation.fit_filled(imputation.means, count)[0]
     )
-    with own_threads(needed=suits_own_threads(dataset.source)):
+    with own_threads(needed=suits_own_threads(dataset.matrix)):
         values = imputation.solve(rank)
     note = (
         f"Imputed {counted(len(values), 'missing cell')} from {counted(rank, 'component')}, "
         f"in {counted(imputation.iterations, 'iteration')}."
     )
-    source = gaps.filled(dataset.source, values, dataset.source.dtype, settings.memory)
-    complete = replace(dataset, source=source).noting(note, *_range_notes(dataset, gaps, values))
+    matrix = gaps.filled(dataset.matrix, values, dataset.matrix.dtype, settings.memory)
+    complete = replace(dataset, matrix=matrix).noting(note, *_range_notes(dataset, gaps, values))
     model = fit_complete(complete, wanted, settings)
     if model.n_components < rank:  # the gaps' own noise had made a share seem to need more
         return _fit_filled(dataset, gaps, wanted, settings, model.n_components)
@@ -118,7 +129,7 @@ def _fit_filled(
     return replace(model, shrinkage=shrinkage), complete, values
 
 
-def _range_notes(dataset: Dataset, gaps: Gaps, values: Array) -> list[str]:
+def _range_notes(dataset: Dataset, gaps: MissingCells, values: Array) -> list[str]:
     """A note on the imputed values that lie outside what their column holds, if any do."""
 
     def ends(blocks: Blocks) -> list[Array]:
@@ -129,7 +140,7 @@ def _range_notes(dataset: Dataset, gaps: Gaps, values: Array) -> list[str]:
             found[1] = np.fmax(found[1], np.fmax.reduce(part))
         return list(found)
 
-    seen = dataset.source.reduce(ends, list.__add__, Cut(dataset.source.rows_holding(2**18)))
+    seen = dataset.matrix.reduce(ends, list.__add__, BlockPlan(dataset.matrix.rows_holding(2**18)))
     least, greatest = np.fmin.reduce(seen), np.fmax.reduce(seen)
     rounding = 1e-12 * np.maximum(np.abs(least), np.abs(greatest))
     is_low = values < (least - rounding)[gaps.columns]
@@ -146,7 +157,9 @@ def _range_notes(dataset: Dataset, gaps: Gaps, values: Array) -> list[str]:
     return [note]
 
 
-def _imputation_rank(dataset: Dataset, wanted: Wanted, fit: Callable[[Wanted], Model]) -> int:
+def _imputation_rank(
+    dataset: Dataset, wanted: ComponentChoice, fit: Callable[[ComponentChoice], Model]
+) -> int:
     """The count asked for. Otherwise, that of the share, or of variances above the average."""
     most = min(dataset.shape[0] - 2, dataset.shape[1] - 1)
     if most < 1:
@@ -155,5 +168,5 @@ def _imputation_rank(dataset: Dataset, wanted: Wanted, fit: Callable[[Wanted], M
         return wanted.count
     if wanted.is_partial_share:
         return min(fit(wanted).n_components, most)
-    shares = fit(Wanted()).explained_variance_ratio
+    shares = fit(ComponentChoice()).explained_variance_ratio
     return min(max(int(np.count_nonzero(shares > 1 / len(shares))), 1), most)

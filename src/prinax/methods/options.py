@@ -13,12 +13,12 @@ from prinax._util.words import counted
 from prinax.errors import InputError
 from prinax.io.recognize import checked_weights, on_host
 from prinax.solvers.plan import SOLVERS
-from prinax.standardize.first_pass import Treatment
+from prinax.standardize.first_pass import Standardization
 
 
 @dataclass(frozen=True, eq=False)
 class Settings:
-    treatment: Treatment
+    standardization: Standardization
     whiten: bool = False
     solver: str = "auto"
     tol: float | None = None
@@ -55,9 +55,9 @@ def checked_settings(
             raise InputError(
                 f"column_weight is 0 for {counted(zeros, 'column')}. Use exclude for those instead."
             )
-    treatment = Treatment(bool(center), bool(scale), float(ddof), column_weight)
+    standardization = Standardization(bool(center), bool(scale), float(ddof), column_weight)
     tol = None if tol is None else float(tol)
-    return Settings(treatment, bool(whiten), solver, tol, memory, Progress(progress))
+    return Settings(standardization, bool(whiten), solver, tol, memory, Progress(progress))
 
 
 SETTING_NAMES = tuple(checked_settings.__kwdefaults__ or ())

@@ -8,11 +8,11 @@ import numpy as np
 from prinax._util.arrays import Array, added, spans
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.matrix.base import Blocks, Cut
+from prinax.matrix.base import BlockPlan, Blocks
 from prinax.methods.evidence import minka
 from prinax.model.model import Model
 from prinax.solvers.lapack import eigenpairs
-from prinax.standardize.standardized import View
+from prinax.standardize.standardized import Standardized
 
 _FOLDS = 7
 _MOST_VALIDATED = 500
@@ -147,10 +147,10 @@ def _cross_validation(model: Model, dataset: Dataset) -> int:
 
 def _fold_crosses(model: Model, dataset: Dataset) -> Array:
     """The cross product of the scores within each fold, in one pass."""
-    source, count = dataset.source, model.n_components
-    source.exact_length()
+    matrix, count = dataset.matrix, model.n_components
+    matrix.exact_length()
     root_weights = None if dataset.weights is None else np.sqrt(dataset.weights)
-    view = View(source, model.columns, root_weights)
+    view = Standardized(matrix, model.columns, root_weights)
     multiply = view.multiplier(model.components.T / model.total_norm)
 
     def work(blocks: Blocks) -> Array:
@@ -164,7 +164,9 @@ def _fold_crosses(model: Model, dataset: Dataset) -> Array:
                 crosses[fold] += part.T @ part
         return crosses
 
-    return source.reduce(work, added, Cut(min(source.rows_holding(2**21), 2**21 // count + 1)))
+    return matrix.reduce(
+        work, added, BlockPlan(min(matrix.rows_holding(2**21), 2**21 // count + 1))
+    )
 
 
 _RULES: dict[str, tuple[Callable[[Model, Dataset], int], str]] = {

@@ -18,10 +18,20 @@ _LEAST_SHARE = 1e-5
 
 @quiet
 def fit_small(dataset: Dataset, count: int, settings: Settings) -> Model | None:
-    (n, p), stored, treatment = dataset.source.shape, dataset.source.dtype, settings.treatment
-    is_plain = treatment.center and treatment.column_weights is None and p <= min(n, _MOST_COLUMNS)
-    rows = small_values(dataset.source, _MOST_ENTRIES) if is_plain else None
-    measured = None if rows is None else small_cross(rows, treatment.scale, treatment.ddof)
+    (n, p), stored, standardization = (
+        dataset.matrix.shape,
+        dataset.matrix.dtype,
+        settings.standardization,
+    )
+    is_plain = (
+        standardization.center
+        and standardization.column_weights is None
+        and p <= min(n, _MOST_COLUMNS)
+    )
+    rows = small_values(dataset.matrix, _MOST_ENTRIES) if is_plain else None
+    measured = (
+        None if rows is None else small_cross(rows, standardization.scale, standardization.ddof)
+    )
     if measured is None:
         return None
     cross, columns = measured
@@ -57,9 +67,9 @@ def fit_small(dataset: Dataset, count: int, settings: Settings) -> Model | None:
         columns=columns,
         n_samples=n,
         total_weight=float(n),
-        ddof=treatment.ddof,
+        ddof=standardization.ddof,
         centered=True,
-        scaled=treatment.scale,
+        scaled=standardization.scale,
         whiten=settings.whiten,
         feature_names=dataset.names,
         info=info,

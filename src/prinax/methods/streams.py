@@ -8,14 +8,14 @@ import numpy as np
 from prinax._util.words import counted
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset, has_default_index
-from prinax.io.options import Reading
 from prinax.io.recognize import is_series, on_host
+from prinax.io.request import ReadRequest
 from prinax.methods.summary import Summary
-from prinax.prep.missing import without_gappy_rows
+from prinax.prep.missing import without_incomplete_rows
 
 
 def summarize(
-    blocks: Any, reading: Reading, sample_weight: Any, missing: str
+    blocks: Any, reading: ReadRequest, sample_weight: Any, missing: str
 ) -> tuple[Summary, Dataset]:
     """One pass over a stream: its summary, and the outline of its rows.
 
@@ -29,7 +29,7 @@ def summarize(
     placement = None
     files: dict[str, None] = {}
     for part in matching_blocks(blocks, reading):
-        length = part.source.exact_length()
+        length = part.matrix.exact_length()
         if is_indexed:
             part = part.weighted(sample_weight.iloc[seen : seen + length])
         elif weights is not None:
@@ -38,7 +38,7 @@ def summarize(
             summary.notes, placement = part.notes, part.placement
         files |= dict.fromkeys(part.files)
         seen += length
-        summary.update(without_gappy_rows(part, may_empty=True) if missing == "drop" else part)
+        summary.update(without_incomplete_rows(part, may_empty=True) if missing == "drop" else part)
     if weights is not None and len(weights) != seen:
         raise InputError(f"sample_weight has {len(weights):,} entries for {counted(seen, 'row')}.")
     if dropped := seen - summary.n_samples:

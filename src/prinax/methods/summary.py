@@ -7,15 +7,15 @@ import numpy as np
 
 from prinax._util.arrays import FLOAT64, Array, DType
 from prinax._util.memory import memory_limit, require_memory
-from prinax._util.options import parse_wanted
+from prinax._util.options import parse_components
 from prinax._util.words import counted, listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset, has_names
-from prinax.io.options import Reading
-from prinax.matrix.base import Cut, Source
+from prinax.io.request import ReadRequest
+from prinax.matrix.base import BlockPlan, Matrix
 from prinax.matrix.block import Block
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.dense import DenseMatrix
 from prinax.methods.options import checked_settings
 from prinax.methods.pca import checked_count, fit_view
 from prinax.methods.rules import apply_rule
@@ -93,17 +93,17 @@ class Summary:
 
     def update(self, data: Any, sample_weight: Any = None) -> Self:
         """Add rows, in any form that `fit` takes. After an error, none of them has been added."""
-        by_name = Reading(expected=self.feature_names, memory=self._memory)
+        by_name = ReadRequest(expected=self.feature_names, memory=self._memory)
         dataset = as_dataset(data, by_name if has_names(data) else None).weighted(sample_weight)
-        source, weights = dataset.source, dataset.weights
-        length, width = source.exact_length(), source.shape[1]
+        matrix, weights = dataset.matrix, dataset.weights
+        length, width = matrix.exact_length(), matrix.shape[1]
         self._check_width(width, "The new rows have")
         self._check_memory(self.n_samples + length, width)
         try:
-            self._add(source, weights)
+            self._add(matrix, weights)
         except NonFiniteError as error:
             raise dataset.explain(error, "Remove such rows, or fill them in.") from None
-        self._count(length, width, source.dtype, dataset.names)
+        self._count(length, width, matrix.dtype, dataset.names)
         self._weightless_rows += _count_zeros(weights)
         return self
 
@@ -127,11 +127,11 @@ class Summary:
 
     def solve(self, n_components: int | float | str | None = None, **options: Any) -> Model:
         """The model of all the rows. The options are those of `fit` that do not need the rows."""
-        wanted, settings = parse_wanted(n_components), checked_settings(**options)
+        wanted, settings = parse_components(n_components), checked_settings(**options)
         outline = self.outline()
-        count = checked_count(outline, wanted, settings.treatment)
-        view, statistics = self._required().standardized(settings.treatment)
-        root, budget = view.source, settings.memory or self._memory
+        count = checked_count(outline, wanted, settings.standardization)
+        view, statistics = self._required().standardized(settings.standardization)
+        root, budget = view.matrix, settings.memory or self._memory
         memory = memory_limit(budget, most_bytes(root, settings.solver))
         plan = make_plan(root, count and min(count, *root.shape), settings.solver, memory)
         model = fit_view(outline, view, statistics, plan, wanted, settings, memory)
@@ -165,8 +165,8 @@ class Summary:
     def outline(self) -> Dataset:
         """The shape and names of the rows, which are themselves gone."""
         self._required()
-        source = _Gone((self.n_samples, self.n_features), self._dtype)
-        return Dataset(source, self.feature_names, notes=self.notes)
+        matrix = _Gone((self.n_samples, self.n_features), self._dtype)
+        return Dataset(matrix, self.feature_names, notes=self.notes)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         raise InputError("a summary no longer has its rows")
@@ -186,14 +186,14 @@ class Summary:
     def __repr__(self) -> str:
         return f"Summary of {counted(self.n_samples, 'row')} x {counted(self.n_features, 'column')}"
 
-    def _add(self, source: Source, weights: Array | None) -> None:
-        length, width = source.shape
+    def _add(self, matrix: Matrix, weights: Array | None) -> None:
+        length, width = matrix.shape
         batch_rows = min(max(_BATCH_ENTRIES // width, 4 * width), self._affordable_rows(width))
         if length >= batch_rows // 4:
-            self._include(factor_rows(source, weights))
+            self._include(factor_rows(matrix, weights))
         elif length:
-            rows = np.array(source.read(slice(0, length)).dense())
-            require_finite(ArraySource(rows), Cut(length))
+            rows = np.array(matrix.read(slice(0, length)).dense())
+            require_finite(DenseMatrix(rows), BlockPlan(length))
             if self._waiting and self._waiting[0][0].dtype != rows.dtype:
                 self._settled()
             self._waiting.append((rows, None if weights is None else weights.copy()))
@@ -267,15 +267,15 @@ def _count_zeros(weights: Array | None) -> int:
     return 0 if weights is None else len(weights) - int(np.count_nonzero(weights))
 
 
-def _joined(batches: list[tuple[Array, Array | None]]) -> tuple[Source, Array | None]:
-    source = ArraySource(np.concatenate([rows for rows, _weights in batches]))
+def _joined(batches: list[tuple[Array, Array | None]]) -> tuple[Matrix, Array | None]:
+    matrix = DenseMatrix(np.concatenate([rows for rows, _weights in batches]))
     if all(weights is None for _rows, weights in batches):
-        return source, None
+        return matrix, None
     parts = [np.ones(len(rows)) if weights is None else weights for rows, weights in batches]
-    return source, np.concatenate(parts)
+    return matrix, np.concatenate(parts)
 
 
-class _Gone(Source):
+class _Gone(Matrix):
     def __init__(self, shape: tuple[int, int], dtype: DType) -> None:
         self.shape, self.dtype = shape, dtype
 

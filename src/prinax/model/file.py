@@ -11,7 +11,7 @@ import numpy as np
 from prinax.io.dataset import Placement
 from prinax.model.info import FitInfo
 from prinax.model.npz import read_npz, write_npz
-from prinax.standardize.columns import PER_COLUMN, Columns
+from prinax.standardize.columns import PER_COLUMN, ColumnStatistics
 
 VERSION = 1
 
@@ -77,7 +77,7 @@ def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, A
     return {
         **{name: arrays[name] for name in shapes},
         **scalars,
-        "columns": Columns(*(arrays[name] for name in PER_COLUMN)),
+        "columns": ColumnStatistics(*(arrays[name] for name in PER_COLUMN)),
         "feature_names": None if names is None else tuple(map(str, names)),
         "placement": _placement(header, width),
         "shrinkage": None if shrinkage is None else np.array(shrinkage, float).reshape(count),

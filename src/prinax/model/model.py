@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 
 from prinax._util.arrays import Array
-from prinax._util.options import check_choice, parse_wanted
+from prinax._util.options import check_choice, parse_components
 from prinax._util.words import counted, numbered
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
-from prinax.matrix.base import Source
+from prinax.matrix.base import Matrix
 from prinax.model.display import VarianceTable
 from prinax.model.info import FitInfo
 from prinax.model.new_rows import as_scores, map_rows, with_columns
 from prinax.model.table import Table
-from prinax.prep.missing import with_filled_gaps, with_scorable_rows, without_gappy_rows
-from prinax.standardize.columns import PER_COLUMN, Columns
-from prinax.standardize.projection import Codec
+from prinax.prep.missing import with_missing_filled, with_scorable_rows, without_incomplete_rows
+from prinax.standardize.columns import PER_COLUMN, ColumnStatistics
+from prinax.standardize.projection import Projection
 
-_GAP_REMEDY = (
+_MISSING_REMEDY = (
     "Use missing='drop' to leave such rows out, or missing='impute', which needs dense data, to "
     "score them from the cells that they have."
 )
@@ -65,7 +65,7 @@ class Model:
     total_norm: float
     residual_norm: float
     residual_dimensions: float
-    columns: Columns
+    columns: ColumnStatistics
     n_samples: int
     total_weight: float
     ddof: float
@@ -202,23 +202,25 @@ class Model:
             The options of `prinax.read`.
         """
         prepare = partial(self._every_row, missing=missing, reading=reading)
-        encode = partial(self.codec.encode, allows_empty=self._imputes(missing))
-        return map_rows(data, prepare, encode, self.component_names, _GAP_REMEDY)
+        encode = partial(self.projection.encode, allows_empty=self._imputes(missing))
+        return map_rows(data, prepare, encode, self.component_names, _MISSING_REMEDY)
 
     def inverse_transform(self, scores: Any) -> Any:
         """Decode scores into rows in the original units, n x p."""
         prepare = partial(as_scores, count=self.n_components)
-        return map_rows(scores, prepare, self.codec.decode, self.feature_names, "Remove the row.")
+        return map_rows(
+            scores, prepare, self.projection.decode, self.feature_names, "Remove the row."
+        )
 
     def row_errors(self, data: Any, *, missing: str | None = None, **reading: Any) -> Any:
         """Each row's squared distance to its reconstruction. The options are `transform`'s."""
 
-        def errors(rows: Source) -> Any:
+        def errors(rows: Matrix) -> Any:
             gains = self.whitening if self.whiten else np.ones(self.n_components)
-            return self.codec.distances(rows, gains, self._imputes(missing))[:, 1]
+            return self.projection.distances(rows, gains, self._imputes(missing))[:, 1]
 
         prepare = partial(self._every_row, missing=missing, reading=reading)
-        return map_rows(data, prepare, errors, None, _GAP_REMEDY)
+        return map_rows(data, prepare, errors, None, _MISSING_REMEDY)
 
     def prepare(self, data: Any, missing: str | None = None, **reading: Any) -> Dataset:
         """The data with exactly the model's columns, and its gaps dealt with as `missing` says.
@@ -226,31 +228,31 @@ class Model:
         Imputing leaves out the rows that have no values, and notes which they are.
         """
         dataset = self._every_row(data, "error", reading)
-        source = dataset.source
-        if self._imputes(missing) and source.dtype.kind == "f" and not source.sparse:
+        matrix = dataset.matrix
+        if self._imputes(missing) and matrix.dtype.kind == "f" and not matrix.sparse:
             dataset = with_scorable_rows(dataset)
-        return self._with_gaps_settled(dataset, missing)
+        return self._with_missing_settled(dataset, missing)
 
     def _every_row(self, data: Any, missing: str | None, reading: dict[str, Any]) -> Dataset:
         dataset = with_columns(data, self.feature_names, self.n_features, reading, self.placement)
-        return self._with_gaps_settled(dataset, missing)
+        return self._with_missing_settled(dataset, missing)
 
     def _imputes(self, missing: str | None) -> bool:
         return missing == "impute" or (missing is None and self.shrinkage is not None)
 
-    def _with_gaps_settled(self, dataset: Dataset, missing: str | None) -> Dataset:
-        if missing is None and (self.shrinkage is None or dataset.source.sparse):
+    def _with_missing_settled(self, dataset: Dataset, missing: str | None) -> Dataset:
+        if missing is None and (self.shrinkage is None or dataset.matrix.sparse):
             return dataset
         check_choice("missing", missing or "impute", ("error", "drop", "impute"))
         if missing == "drop":
-            return without_gappy_rows(dataset)
-        if missing == "error" or dataset.source.dtype.kind != "f":
+            return without_incomplete_rows(dataset)
+        if missing == "error" or dataset.matrix.dtype.kind != "f":
             return dataset
-        return with_filled_gaps(dataset, self.columns, self.components.T, self.gap_shrinkage())
+        return with_missing_filled(dataset, self.columns, self.components.T, self.fill_shrinkage())
 
     def truncate(self, n_components: int | float) -> "Model":
         """The model with only its first components: a count, or a share of the variance."""
-        wanted = parse_wanted(n_components)
+        wanted = parse_components(n_components)
         if wanted.count is not None and wanted.count > self.n_components:
             raise InputError(
                 f"The model has {counted(self.n_components, 'component')}, so it cannot keep "
@@ -304,8 +306,8 @@ class Model:
         return np.asarray(1 / np.where(self.resolved, self.standard_deviations, np.inf))
 
     @cached_property
-    def codec(self) -> Codec:
-        return Codec(self.columns, self.components.T, self.whitening if self.whiten else None)
+    def projection(self) -> Projection:
+        return Projection(self.columns, self.components.T, self.whitening if self.whiten else None)
 
     def __repr__(self) -> str:
         return self.summary().as_text()
@@ -335,7 +337,7 @@ class Model:
         norms = np.append(self.singular_values, self.residual_norm)
         return np.hypot.accumulate(norms[::-1])[::-1]
 
-    def gap_shrinkage(self) -> Array:
+    def fill_shrinkage(self) -> Array:
         """The share of each component that goes into the imputed values of a new row."""
         if self.shrinkage is not None:
             return np.minimum(self.shrinkage, 1 - 1e-10)

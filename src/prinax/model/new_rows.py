@@ -9,9 +9,9 @@ from prinax._util.words import counted
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
 from prinax.io.inputs import as_dataset, has_names
-from prinax.io.options import Reading
 from prinax.io.recognize import is_on_device, is_series, library_of
-from prinax.matrix.base import Source
+from prinax.io.request import ReadRequest
+from prinax.matrix.base import Matrix
 from prinax.matrix.dense import as_numbers
 from prinax.standardize.extremes import NonFiniteError
 
@@ -19,26 +19,28 @@ from prinax.standardize.extremes import NonFiniteError
 def map_rows(
     data: Any,
     prepare: Callable[[Any], Dataset],
-    function: Callable[[Source], Any],
+    function: Callable[[Matrix], Any],
     names: Sequence[str] | None,
-    gap_remedy: str,
+    missing_remedy: str,
 ) -> Any:
     """`function` of the prepared rows, as one row, an iterator or a frame if `data` is one."""
     if _is_one_row(data):
         row = data[None, :] if is_on_device(data) else as_numbers(data)[None]
-        return map_rows(row, prepare, function, names, gap_remedy)[0]
+        return map_rows(row, prepare, function, names, missing_remedy)[0]
     if library_of(data) == "xarray" and getattr(data, "ndim", None) == 1:
         data = data.to_pandas()
     if is_series(data):
         row = data.to_frame().T.infer_objects()
-        return map_rows(row, prepare, function, names, gap_remedy).iloc[0]
+        return map_rows(row, prepare, function, names, missing_remedy).iloc[0]
     if type(data) is not np.ndarray and isinstance(data, Iterator):
-        return _for_each(data, lambda block: map_rows(block, prepare, function, names, gap_remedy))
+        return _for_each(
+            data, lambda block: map_rows(block, prepare, function, names, missing_remedy)
+        )
     dataset = prepare(data)
     try:
-        return dataset.like_input(function(dataset.source), names)
+        return dataset.like_input(function(dataset.matrix), names)
     except NonFiniteError as error:
-        raise dataset.explain(error, gap_remedy) from None
+        raise dataset.explain(error, missing_remedy) from None
 
 
 def with_columns(
@@ -51,7 +53,7 @@ def with_columns(
     """The data with exactly the fitted columns, in their order, and with all of its rows."""
     if reading or placement or has_names(data):
         new_rows = "keep_totals" not in reading
-        fitted = Reading(expected=names, placement=placement, new_rows=new_rows, **reading)
+        fitted = ReadRequest(expected=names, placement=placement, new_rows=new_rows, **reading)
         dataset = as_dataset(data, fitted)
     else:
         dataset = as_dataset(data)
@@ -68,7 +70,7 @@ def with_columns(
 
 
 def as_scores(scores: Any, count: int) -> Dataset:
-    dataset = as_dataset(scores, Reading(scores=True) if has_names(scores) else None)
+    dataset = as_dataset(scores, ReadRequest(scores=True) if has_names(scores) else None)
     if dataset.shape[1] != count:
         raise InputError(
             f"The scores have {dataset.shape[1]} columns, but the model has {count} components. "

@@ -10,7 +10,7 @@ import numpy as np
 from prinax._util.arrays import Array
 from prinax._util.words import printable
 from prinax.io.dataset import Dataset
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.dense import DenseMatrix
 
 _SHOWN_ROWS, _SHOWN_COLUMNS = 30, 8
 
@@ -63,7 +63,7 @@ class Table:
         from prinax.io.writer import write_table
 
         ids = np.fromiter(self.index, object, len(self))
-        rows = Dataset(ArraySource(self.values), ids=ids, id_name=self.index_name, files=self.files)
+        rows = Dataset(DenseMatrix(self.values), ids=ids, id_name=self.index_name, files=self.files)
         write_table(path, rows, self.columns)
 
     def __repr__(self) -> str:

@@ -10,13 +10,13 @@ from prinax._util.progress import Progress
 from prinax._util.words import RowNote, counted
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.matrix.base import Blocks, Cut, Source
+from prinax.matrix.base import BlockPlan, Blocks, Matrix
 from prinax.matrix.block import Block
-from prinax.matrix.dense import ArraySource, DenseBlock
-from prinax.matrix.mapped import MappedSource
-from prinax.standardize.columns import Columns
+from prinax.matrix.dense import DenseBlock, DenseMatrix
+from prinax.matrix.mapped import MappedMatrix
+from prinax.standardize.columns import ColumnStatistics
 from prinax.standardize.extremes import NonFiniteError
-from prinax.standardize.missing import fill_gaps
+from prinax.standardize.missing import fill_missing
 
 MISSING_CHOICES = ("error", "drop", "drop-columns", "impute")
 
@@ -24,16 +24,16 @@ _COPIED_ENTRIES = 2**23
 
 
 @dataclass(frozen=True, eq=False)
-class Gaps:
+class MissingCells:
     """The cells' positions, in order of rows."""
 
     rows: Array
     columns: Array
 
     def filled(
-        self, source: Source, values: Array, dtype: DType, memory: int | str | None = None
-    ) -> Source:
-        """The source with these values in its gaps: a copy, if that is small beside `memory`."""
+        self, matrix: Matrix, values: Array, dtype: DType, memory: int | str | None = None
+    ) -> Matrix:
+        """The matrix with these values in its gaps: a copy, if that is small beside `memory`."""
 
         def fill(block: Block, rows: slice, columns: slice) -> Block:
             within: slice | Array = slice(None)
@@ -46,21 +46,21 @@ class Gaps:
             copy[self.rows[within] - top, self.columns[within] - left] = values[within]
             return DenseBlock(copy)
 
-        mapped = MappedSource(source, fill, dtype)
-        is_tight = memory is not None and 32 * source.entries > memory_limit(memory)
-        if source.entries > _COPIED_ENTRIES or is_tight:
+        mapped = MappedMatrix(matrix, fill, dtype)
+        is_tight = memory is not None and 32 * matrix.entries > memory_limit(memory)
+        if matrix.entries > _COPIED_ENTRIES or is_tight:
             return mapped
-        return ArraySource(mapped.read(slice(0, source.shape[0])).dense())
+        return DenseMatrix(mapped.read(slice(0, matrix.shape[0])).dense())
 
 
-def count_gaps(source: Source) -> int:
+def count_missing(matrix: Matrix) -> int:
     def work(blocks: Blocks) -> int:
         return sum(len(block.non_finite()[0]) for _span, block in blocks)
 
-    return source.reduce(work, int.__add__, Cut(source.rows_holding(2**18)))
+    return matrix.reduce(work, int.__add__, BlockPlan(matrix.rows_holding(2**18)))
 
 
-def find_gaps(dataset: Dataset, progress: Progress | None = None) -> Gaps:
+def find_missing(dataset: Dataset, progress: Progress | None = None) -> MissingCells:
     """Raises for infinity, which is not a missing value."""
 
     def work(blocks: Blocks) -> list[tuple[Array, Array, Array]]:
@@ -70,20 +70,22 @@ def find_gaps(dataset: Dataset, progress: Progress | None = None) -> Gaps:
             found.append((rows + np.int64(span.start), columns, values))
         return found
 
-    source = dataset.source
-    source.exact_length()  # positions need every chunk's length
-    parts = source.reduce(work, list.__add__, Cut(source.rows_holding(2**18), progress=progress))
+    matrix = dataset.matrix
+    matrix.exact_length()  # positions need every chunk's length
+    parts = matrix.reduce(
+        work, list.__add__, BlockPlan(matrix.rows_holding(2**18), progress=progress)
+    )
     rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
     if (is_infinite := np.isinf(values)).any():
         at = int(is_infinite.argmax())
         raise dataset.explain(NonFiniteError(int(rows[at]), int(columns[at]), values[at], None), "")
-    return Gaps(rows, columns)
+    return MissingCells(rows, columns)
 
 
-def without_gappy_rows(
-    dataset: Dataset, gaps: Gaps | None = None, may_empty: bool = False
+def without_incomplete_rows(
+    dataset: Dataset, gaps: MissingCells | None = None, may_empty: bool = False
 ) -> Dataset:
-    rows = (gaps or find_gaps(dataset)).rows
+    rows = (gaps or find_missing(dataset)).rows
     length = dataset.shape[0]
     is_kept = np.ones(length, bool)
     is_kept[rows] = False
@@ -100,14 +102,14 @@ def without_gappy_rows(
     return dataset.take_rows(np.flatnonzero(is_kept)).noting(note)
 
 
-def without_empty_rows(dataset: Dataset, gaps: Gaps) -> tuple[Dataset, Gaps]:
+def without_empty_rows(dataset: Dataset, gaps: MissingCells) -> tuple[Dataset, MissingCells]:
     """The rows that have any value to impute from, and the gaps in those."""
     is_empty = np.bincount(gaps.rows, minlength=dataset.shape[0]) == dataset.shape[1]
     if not is_empty.any():
         return dataset, gaps
     is_left = ~is_empty[gaps.rows]
     rows = gaps.rows[is_left]
-    renumbered = Gaps(rows - np.cumsum(is_empty)[rows], gaps.columns[is_left])
+    renumbered = MissingCells(rows - np.cumsum(is_empty)[rows], gaps.columns[is_left])
     return _leaving_out(dataset, is_empty), renumbered
 
 
@@ -117,10 +119,10 @@ def with_scorable_rows(dataset: Dataset) -> Dataset:
     def work(blocks: Blocks) -> list[Array]:
         return [np.isnan(block.dense()).sum(axis=1) for _span, block in blocks]
 
-    source = dataset.source
-    source.exact_length()
-    counts = source.reduce(work, list.__add__, Cut(source.rows_holding(2**18)))
-    is_empty = np.concatenate(counts) == source.shape[1]
+    matrix = dataset.matrix
+    matrix.exact_length()
+    counts = matrix.reduce(work, list.__add__, BlockPlan(matrix.rows_holding(2**18)))
+    is_empty = np.concatenate(counts) == matrix.shape[1]
     return _leaving_out(dataset, is_empty) if is_empty.any() else dataset
 
 
@@ -133,17 +135,19 @@ def _leaving_out(dataset: Dataset, is_empty: Array) -> Dataset:
     return dataset.take_rows(np.flatnonzero(~is_empty)).noting(note)
 
 
-def with_filled_gaps(dataset: Dataset, columns: Columns, axes: Array, shrinkage: Array) -> Dataset:
+def with_missing_filled(
+    dataset: Dataset, columns: ColumnStatistics, axes: Array, shrinkage: Array
+) -> Dataset:
     """New rows, whose gaps are filled from a fitted model as they are read, but for empty rows."""
-    source = dataset.source
-    if source.sparse:
+    matrix = dataset.matrix
+    if matrix.sparse:
         raise InputError("missing='impute' needs dense rows. Use missing='drop' for sparse data.")
 
     def fill(block: Block, _rows: slice, _columns: slice) -> Block:
         values = block.dense()
         if not np.isnan(values).any():
             return block
-        filled = fill_gaps(values, columns, axes, shrinkage)
+        filled = fill_missing(values, columns, axes, shrinkage)
         return DenseBlock(filled.astype(result_dtype(values.dtype)))
 
-    return replace(dataset, source=MappedSource(source, fill, source.dtype, by_rows_only=True))
+    return replace(dataset, matrix=MappedMatrix(matrix, fill, matrix.dtype, by_rows_only=True))

@@ -13,8 +13,8 @@ from prinax._util.arrays import (
     line_width,
 )
 from prinax.errors import ConvergenceError
-from prinax.matrix.base import Blocks, Cut
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.base import BlockPlan, Blocks
+from prinax.matrix.dense import DenseMatrix
 
 _ROUNDS = 8
 # The range of squared lengths within which one round leaves a block orthonormal to rounding.
@@ -49,7 +49,7 @@ class Basis:
             for span, block in blocks:
                 active[span, : rotation.shape[1]] = block.dense() @ rotation
 
-        ArraySource(active).visit(work, self._cut(active))
+        DenseMatrix(active).visit(work, self._cut(active))
         self.count = first + rotation.shape[1]
 
     def random_block(self, width: int) -> Array:
@@ -109,12 +109,12 @@ class Basis:
             for span, part in blocks:
                 part.add_product(negated, block[span], compiled)
 
-        source, cut = ArraySource(vectors), self._cut(vectors)
-        overlap = source.reduce(measure, added, cut)
+        matrix, cut = DenseMatrix(vectors), self._cut(vectors)
+        overlap = matrix.reduce(measure, added, cut)
         negated = (-overlap).astype(self.dtype)
-        source.visit(subtract, cut)
+        matrix.visit(subtract, cut)
         return overlap
 
     @staticmethod
-    def _cut(vectors: Array) -> Cut:
-        return Cut(max(_THREADED_BYTES // (vectors.shape[1] * vectors.itemsize), 1536))
+    def _cut(vectors: Array) -> BlockPlan:
+        return BlockPlan(max(_THREADED_BYTES // (vectors.shape[1] * vectors.itemsize), 1536))

@@ -17,14 +17,14 @@ from prinax.solvers.krylov import krylov, krylov_seconds
 from prinax.solvers.lapack import eigenpairs, graded_eigenpairs
 from prinax.solvers.operators import MatrixOperator
 from prinax.solvers.spectrum import (
+    Request,
     Spectrum,
-    Target,
     TooCoarseError,
     TooCostlyError,
     probed_positions,
 )
 from prinax.solvers.svd import singular_noise
-from prinax.standardize.standardized import CrossProduct, View
+from prinax.standardize.standardized import CrossProduct, Standardized
 
 #: Eigenpairs that have been found, with their errors under a cross product's `rounding`.
 Estimate = Callable[[CrossProduct], Spectrum]
@@ -38,7 +38,7 @@ _GRADED_RANGE = 1e4
 MEASURED_SIZE = 128
 
 
-def covariance(view: View, target: Target) -> Spectrum:
+def covariance(view: Standardized, target: Request) -> Spectrum:
     """Solve by the cross product, with as many repairs as its rounding errors call for."""
     cross = view.cross_product()
     if (leading := _leading(cross, target)) is not None:
@@ -54,7 +54,7 @@ def covariance(view: View, target: Target) -> Spectrum:
         return spectrum
     diagonal = cross.matrix.diagonal()
     is_graded = diagonal.max() > _GRADED_RANGE * diagonal.min()
-    if is_graded and costs.eigh_seconds(view.size) < costs.cross_seconds(view.source, FLOAT64):
+    if is_graded and costs.eigh_seconds(view.size) < costs.cross_seconds(view.matrix, FLOAT64):
         pairs = graded_eigenpairs(cross.matrix)
         graded = _with_errors(cross, target, *pairs, singular_noise(pairs[0]))
         if target.is_met_by(graded):
@@ -63,7 +63,7 @@ def covariance(view: View, target: Target) -> Spectrum:
 
 
 def _with_measured_rounding(
-    view: View, cross: CrossProduct, target: Target, estimate: Estimate
+    view: Standardized, cross: CrossProduct, target: Request, estimate: Estimate
 ) -> CrossProduct:
     """Measure float32's rounding in a float64 pass, where the worst case alone fails the contract.
 
@@ -94,7 +94,7 @@ def _iteration_seconds(size: int, count: int | None) -> float:
     return krylov_seconds(size, FLOAT64, expected, MatrixOperator.width, one_pass)
 
 
-def _leading(cross: CrossProduct, target: Target) -> Estimate | None:
+def _leading(cross: CrossProduct, target: Request) -> Estimate | None:
     """Only the wanted pairs, by Krylov iteration, if that is quicker than finding them all."""
     size = len(cross.matrix)
     budget = costs.eigh_seconds(size)
@@ -117,7 +117,7 @@ def _leading(cross: CrossProduct, target: Target) -> Estimate | None:
 
 def _with_errors(
     cross: CrossProduct,
-    target: Target,
+    target: Request,
     values: Array,
     vectors: Array,
     noise: Array | float,
@@ -154,7 +154,12 @@ def _cluster_sizes(values: Array, errors: Array, size: int, flat_beyond: bool) -
 
 
 def _refined(
-    view: View, cross: CrossProduct, target: Target, values: Array, vectors: Array, noise: float
+    view: Standardized,
+    cross: CrossProduct,
+    target: Request,
+    values: Array,
+    vectors: Array,
+    noise: float,
 ) -> Spectrum:
     """Measure the small variances again, in a pass over the data rotated onto their axes."""
     size = len(values)
@@ -181,7 +186,7 @@ def _refined(
     return spectrum
 
 
-def remeasured(view: View, target: Target, spectrum: Spectrum) -> Spectrum:
+def remeasured(view: Standardized, target: Request, spectrum: Spectrum) -> Spectrum:
     """Measure the variances along an iteration's axes again, so small ones keep their digits."""
     values, turn, rounding = _pairs_within(view, spectrum.vectors)
     was_right = spectrum.value_errors <= target.contract.value_limit(values, values[0])
@@ -194,7 +199,7 @@ def remeasured(view: View, target: Target, spectrum: Spectrum) -> Spectrum:
     )
 
 
-def _pairs_within(view: View, basis: Array) -> tuple[Array, Array, Array]:
+def _pairs_within(view: Standardized, basis: Array) -> tuple[Array, Array, Array]:
     """The eigenvalues within a basis, its turn onto their vectors, and their rounding errors."""
     rotated = replace(view, dtype=FLOAT64).rotated_cross(basis)
     values, turn = graded_eigenpairs(rotated)
@@ -202,7 +207,7 @@ def _pairs_within(view: View, basis: Array) -> tuple[Array, Array, Array]:
     return values, turn, unit * (rotated.diagonal() @ np.square(turn))
 
 
-def _trusted_head(whole: Spectrum, target: Target, entry_errors: Array, slack: float) -> int:
+def _trusted_head(whole: Spectrum, target: Request, entry_errors: Array, slack: float) -> int:
     """How many leading pairs are right, and leak too little into the rest to spoil them.
 
     `slack` is how far the error estimates overstate the square of a typical error.

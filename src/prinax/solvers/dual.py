@@ -3,16 +3,16 @@
 import numpy as np
 
 from prinax._util.arrays import FLOAT32, FLOAT64, Array
-from prinax.matrix.base import Blocks, Cut
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.base import BlockPlan, Blocks
+from prinax.matrix.dense import DenseMatrix
 from prinax.solvers.spectrum import Spectrum
-from prinax.standardize.standardized import View
+from prinax.standardize.standardized import Standardized
 
 _SMALL_ENTRIES = 2**15
 _NULL = {FLOAT32: 1e-6, FLOAT64: 1e-13}
 
 
-def lift(view: View, spectrum: Spectrum, rank: int) -> Array:
+def lift(view: Standardized, spectrum: Spectrum, rank: int) -> Array:
     """The axes as columns."""
     count = spectrum.vectors.shape[1]
     sigmas = np.sqrt(np.maximum(spectrum.values[:count], 0))
@@ -34,22 +34,22 @@ def completed(axes: Array, is_null: Array) -> Array:
 
 def _orthonormalize_in_place(axes: Array) -> bool:
     """Cholesky QR, which needs no copy. False if the columns are too far from independent."""
-    source, identity = ArraySource(axes), np.eye(axes.shape[1])
-    cut = Cut(max(2**18 // axes.shape[1], 1024))
+    matrix, identity = DenseMatrix(axes), np.eye(axes.shape[1])
+    cut = BlockPlan(max(2**18 // axes.shape[1], 1024))
 
     def combine(blocks: Blocks) -> None:
         for span, block in blocks:
             axes[span] = (inverse @ block.dense().T).T
 
     for _round in range(3):
-        cross = View(source).cross_product().matrix
+        cross = Standardized(matrix).cross_product().matrix
         if np.abs(cross - identity).max() <= (1e-12 if axes.dtype == FLOAT64 else 1e-6):
             return True
         try:
             inverse = np.linalg.inv(np.linalg.cholesky(cross))
         except np.linalg.LinAlgError:
             return False
-        source.visit(combine, cut)
+        matrix.visit(combine, cut)
         if np.abs(inverse).sum(axis=1).max() < 10:
             return True
     return False

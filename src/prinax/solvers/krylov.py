@@ -18,8 +18,8 @@ from prinax.solvers.basis import Basis
 from prinax.solvers.lapack import eigenpairs
 from prinax.solvers.operators import Operator
 from prinax.solvers.spectrum import (
+    Request,
     Spectrum,
-    Target,
     TooCoarseError,
     TooCostlyError,
     discarded_size,
@@ -32,7 +32,7 @@ _NOISE_STEPS = 8
 _TINY = np.finfo(float).tiny ** 0.5
 
 
-def krylov(operator: Operator, target: Target, budget: float = math.inf) -> Spectrum:
+def krylov(operator: Operator, target: Request, budget: float = math.inf) -> Spectrum:
     """Raises `TooCostlyError` once the rest is expected to take over `budget` seconds."""
     with own_threads(needed=operator.seconds > 3e-4 and operator.runs_own_threads):
         search = _Search(operator, target, budget, operator.width)
@@ -78,7 +78,7 @@ class _Ritz:
 
 class _Search:
     def __init__(
-        self, operator: Operator, target: Target, budget: float, width: int, widened: bool = False
+        self, operator: Operator, target: Request, budget: float, width: int, widened: bool = False
     ) -> None:
         self.operator, self.target, self.budget, self.width = operator, target, budget, width
         self.widened = widened
@@ -272,7 +272,7 @@ def _gaps(values: Array, reach: int) -> Array:
     return gaps
 
 
-def _may_hide_copies(values: Array, width: int, target: Target) -> bool:
+def _may_hide_copies(values: Array, width: int, target: Request) -> bool:
     """Whether a block's worth of nearly equal values stands above the last wanted one."""
     if len(values) <= width:
         return False
@@ -282,7 +282,7 @@ def _may_hide_copies(values: Array, width: int, target: Target) -> bool:
     return bool((clustered & matters)[:-1].any())
 
 
-def _checked(operator: Operator, target: Target, spectrum: Spectrum) -> Spectrum:
+def _checked(operator: Operator, target: Request, spectrum: Spectrum) -> Spectrum:
     """Measure float32's rounding, which depends on the data, by one product in float64."""
     count = min(len(spectrum.values), target.rank)
     probed = probed_positions(count)

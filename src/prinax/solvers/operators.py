@@ -5,7 +5,7 @@ from typing import Protocol
 
 from prinax._util.arrays import FLOAT64, Array, DType, line_width
 from prinax.matrix import costs
-from prinax.standardize.standardized import View
+from prinax.standardize.standardized import Standardized
 
 
 class Operator(Protocol):
@@ -34,11 +34,11 @@ class NormalOperator:
 
     runs_own_threads = True
 
-    def __init__(self, view: View, count: int) -> None:
+    def __init__(self, view: Standardized, count: int) -> None:
         self.view = view
         self.size, self.dtype, self.compiled = view.size, view.dtype, view.compiled
-        self.width = costs.block_width(view.source, view.dtype, count)
-        self.seconds = costs.pass_seconds(view.source, view.dtype, self.width, view.compiled)
+        self.width = costs.block_width(view.matrix, view.dtype, count)
+        self.seconds = costs.pass_seconds(view.matrix, view.dtype, self.width, view.compiled)
         self.allowance = view.allowance
         self.cancelled = view.weight * view.hidden_mean
         self.rounding = view.product_rounding(self.width)

@@ -7,7 +7,7 @@ from prinax._util.arrays import FLOAT32, FLOAT64, DType, line_width, result_dtyp
 from prinax._util.words import format_bytes
 from prinax.errors import InputError, MemoryLimitError
 from prinax.matrix import costs
-from prinax.matrix.base import Source
+from prinax.matrix.base import Matrix
 from prinax.solvers.covariance import MEASURED_SIZE, eigensolve_seconds
 from prinax.solvers.krylov import krylov_seconds, least_capacity
 
@@ -28,7 +28,7 @@ class Route:
     compiled: bool
     seconds: float
     bytes: int
-    #: See `View.slack`. A Krylov run checks whether it could afford it.
+    #: See `Standardized.slack`. A Krylov run checks whether it could afford it.
     slack: float = 0.0
 
 
@@ -41,13 +41,13 @@ class Plan:
     fallback: Route | None = None
 
 
-def make_plan(source: Source, count: int | None, solver: str, memory: int) -> Plan:
+def make_plan(matrix: Matrix, count: int | None, solver: str, memory: int) -> Plan:
     """`count` is None for a share of variance. `memory` is a hard limit, in bytes."""
-    n, p = source.shape
+    n, p = matrix.shape
     if solver != "auto":
-        plan = Plan(route_for(solver, source, count), "requested")
+        plan = Plan(route_for(solver, matrix, count), "requested")
     else:
-        plan = _quickest(source, count, memory)
+        plan = _quickest(matrix, count, memory)
     if memory < costs.KERNEL_BYTES:
         plan = replace(plan, route=replace(plan.route, compiled=False))
     if plan.route.bytes <= memory:
@@ -61,17 +61,17 @@ def make_plan(source: Source, count: int | None, solver: str, memory: int) -> Pl
     )
 
 
-def _quickest(source: Source, count: int | None, memory: int) -> Plan:
-    n, p = source.shape
-    by_columns = n < p and source.transposed() is not None
-    direct = route_for("gram" if by_columns else "covariance", source, count)
+def _quickest(matrix: Matrix, count: int | None, memory: int) -> Plan:
+    n, p = matrix.shape
+    by_columns = n < p and matrix.transposed() is not None
+    direct = route_for("gram" if by_columns else "covariance", matrix, count)
     side = n if by_columns else p
     formed = f"forming the {side:,} x {side:,} matrix"
     if side <= _NEVER_ITERATE_SIZE:
         return Plan(direct, f"{formed} is cheap")
-    iterative = route_for("krylov", source, count)
+    iterative = route_for("krylov", matrix, count)
     is_few = count is None or count < 0.05 * min(n, p)
-    is_roomy = direct.bytes <= memory and not (is_few and direct.bytes > costs.allowance(source))
+    is_roomy = direct.bytes <= memory and not (is_few and direct.bytes > costs.allowance(matrix))
     if not is_roomy and iterative.bytes < direct.bytes:
         fallback = direct if count is None and direct.bytes <= memory else None
         return Plan(iterative, f"{formed} would take {format_bytes(direct.bytes)}", fallback)
@@ -80,22 +80,22 @@ def _quickest(source: Source, count: int | None, memory: int) -> Plan:
     return Plan(direct, f"{formed} should be quicker than iterating")
 
 
-def most_bytes(source: Source, solver: str) -> int:
+def most_bytes(matrix: Matrix, solver: str) -> int:
     """More than any route for this solver could need."""
-    n, p = source.shape
+    n, p = matrix.shape
     if solver in ("covariance", "gram"):
         return 100 * max(n, p) ** 2
     return 100 * min(n, p) ** 2 + 25 * n * p
 
 
-def route_for(solver: str, source: Source, count: int | None) -> Route:
-    n, p = source.shape
-    is_single = result_dtype(source.dtype) == FLOAT32 and source.entries >= _FLOAT32_ENTRIES
-    is_single &= not source.always_double
+def route_for(solver: str, matrix: Matrix, count: int | None) -> Route:
+    n, p = matrix.shape
+    is_single = result_dtype(matrix.dtype) == FLOAT32 and matrix.entries >= _FLOAT32_ENTRIES
+    is_single &= not matrix.always_double
     dtype = FLOAT32 if is_single else FLOAT64
     if solver == "covariance":
-        return _formed(solver, source, False, count, dtype)
-    transposed = source.transposed()
+        return _formed(solver, matrix, False, count, dtype)
+    transposed = matrix.transposed()
     if solver == "gram":
         if transposed is None:
             raise InputError(
@@ -103,10 +103,10 @@ def route_for(solver: str, source: Source, count: int | None) -> Route:
                 "Use solver='auto'."
             )
         return _formed(solver, transposed, True, count, dtype)
-    sides = [(source, False)] + ([(transposed, True)] if transposed else [])
+    sides = [(matrix, False)] + ([(transposed, True)] if transposed else [])
     if solver == "krylov":
         routes = [_iterative(side, by_columns, count, dtype) for side, by_columns in sides]
-        if source.sparse and all(route.seconds < math.inf for route in routes):
+        if matrix.sparse and all(route.seconds < math.inf for route in routes):
             return min(routes, key=lambda route: (route.seconds, route.bytes))
         return routes[-1 if n < p else 0]
     side, by_columns = sides[-1 if n < p else 0]
@@ -116,7 +116,7 @@ def route_for(solver: str, source: Source, count: int | None) -> Route:
     return Route(solver, by_columns, FLOAT64, False, math.inf, needed)
 
 
-def _formed(solver: str, side: Source, by_columns: bool, count: int | None, dtype: DType) -> Route:
+def _formed(solver: str, side: Matrix, by_columns: bool, count: int | None, dtype: DType) -> Route:
     size = side.shape[1]
     # The small variances of narrow data would need a second pass, which costs more than float64.
     if side.sparse or (size < MEASURED_SIZE and (count or size) > size // 4):
@@ -131,7 +131,7 @@ def _formed(solver: str, side: Source, by_columns: bool, count: int | None, dtyp
     return Route(solver, by_columns, dtype, False, seconds, needed)
 
 
-def _iterative(side: Source, by_columns: bool, count: int | None, dtype: DType) -> Route:
+def _iterative(side: Matrix, by_columns: bool, count: int | None, dtype: DType) -> Route:
     size, expected = side.shape[1], count or costs.TYPICAL_SHARE_COUNT
     width = costs.block_width(side, dtype, expected)
     portable = costs.pass_seconds(side, dtype, width, False) - side.fetch_seconds
@@ -148,10 +148,10 @@ def _iterative(side: Source, by_columns: bool, count: int | None, dtype: DType) 
     return Route("krylov", by_columns, dtype, compiled, seconds, needed, _SLACK[dtype])
 
 
-def _lift_seconds(side: Source, count: int | None, dtype: DType, compiled: bool) -> float:
+def _lift_seconds(side: Matrix, count: int | None, dtype: DType, compiled: bool) -> float:
     width = max(count or costs.TYPICAL_SHARE_COUNT, 16)
     return costs.pass_seconds(side, dtype, width, compiled) / 2
 
 
-def _result_bytes(side: Source, by_columns: bool, count: int | None, dtype: DType) -> int:
+def _result_bytes(side: Matrix, by_columns: bool, count: int | None, dtype: DType) -> int:
     return side.shape[0 if by_columns else 1] * (count or 1) * dtype.itemsize

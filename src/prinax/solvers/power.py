@@ -5,12 +5,12 @@ import numpy as np
 from prinax._util.arrays import Array
 from prinax.errors import ConvergenceError
 from prinax.solvers.operators import Operator
-from prinax.solvers.spectrum import Spectrum, Target, discarded_size
+from prinax.solvers.spectrum import Request, Spectrum, discarded_size
 
 MAX_ITERATIONS = 20_000
 
 
-def power(operator: Operator, target: Target) -> Spectrum:
+def power(operator: Operator, target: Request) -> Spectrum:
     random = np.random.default_rng(0)
     found = np.zeros((operator.size, 0))
     values: list[float] = []
@@ -29,7 +29,7 @@ def power(operator: Operator, target: Target) -> Spectrum:
 
 
 def _dominant(
-    operator: Operator, target: Target, found: Array, vector: Array, largest: float
+    operator: Operator, target: Request, found: Array, vector: Array, largest: float
 ) -> tuple[float, Array, float]:
     """The largest eigenpair in the space that `found` leaves, with its residual."""
     vector = _deflated(vector, found)

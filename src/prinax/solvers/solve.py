@@ -14,9 +14,9 @@ from prinax.solvers.krylov import krylov
 from prinax.solvers.operators import NormalOperator
 from prinax.solvers.plan import Plan, Route, route_for
 from prinax.solvers.power import power
-from prinax.solvers.spectrum import Spectrum, Target, TooCoarseError, TooCostlyError
+from prinax.solvers.spectrum import Request, Spectrum, TooCoarseError, TooCostlyError
 from prinax.solvers.svd import svd
-from prinax.standardize.standardized import View
+from prinax.standardize.standardized import Standardized
 
 _HEAVY_COLUMNS = 64
 # Below this share of the total, a remainder found by subtraction may have under two right digits.
@@ -37,7 +37,7 @@ class Solution:
     reason: str
 
 
-def solve(view: View, plan: Plan, target: Target, squares: Array, memory: int) -> Solution:
+def solve(view: Standardized, plan: Plan, target: Request, squares: Array, memory: int) -> Solution:
     """`view` is by rows, and `squares` holds its columns' sums of squares."""
     route, reasons = plan.route, [plan.reason]
     while True:
@@ -78,7 +78,7 @@ def padded(solution: Solution, count: int) -> Solution:
     return replace(solution, spectrum=Spectrum(values, axes, errors, residuals))
 
 
-def _oriented(view: View, route: Route) -> View:
+def _oriented(view: Standardized, route: Route) -> Standardized:
     dtype = FLOAT64 if FLOAT64 in (view.dtype, route.dtype) else FLOAT32
     if (dtype, route.compiled, route.slack) != (view.dtype, view.compiled, view.slack):
         view = replace(view, dtype=dtype, compiled=route.compiled, slack=route.slack)
@@ -87,7 +87,7 @@ def _oriented(view: View, route: Route) -> View:
     return oriented
 
 
-def _run(route: Route, view: View, target: Target, fallback: Route | None) -> Spectrum:
+def _run(route: Route, view: Standardized, target: Request, fallback: Route | None) -> Spectrum:
     if route.solver in ("covariance", "gram"):
         return covariance(view, target)
     if route.solver == "svd":
@@ -100,10 +100,12 @@ def _run(route: Route, view: View, target: Target, fallback: Route | None) -> Sp
     return spectrum if is_settled else remeasured(view, target, spectrum)
 
 
-def _more_careful(route: Route, failed: View, view: View, target: Target, memory: int) -> Route:
+def _more_careful(
+    route: Route, failed: Standardized, view: Standardized, target: Request, memory: int
+) -> Route:
     if failed.dtype == FLOAT32 or failed.hidden_mean:
         return replace(route, dtype=FLOAT64, slack=route.slack * (failed.dtype == FLOAT32))
-    careful = route_for("svd", view.source, target.count)
+    careful = route_for("svd", view.matrix, target.count)
     if careful.bytes > memory:
         raise MemoryLimitError(
             f"The smallest variances need the svd solver, which takes about "
@@ -113,7 +115,7 @@ def _more_careful(route: Route, failed: View, view: View, target: Target, memory
 
 
 def _leftover(
-    view: View, spectrum: Spectrum, target: Target, squares: Array
+    view: Standardized, spectrum: Spectrum, target: Request, squares: Array
 ) -> tuple[float, float]:
     """The discarded sum of squares, and the number of dimensions that it fills.
 
@@ -129,7 +131,7 @@ def _leftover(
     if leftover <= _DROWNED[view.dtype] * target.total:
         axes = spectrum.vectors.astype(FLOAT64, copy=False)
         heavy = np.argsort(squares)[-_HEAVY_COLUMNS:]
-        if not view.source.sparse or squares[heavy].sum() < 0.999 * target.total:
+        if not view.matrix.sparse or squares[heavy].sum() < 0.999 * target.total:
             return _measured_leftover(view, axes)
         # A few columns hold nearly everything. Measuring only those keeps the rest sparse.
         remainder = -axes @ axes[heavy].T
@@ -140,7 +142,7 @@ def _leftover(
     return float(leftover), float(leftover / size) if size else 1.0
 
 
-def _measured_leftover(view: View, axes: Array) -> tuple[float, float]:
+def _measured_leftover(view: Standardized, axes: Array) -> tuple[float, float]:
     total, squares = view.residual_sums(np.linalg.qr(axes)[0])
     # Squared distances in d dimensions have a variance of 2 / d times their squared mean.
     spread = squares - total**2 / view.weight

@@ -39,7 +39,7 @@ def probed_positions(count: int) -> Array:
 
 
 @dataclass(frozen=True)
-class Target:
+class Request:
     """`count` eigenpairs, or the fewest that hold `share` of `total`, which is the trace.
 
     Eigenvalues beyond `rank` are zero by the shape of the data alone.

@@ -4,11 +4,11 @@ import numpy as np
 
 from prinax._util.arrays import EPSILON, FLOAT64, Array
 from prinax.solvers.lapack import right_singular_pairs
-from prinax.solvers.spectrum import Spectrum, Target
-from prinax.standardize.standardized import View
+from prinax.solvers.spectrum import Request, Spectrum
+from prinax.standardize.standardized import Standardized
 
 
-def svd(view: View, target: Target) -> Spectrum:
+def svd(view: Standardized, target: Request) -> Spectrum:
     sigmas, vectors = right_singular_pairs(view.triangular_factor())
     values = sigmas**2
     count = target.wanted(values) or len(values)

@@ -10,12 +10,12 @@ from prinax._util.arrays import Array
 # Beyond this many deviations from zero, a mean is subtracted before multiplying, not after.
 FAR_DEVIATIONS = 4.0
 
-#: The fields of `Columns`, in the order that files store them.
+#: The fields of `ColumnStatistics`, in the order that files store them.
 PER_COLUMN = ("mean", "mean_remainder", "scale", "spread")
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class ColumnStatistics:
     """A standardised value is `(x - mean - mean_remainder) / scale`.
 
     The mean comes in two parts, since one float64 cannot hold that of nanosecond timestamps
@@ -28,7 +28,7 @@ class Columns:
     spread: Array
 
     @classmethod
-    def about(cls, origin: Array, offset: Array, scale: Array, spread: Array) -> "Columns":
+    def about(cls, origin: Array, offset: Array, scale: Array, spread: Array) -> "ColumnStatistics":
         """Columns whose mean is `origin + offset`, to the last digit of both."""
         mean = origin + offset
         return cls(mean, (origin - mean) + offset, scale, spread)
@@ -38,9 +38,9 @@ class Columns:
         far: Array = np.abs(self.mean) / FAR_DEVIATIONS > self.spread
         return far
 
-    def ldexp(self, exponents: Array, scaled: Array) -> "Columns":
+    def ldexp(self, exponents: Array, scaled: Array) -> "ColumnStatistics":
         """The same columns in units that differ by powers of two. `scaled` ones have a scale."""
-        return Columns(
+        return ColumnStatistics(
             np.ldexp(self.mean, exponents),
             np.ldexp(self.mean_remainder, exponents),
             np.ldexp(self.scale, exponents * scaled),

@@ -4,7 +4,7 @@ import numpy as np
 
 from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, quiet
 from prinax.errors import InputError
-from prinax.matrix.base import Blocks, Cut, Source
+from prinax.matrix.base import BlockPlan, Blocks, Matrix
 from prinax.standardize.moments import Moments
 
 # Solvers square these sums once more, and look 26 digits below the largest.
@@ -35,12 +35,12 @@ def in_safe_range(moments: Moments, dtype: DType, *, center: bool, scale: bool) 
     return bool(largest <= most and (squares.min() if scale else largest) >= least)
 
 
-def column_range(source: Source, weights: Array | None, cut: Cut) -> tuple[Array, Array]:
+def column_range(matrix: Matrix, weights: Array | None, cut: BlockPlan) -> tuple[Array, Array]:
     """The least and greatest value of each column, in the rows that have any weight.
 
     Raises if a value is not finite.
     """
-    empty = np.full(source.shape[1], np.inf), np.full(source.shape[1], -np.inf)
+    empty = np.full(matrix.shape[1], np.inf), np.full(matrix.shape[1], -np.inf)
 
     def widen(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
         return np.minimum(first[0], second[0]), np.maximum(first[1], second[1])
@@ -54,15 +54,15 @@ def column_range(source: Source, weights: Array | None, cut: Cut) -> tuple[Array
                 bounds = widen(bounds, counted.column_range())
         return bounds
 
-    least, greatest = source.reduce(work, widen, cut)
+    least, greatest = matrix.reduce(work, widen, cut)
     if not (np.isfinite(least).all() and np.isfinite(greatest).all()):
-        require_finite(source, cut)
+        require_finite(matrix, cut)
     return least, greatest
 
 
-def require_finite(source: Source, cut: Cut) -> None:
-    source.exact_length()  # positions need every chunk's length
-    width = source.shape[1]
+def require_finite(matrix: Matrix, cut: BlockPlan) -> None:
+    matrix.exact_length()  # positions need every chunk's length
+    width = matrix.shape[1]
 
     def work(blocks: Blocks) -> tuple[list[tuple[int, int, float]], Array]:
         firsts: list[tuple[int, int, float]] = []
@@ -74,7 +74,7 @@ def require_finite(source: Source, cut: Cut) -> None:
                 firsts.append((span.start + int(rows[0]), int(columns[0]), float(values[0])))
         return firsts, counts
 
-    firsts, counts = source.reduce(work, lambda a, b: (a[0] + b[0], a[1] + b[1]), cut)
+    firsts, counts = matrix.reduce(work, lambda a, b: (a[0] + b[0], a[1] + b[1]), cut)
     if firsts:
         row, column, value = firsts[0]
         raise NonFiniteError(row, column, value, counts)

@@ -10,13 +10,13 @@ import numpy as np
 
 from prinax._util.arrays import FLOAT64, Array, stacked_factor
 from prinax.matrix import costs
-from prinax.matrix.base import Cut, Source
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.base import BlockPlan, Matrix
+from prinax.matrix.dense import DenseMatrix
 from prinax.standardize import extremes
-from prinax.standardize.columns import Columns
-from prinax.standardize.first_pass import Statistics, Treatment, describe
+from prinax.standardize.columns import ColumnStatistics
+from prinax.standardize.first_pass import FirstPass, Standardization, describe
 from prinax.standardize.moments import Moments, measure_rows, varying_columns
-from prinax.standardize.standardized import View
+from prinax.standardize.standardized import Standardized
 
 # Above this least eigenvalue of a batch's correlations, Cholesky keeps nine digits of every σ.
 _WELL_CONDITIONED = 1e-5
@@ -59,37 +59,41 @@ class Factored:
         remainder = (self.origin - mean) + self.offset
         return Factored(self.weight, mean, remainder, triangle[:, np.argsort(order)])
 
-    def standardized(self, treatment: Treatment) -> tuple[View, Statistics]:
+    def standardized(self, standardization: Standardization) -> tuple[Standardized, FirstPass]:
         """A view of a few rows whose cross product is that of all the standardised rows."""
         mean_row = (self.origin + self.offset)[None] * self.weight**0.5
-        rows = self.root if treatment.center else np.vstack([self.root, mean_row])
-        sizes = np.abs(self.root if treatment.scale else rows).max(axis=0)
+        rows = self.root if standardization.center else np.vstack([self.root, mean_row])
+        sizes = np.abs(self.root if standardization.scale else rows).max(axis=0)
         exponents, shared = extremes.unit_exponents(
-            -sizes, sizes, center=treatment.center, scale=treatment.scale
+            -sizes, sizes, center=standardization.center, scale=standardization.scale
         )
         squares = np.square(np.ldexp(self.root, -exponents)).sum(axis=0)
         origin, offset = np.ldexp([self.origin, self.offset], -exponents)
         moments = Moments(self.weight, origin, offset, squares, squares, None)
-        statistics = describe(moments, treatment)
+        statistics = describe(moments, standardization)
         zeros = np.zeros(len(squares))
-        unshifted = Columns(zeros, zeros, statistics.columns.scale, statistics.columns.spread)
-        view = View(ArraySource(np.ldexp(rows, -exponents)), unshifted)
-        columns = statistics.columns.ldexp(exponents, statistics.varying & treatment.scale)
+        unshifted = ColumnStatistics(
+            zeros, zeros, statistics.columns.scale, statistics.columns.spread
+        )
+        view = Standardized(DenseMatrix(np.ldexp(rows, -exponents)), unshifted)
+        columns = statistics.columns.ldexp(exponents, statistics.varying & standardization.scale)
         return view, replace(statistics, columns=columns, unit=np.ldexp(1.0, shared))
 
 
-def factor_rows(source: Source, weights: Array | None) -> Factored:
+def factor_rows(matrix: Matrix, weights: Array | None) -> Factored:
     """Raises `NonFiniteError` if a value is not finite."""
-    length, width = source.shape
-    is_tall, cut = length > 2 * width, costs.cross_cut(source, FLOAT64, 2**27, None)
-    moments = measure_rows(source, weights, FLOAT64, cut, with_scatter=is_tall)
+    length, width = matrix.shape
+    is_tall, cut = length > 2 * width, costs.cross_cut(matrix, FLOAT64, 2**27, None)
+    moments = measure_rows(matrix, weights, FLOAT64, cut, with_scatter=is_tall)
     if not np.isfinite(moments.magnitude + moments.offset).all():
-        extremes.require_finite(source, Cut(source.rows_holding(2**20)))
+        extremes.require_finite(matrix, BlockPlan(matrix.rows_holding(2**20)))
     root = _cholesky_root(moments)
     if root is None:
         variances = np.nan_to_num(moments.squares.clip(min=0) / (moments.weight or 1), posinf=0)
-        columns = Columns.about(moments.origin, moments.offset, np.ones(width), np.sqrt(variances))
-        view = View(source, columns, None if weights is None else np.sqrt(weights))
+        columns = ColumnStatistics.about(
+            moments.origin, moments.offset, np.ones(width), np.sqrt(variances)
+        )
+        view = Standardized(matrix, columns, None if weights is None else np.sqrt(weights))
         is_short = length <= width  # and so is its own root
         root = view.explicit(slice(0, length)).copy() if is_short else view.triangular_factor()
     return Factored(moments.weight, moments.origin, moments.offset, root)

@@ -5,27 +5,27 @@ from collections.abc import Iterator
 import numpy as np
 
 from prinax._util.arrays import FLOAT64, Array, spans
-from prinax.standardize.columns import Columns
+from prinax.standardize.columns import ColumnStatistics
 
 
-def fill_gaps(values: Array, columns: Columns, axes: Array, shrinkage: Array) -> Array:
+def fill_missing(values: Array, columns: ColumnStatistics, axes: Array, shrinkage: Array) -> Array:
     """A copy in which each gap equals its own shrunk reconstruction, z = VΦVᵀz.
 
     That is its expected value under probabilistic PCA. A row with no cells stays empty.
     """
     filled = values.astype(FLOAT64)
-    is_gap = np.isnan(filled)
-    filled[is_gap] = 0
+    is_missing = np.isnan(filled)
+    filled[is_missing] = 0
     roots = axes[:, shrinkage > 0] * np.sqrt(shrinkage[shrinkage > 0])
-    counts, rank = is_gap.sum(axis=1), roots.shape[1]
+    counts, rank = is_missing.sum(axis=1), roots.shape[1]
     is_empty = counts == values.shape[1]
     filled[is_empty] = np.nan
     for count in np.unique(counts[(counts > 0) & ~is_empty]).tolist():
         alike = np.flatnonzero(counts == count)
         for span in spans(0, len(alike), max(2**20 // (count * max(rank, 1)), 1)):
             rows = alike[span]
-            places = np.nonzero(is_gap[rows])[1].reshape(-1, count)
-            known = np.where(is_gap[rows], 0, (filled[rows] - columns.mean) / columns.scale)
+            places = np.nonzero(is_missing[rows])[1].reshape(-1, count)
+            known = np.where(is_missing[rows], 0, (filled[rows] - columns.mean) / columns.scale)
             known[np.isinf(known)] = 0  # such a row keeps its infinity, and is refused later
             lacking = roots[places]
             rebuilt = (lacking @ (known @ roots)[..., None])[..., 0]

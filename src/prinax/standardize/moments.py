@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, add_outer, quiet
-from prinax.matrix.base import Blocks, Cut, Source
+from prinax.matrix.base import BlockPlan, Blocks, Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.kernels.sums import CompiledSums
 from prinax.standardize.columns import FAR_DEVIATIONS
@@ -65,14 +65,14 @@ class Moments:
 
 
 def measure_rows(
-    source: Source, weights: Array | None, dtype: DType, cut: Cut, with_scatter: bool
+    matrix: Matrix, weights: Array | None, dtype: DType, cut: BlockPlan, with_scatter: bool
 ) -> Moments:
     """Moments from blocks of rows. Takes a second pass only if the first rows misled the shift."""
-    summing = _Summing(weights, dtype, source.dtype, source.sparse, with_scatter, cut.compiled)
-    return summing.settled(lambda work: source.reduce(work, Moments.merge, cut))
+    summing = _Summing(weights, dtype, matrix.dtype, matrix.sparse, with_scatter, cut.compiled)
+    return summing.settled(lambda work: matrix.reduce(work, Moments.merge, cut))
 
 
-def measure_columns(transposed: Source, weights: Array | None, cut: Cut) -> Moments:
+def measure_columns(transposed: Matrix, weights: Array | None, cut: BlockPlan) -> Moments:
     """Moments from blocks of whole columns, each of which is settled while it is in cache."""
     summing = _Summing(weights, FLOAT64, transposed.dtype, transposed.sparse)
 

@@ -7,22 +7,22 @@ import numpy as np
 
 from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, quiet, result_dtype
 from prinax.matrix import costs
-from prinax.matrix.base import Cut, RowFunction, Source
-from prinax.matrix.block import Block, Filled
-from prinax.standardize.columns import Columns
+from prinax.matrix.base import BlockPlan, Matrix, RowFunction
+from prinax.matrix.block import Block, FullBlock
+from prinax.standardize.columns import ColumnStatistics
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.small import small_scores, small_values
-from prinax.standardize.standardized import View
+from prinax.standardize.standardized import Standardized
 
 _SMALL_ENTRIES = 2**12
 _ONE_BLOCK_ENTRIES = 2**21  # up to here, threads would cost more than they save
 _COMPILED_WORK = 2**22  # multiply-adds from which the sparse kernel repays its loading
 
 
-class Codec:
+class Projection:
     """`axes` is p x k. Scores are multiplied by `gains`, which whiten them or are ones."""
 
-    def __init__(self, columns: Columns, axes: Array, gains: Array | None) -> None:
+    def __init__(self, columns: ColumnStatistics, axes: Array, gains: Array | None) -> None:
         self.columns, self.axes, self.gains = columns, axes, gains
         self.panel = axes if gains is None else axes * gains
         # The short path works in float64, and must not convert large float32 axes for each call.
@@ -30,49 +30,51 @@ class Codec:
         self._multipliers: dict[tuple[DType, bool, bool], RowFunction] = {}
         self._decoders: dict[DType, tuple[Array, Array]] = {}
 
-    def encode(self, source: Source, allows_empty: bool = False) -> Any:
+    def encode(self, matrix: Matrix, allows_empty: bool = False) -> Any:
         """With `allows_empty`, a row with no values scores NaN. Any other gap is refused."""
-        count, dtype = self.axes.shape[1], result_dtype(source.dtype)
-        if (values := small_values(source, self._small_entries)) is not None:
+        count, dtype = self.axes.shape[1], result_dtype(matrix.dtype)
+        if (values := small_values(matrix, self._small_entries)) is not None:
             with np.errstate(all="ignore"):
                 scores = small_scores(values, self.columns, self.panel)
                 if math.isfinite(np.vdot(scores, scores)):
                     return scores.astype(dtype, copy=False)
-        compiled = source.sparse and source.entries * count >= _COMPILED_WORK
-        if source.against_grain and count and source.transposed():
-            view = View(source, self.columns, dtype=self._working(dtype), compiled=compiled)
+        compiled = matrix.sparse and matrix.entries * count >= _COMPILED_WORK
+        if matrix.against_grain and count and matrix.transposed():
+            view = Standardized(matrix, self.columns, dtype=self._working(dtype), compiled=compiled)
             if np.isfinite(scores := view.times(self.panel)).all():
                 return scores.astype(dtype, copy=False)
-        key = dtype, source.sparse, compiled
+        key = dtype, matrix.sparse, compiled
         if (multiply := self._multipliers.get(key)) is None:
             working, slack = self._working(dtype), 100 * (dtype == FLOAT64)
-            view = View(source, self.columns, dtype=working, compiled=compiled, slack=slack)
+            view = Standardized(matrix, self.columns, dtype=working, compiled=compiled, slack=slack)
             multiply = self._multipliers[key] = view.multiplier(self.panel)
 
-        def checked(span: slice, block: Block) -> Filled:
+        def checked(span: slice, block: Block) -> FullBlock:
             scores = multiply(span, block)
             # A NaN or an infinity anywhere in a row reaches every one of its scores.
             if len(scores.T.rows(slice(0, min(count, 1))).non_finite()[0]):
                 _require_finite(span, block, allows_empty)
             return scores
 
-        return source.stack(checked, count, dtype, _cut(source, dtype, count))
+        return matrix.stack(checked, count, dtype, _cut(matrix, dtype, count))
 
-    def decode(self, scores: Source) -> Any:
+    def decode(self, scores: Matrix) -> Any:
         dtype = result_dtype(scores.dtype)
         panel, negated_mean = self._decoder(dtype)
         count, width = panel.shape
 
-        def rebuild(span: slice, block: Block) -> Filled:
+        def rebuild(span: slice, block: Block) -> FullBlock:
             _require_finite(span, block)
             deviations = block.shifted(None, panel.dtype).times(panel)
             return deviations.minus_outer(None, negated_mean, in_place=True)
 
         rows = max(2**18 // width, 1 if count <= 16 else min(256, 2**22 // width + 1))
         is_small = scores.shape[0] * width <= _ONE_BLOCK_ENTRIES
-        return scores.stack(rebuild, width, dtype, Cut(_ONE_BLOCK_ENTRIES if is_small else rows))
+        return scores.stack(
+            rebuild, width, dtype, BlockPlan(_ONE_BLOCK_ENTRIES if is_small else rows)
+        )
 
-    def distances(self, source: Source, whitening: Array, allows_empty: bool = False) -> Any:
+    def distances(self, matrix: Matrix, whitening: Array, allows_empty: bool = False) -> Any:
         """Three columns: the squared distance to the mean, Q, and T² under these gains.
 
         What lies along an axis whose gain is 0 counts in Q.
@@ -80,16 +82,16 @@ class Codec:
         axes = self.axes.astype(FLOAT64, copy=False)
         if not whitening.all():
             axes, whitening = axes[:, whitening > 0], whitening[whitening > 0]
-        measure = View(source, self.columns).distance_measure(axes, whitening)
+        measure = Standardized(matrix, self.columns).distance_measure(axes, whitening)
 
         @quiet
-        def checked(span: slice, block: Block) -> Filled:
+        def checked(span: slice, block: Block) -> FullBlock:
             squares = measure(span, block)
             if not np.isfinite(squares.values).all():
                 _require_finite(span, block, allows_empty)
             return squares
 
-        return source.stack(checked, 3, FLOAT64, _cut(source, FLOAT64, self.axes.shape[1]))
+        return matrix.stack(checked, 3, FLOAT64, _cut(matrix, FLOAT64, self.axes.shape[1]))
 
     def _decoder(self, dtype: DType) -> tuple[Array, Array]:
         """The k x p panel from scores to deviations in the data's units, and minus the mean."""
@@ -111,10 +113,10 @@ class Codec:
         return FLOAT32 if is_tame else FLOAT64
 
 
-def _cut(source: Source, dtype: DType, count: int) -> Cut:
-    rows = costs.product_rows(source, dtype, count, copies=True)
-    is_large = source.sparse or source.entries > _ONE_BLOCK_ENTRIES
-    return Cut(rows) if is_large else Cut(rows, workers=1)
+def _cut(matrix: Matrix, dtype: DType, count: int) -> BlockPlan:
+    rows = costs.product_rows(matrix, dtype, count, copies=True)
+    is_large = matrix.sparse or matrix.entries > _ONE_BLOCK_ENTRIES
+    return BlockPlan(rows) if is_large else BlockPlan(rows, workers=1)
 
 
 def _require_finite(span: slice, block: Block, allows_empty: bool = False) -> None:

@@ -3,23 +3,23 @@
 import numpy as np
 
 from prinax._util.arrays import FLOAT64, Array, minus_row
-from prinax.matrix.base import Source
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.base import Matrix
+from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.summation import column_sums, cross_product
-from prinax.standardize.columns import Columns
+from prinax.standardize.columns import ColumnStatistics
 
 
-def small_values(source: Source, most_entries: int) -> Array | None:
+def small_values(matrix: Matrix, most_entries: int) -> Array | None:
     """The values of a small array, if float64 holds them exactly."""
-    if type(source) is not ArraySource or source.values.size > most_entries:
+    if type(matrix) is not DenseMatrix or matrix.values.size > most_entries:
         return None
-    values = source.values
+    values = matrix.values
     is_exact = values.itemsize < 8 or values.dtype == FLOAT64
     is_exact = is_exact or (values.dtype.kind != "f" and np.abs(values).max(initial=0) < 2**53)
     return values if is_exact else None
 
 
-def small_cross(values: Array, scale: bool, ddof: float) -> tuple[Array, Columns] | None:
+def small_cross(values: Array, scale: bool, ddof: float) -> tuple[Array, ColumnStatistics] | None:
     """ZᵀZ, or None if a column is constant, extreme or not finite, or the first rows are odd."""
     length, width = values.shape
     origin = np.add.reduce(values[:4], dtype=FLOAT64) / min(length, 4)
@@ -38,10 +38,10 @@ def small_cross(values: Array, scale: bool, ddof: float) -> tuple[Array, Columns
     divisors = spread * (length / (length - ddof)) ** 0.5 if scale else np.ones(width)
     if scale:
         cross = cross / divisors / divisors[:, None]
-    return cross, Columns.about(origin, offset, divisors, spread)
+    return cross, ColumnStatistics.about(origin, offset, divisors, spread)
 
 
-def small_scores(values: Array, columns: Columns, panel: Array) -> Array:
+def small_scores(values: Array, columns: ColumnStatistics, panel: Array) -> Array:
     standardized = values - columns.mean
     standardized -= columns.mean_remainder
     standardized /= columns.scale

@@ -20,13 +20,13 @@ from prinax._util.arrays import (
     stacked_factor,
 )
 from prinax._util.progress import Progress
-from prinax.matrix.base import Blocks, Cut, RowFunction, Source
-from prinax.matrix.block import Block, Filled
+from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
+from prinax.matrix.block import Block, FullBlock
 from prinax.matrix.costs import cross_cut, product_rows
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.summation import CROSS_PRODUCT_TERMS, PRODUCT_RUN, RunningSum, worst_rounding
-from prinax.standardize.columns import Columns
-from prinax.standardize.recipe import Recipe
+from prinax.standardize.block_formula import BlockFormula
+from prinax.standardize.columns import ColumnStatistics
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +45,11 @@ class CrossProduct:
 
 
 @dataclass(frozen=True, eq=False)
-class View:
-    """The matrix A = Z (or Zᵀ with `by_columns`), whose rows are the rows of `source`."""
+class Standardized:
+    """The matrix A = Z (or Zᵀ with `by_columns`), whose rows are the rows of `matrix`."""
 
-    source: Source
-    columns: Columns | None = None
+    matrix: Matrix
+    columns: ColumnStatistics | None = None
     root_weights: Array | None = None
     by_columns: bool = False
     dtype: DType = FLOAT64
@@ -65,13 +65,13 @@ class View:
     @property
     def size(self) -> int:
         """The length of the vectors that a solver finds."""
-        return self.source.shape[1]
+        return self.matrix.shape[1]
 
     @property
     def weight(self) -> float:
         """The sum of the weights of Z's rows."""
         roots = self.root_weights
-        return float(self.source.shape[self.by_columns] if roots is None else roots @ roots)
+        return float(self.matrix.shape[self.by_columns] if roots is None else roots @ roots)
 
     @cached_property
     def hidden_mean(self) -> float:
@@ -88,22 +88,22 @@ class View:
     def cross_rounding(self) -> float:
         """The worst relative error of a sum in `cross_product`. SciPy sums a block in one run."""
         terms = CROSS_PRODUCT_TERMS[self.dtype]
-        if self.source.sparse or not self.source.is_local:
-            terms += min(self.source.shape[0], self.source.rows_holding(2**24))
-        return worst_rounding(min(terms, 8 * self.source.shape[0] + 96), self.dtype)
+        if self.matrix.sparse or not self.matrix.is_local:
+            terms += min(self.matrix.shape[0], self.matrix.rows_holding(2**24))
+        return worst_rounding(min(terms, 8 * self.matrix.shape[0] + 96), self.dtype)
 
     def product_rounding(self, width: int) -> float:
         """The worst relative error of a float64 sum over the rows in `normal_times`."""
-        terms = self.source.shape[0]
-        if self.source.is_local and not self.source.against_grain:
+        terms = self.matrix.shape[0]
+        if self.matrix.is_local and not self.matrix.against_grain:
             terms = min(terms, self._run_length + self._sum_cut(width).rows)
         return worst_rounding(terms, FLOAT64)
 
-    def transposed(self) -> "View | None":
-        source = self.source.transposed()
-        if source is None:
+    def transposed(self) -> "Standardized | None":
+        matrix = self.matrix.transposed()
+        if matrix is None:
             return None
-        return replace(self, source=source, by_columns=not self.by_columns, measured_cross=[])
+        return replace(self, matrix=matrix, by_columns=not self.by_columns, measured_cross=[])
 
     def times(self, panel: Array, order: Literal["C", "F"] = "C") -> Array:
         """A · panel."""
@@ -111,15 +111,15 @@ class View:
             return np.asarray(along.transposed_times(panel), self.dtype, order)
         width = panel.shape[1]
         cut = replace(self._cut(width), order=order)
-        return self.source.fetch(self.source.stack(self.multiplier(panel), width, self.dtype, cut))
+        return self.matrix.fetch(self.matrix.stack(self.multiplier(panel), width, self.dtype, cut))
 
     def multiplier(self, panel: Array) -> RowFunction:
-        """The function from a block of the source to its rows of A · panel."""
+        """The function from a block of the matrix to its rows of A · panel."""
         recipe, width = self._recipe, panel.shape[1]
         ready, bias = recipe.prepare(panel)
 
         @quiet
-        def multiply(span: slice, block: Block) -> Filled:
+        def multiply(span: slice, block: Block) -> FullBlock:
             padded = recipe.times(span, recipe.values(span, block), ready, bias)
             return padded.T.rows(slice(0, width)).T
 
@@ -161,11 +161,11 @@ class View:
                 sums.add(values.column_sums(left))
             return matrix.total(), sums.total()
 
-        cut = cross_cut(self.source, self.dtype, self.allowance, self.progress)
-        matrix, sums = self.source.reduce(work, _add_pairs, cut)
+        cut = cross_cut(self.matrix, self.dtype, self.allowance, self.progress)
+        matrix, sums = self.matrix.reduce(work, _add_pairs, cut)
         magnitude, bias = matrix.diagonal().copy(), np.zeros(size)
         if recipe.right is not None:
-            left = np.ones(self.source.shape[0]) if recipe.left is None else recipe.left
+            left = np.ones(self.matrix.shape[0]) if recipe.left is None else recipe.left
             left_square = np.square(left if recipe.gain is None else left * recipe.gain).sum()
             add_outer(matrix, -sums, recipe.right)
             add_outer(matrix, recipe.right, left_square * recipe.right - sums)
@@ -187,7 +187,7 @@ class View:
                 sums.add(rotated.column_sums(None if recipe.gain is None else recipe.gain[span]))
             return total.total(), sums.total()
 
-        total, sums = self.source.reduce(work, _add_pairs, self._cut(width))
+        total, sums = self.matrix.reduce(work, _add_pairs, self._cut(width))
         if self.columns is not None and self.columns.mean.any() and not self.by_columns:
             # The rounding of the mean would pass for a small variance, so centre once more.
             add_outer(total, sums, -sums / self.weight)
@@ -205,7 +205,7 @@ class View:
             return factor
 
         workers = max(self.allowance // (3 * 8 * rows * size), 1)
-        return self.source.reduce(work, stacked_factor, Cut(rows, workers, self.progress))
+        return self.matrix.reduce(work, stacked_factor, BlockPlan(rows, workers, self.progress))
 
     def distance_measure(self, axes: Array, gains: Array) -> RowFunction:
         """The function from a block to three squared lengths for each row.
@@ -213,7 +213,7 @@ class View:
         They are those of the row, of its part beyond `axes`, and of its scores times `gains`.
         """
         recipe, multiply = self._careful_recipe, self.multiplier(axes)
-        rows, sparse = max(2**17 // self.size, min(axes.shape[1], 256), 1), self.source.sparse
+        rows, sparse = max(2**17 // self.size, min(axes.shape[1], 256), 1), self.matrix.sparse
 
         def measure(span: slice, block: Block) -> DenseBlock:
             squares = np.zeros((block.shape[0], 3))
@@ -249,14 +249,14 @@ class View:
                 sums += weights @ distances, weights @ np.square(distances)
             return sums
 
-        first, second = self.source.reduce(work, added, self._cut(axes.shape[1]))
+        first, second = self.matrix.reduce(work, added, self._cut(axes.shape[1]))
         return float(first), float(second)
 
     def explicit(self, span: slice) -> Array:
         """These rows of A itself."""
-        return self._careful_recipe.explicit(span, self.source.read(span)).dense()
+        return self._careful_recipe.explicit(span, self.matrix.read(span)).dense()
 
-    def _sum_transposed(self, panel_for: Callable[[slice, Block], Filled], width: int) -> Array:
+    def _sum_transposed(self, panel_for: Callable[[slice, Block], FullBlock], width: int) -> Array:
         recipe, size, run_length = self._recipe, self.size, self._run_length
 
         @quiet
@@ -278,39 +278,41 @@ class View:
             total.add(run)
             return total.total(), left_sum.total()
 
-        return recipe.finish(*self.source.reduce(work, _add_pairs, self._sum_cut(width)))[:, :width]
+        return recipe.finish(*self.matrix.reduce(work, _add_pairs, self._sum_cut(width)))[:, :width]
 
     @property
     def _run_length(self) -> int:
         """Rows in one plain sum. Sparse rows need more, to repay clearing and adding that sum."""
         values_per_column = 32 if self.dtype == FLOAT32 else 256
-        return max(PRODUCT_RUN, self.source.rows_holding(values_per_column * self.size))
+        return max(PRODUCT_RUN, self.matrix.rows_holding(values_per_column * self.size))
 
-    def _sum_cut(self, width: int) -> Cut:
+    def _sum_cut(self, width: int) -> BlockPlan:
         rows = self._cut(width).rows
-        rows = rows if self.source.sparse else min(rows, PRODUCT_RUN)
-        return Cut(rows, max(self.allowance // (16 * self.size * width), 1), self.progress)
+        rows = rows if self.matrix.sparse else min(rows, PRODUCT_RUN)
+        return BlockPlan(rows, max(self.allowance // (16 * self.size * width), 1), self.progress)
 
-    def _along_grain(self) -> "View | None":
-        return self._transposed if self.source.against_grain else None
+    def _along_grain(self) -> "Standardized | None":
+        return self._transposed if self.matrix.against_grain else None
 
     @cached_property
-    def _transposed(self) -> "View | None":
+    def _transposed(self) -> "Standardized | None":
         return self.transposed()
 
-    def _cut(self, width: int) -> Cut:
-        copies = self._recipe.shift is not None or self.source.dtype != self.dtype
-        return Cut(product_rows(self.source, self.dtype, width, copies), progress=self.progress)
+    def _cut(self, width: int) -> BlockPlan:
+        copies = self._recipe.shift is not None or self.matrix.dtype != self.dtype
+        return BlockPlan(
+            product_rows(self.matrix, self.dtype, width, copies), progress=self.progress
+        )
 
     @cached_property
-    def _recipe(self) -> Recipe:
+    def _recipe(self) -> BlockFormula:
         return self._make_recipe(always_shift=False)
 
     @cached_property
-    def _careful_recipe(self) -> Recipe:
+    def _careful_recipe(self) -> BlockFormula:
         return self._make_recipe(always_shift=True)
 
-    def _make_recipe(self, always_shift: bool) -> Recipe:
+    def _make_recipe(self, always_shift: bool) -> BlockFormula:
         shift = rest = inverse_scale = None
         if (columns := self.columns) is not None:
             shift = self._shift(columns, always_shift)
@@ -322,11 +324,11 @@ class View:
             sides = inverse_scale, rest, ones, self.root_weights
         else:
             sides = self.root_weights, None, rest, inverse_scale
-        return Recipe(self.by_columns, self.dtype, self.compiled, shift, *sides)
+        return BlockFormula(self.by_columns, self.dtype, self.compiled, shift, *sides)
 
-    def _shift(self, columns: Columns, always: bool) -> Array | None:
+    def _shift(self, columns: ColumnStatistics, always: bool) -> Array | None:
         """The part of the mean to subtract before multiplying."""
-        part = columns.mean * columns.far if self.source.sparse else columns.mean
+        part = columns.mean * columns.far if self.matrix.sparse else columns.mean
         is_needed = part.any() if always else columns.far.any() and not self.hidden_mean
         return part.astype(self.dtype) if is_needed else None
 

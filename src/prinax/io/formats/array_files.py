@@ -13,16 +13,16 @@ from prinax._util.arrays import DType
 from prinax._util.memory import require_memory
 from prinax._util.words import format_bytes
 from prinax.errors import InputError, PrinaxError
-from prinax.io.recognize import as_source, check_layout
-from prinax.matrix.base import Source
-from prinax.matrix.dense import ArraySource
-from prinax.matrix.file import FileSource
+from prinax.io.recognize import as_matrix, check_layout
+from prinax.matrix.base import Matrix
+from prinax.matrix.dense import DenseMatrix
+from prinax.matrix.file import FileMatrix
 
 _LOADED_BYTES = 2**25
 
 
-def read_npy(path: Path) -> tuple[Source, tuple[int, ...]]:
-    """The source, and the shape of one row: a stack of images gives a row for each image."""
+def read_npy(path: Path) -> tuple[Matrix, tuple[int, ...]]:
+    """The matrix, and the shape of one row: a stack of images gives a row for each image."""
     with ExitStack() as stack:
         file = stack.enter_context(path.open("rb"))
         shape, is_fortran, dtype = _header(file, path.stat().st_size)
@@ -32,11 +32,11 @@ def read_npy(path: Path) -> tuple[Source, tuple[int, ...]]:
         if size <= _LOADED_BYTES or (is_fortran and len(shape) > 2):
             values = np.fromfile(file, dtype, math.prod(shape))
             values = values.reshape(shape, order="F" if is_fortran else "C")
-            return ArraySource(values.reshape(flat)), shape[1:]
+            return DenseMatrix(values.reshape(flat)), shape[1:]
         stack.pop_all()
         stored = (flat[1], flat[0]) if is_fortran else (flat[0], flat[1])
-        source = FileSource(file, file.tell(), stored, dtype)
-        return source.transposed() if is_fortran else source, shape[1:]
+        matrix = FileMatrix(file, file.tell(), stored, dtype)
+        return matrix.transposed() if is_fortran else matrix, shape[1:]
 
 
 def _header(file: IO[bytes], size: int) -> tuple[tuple[int, ...], bool, DType]:
@@ -60,7 +60,7 @@ def _header(file: IO[bytes], size: int) -> tuple[tuple[int, ...], bool, DType]:
     return shape, is_fortran, dtype
 
 
-def read_npz(path: Path, key: str | None) -> Source:
+def read_npz(path: Path, key: str | None) -> Matrix:
     from scipy import sparse
 
     if not zipfile.is_zipfile(path):
@@ -71,10 +71,10 @@ def read_npz(path: Path, key: str | None) -> Source:
             if "format" in names and "data" in names:
                 shapes = _checked_shapes(archive.zip, names)
                 limits.check_sparse_shape(archive["shape"].tolist(), math.prod(shapes["data"]))
-                return as_source(sparse.load_npz(path))
+                return as_matrix(sparse.load_npz(path))
             if key in names or (key is None and len(names) == 1):
                 _checked_shapes(archive.zip, [key or names[0]])
-                return as_source(archive[key or names[0]])
+                return as_matrix(archive[key or names[0]])
     except (PrinaxError, MemoryError):
         raise
     except Exception as error:  # zipfile, zlib, NumPy and SciPy each have their own

@@ -13,7 +13,7 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.formats.gzipped import unpacked
 from prinax.io.header import Header
-from prinax.matrix.base import Source
+from prinax.matrix.base import Matrix
 from prinax.matrix.packed import attribute_text
 
 
@@ -31,10 +31,10 @@ def _holds_counts(node: Any) -> bool:
     return hasattr(node, "keys") and all(name in node for name in ("barcodes", "indptr", "shape"))
 
 
-def with_stored_names(source: Source, group: Any) -> Dataset:
+def with_stored_names(matrix: Matrix, group: Any) -> Dataset:
     key = next((key for key in ("features/id", "genes") if key in group), None)
     features = None if key is None else _texts(group[key])
-    return _named(source, features, _texts(group["barcodes"]))
+    return _named(matrix, features, _texts(group["barcodes"]))
 
 
 def _texts(array: Any) -> list[str]:
@@ -45,14 +45,14 @@ def matrix_in(folder: Path) -> Path | None:
     return _first_file(folder, ["matrix.mtx"])
 
 
-def with_names_beside(source: Source, path: Path) -> Dataset:
+def with_names_beside(matrix: Matrix, path: Path) -> Dataset:
     """A file such as S1_matrix.mtx.gz is named by S1_barcodes.tsv.gz and S1_features.tsv.gz."""
     prefix, is_matrix, _suffix = path.name.rpartition("matrix.mtx")
     barcodes = _first_file(path.parent, [f"{prefix}barcodes.tsv"]) if is_matrix else None
     if barcodes is None:
-        return Dataset(source)
+        return Dataset(matrix)
     features = _first_file(path.parent, [f"{prefix}features.tsv", f"{prefix}genes.tsv"])
-    dataset = _named(source, _first_column(features) if features else None, _first_column(barcodes))
+    dataset = _named(matrix, _first_column(features) if features else None, _first_column(barcodes))
     return replace(dataset, files=tuple(str(file) for file in (barcodes, features) if file))
 
 
@@ -70,15 +70,15 @@ def _first_column(path: Path) -> list[str]:
     return [line.partition("\t")[0].strip() for line in lines if line.strip()]
 
 
-def _named(source: Source, features: Sequence[str] | None, barcodes: Sequence[str]) -> Dataset:
-    length, width = source.shape
+def _named(matrix: Matrix, features: Sequence[str] | None, barcodes: Sequence[str]) -> Dataset:
+    length, width = matrix.shape
     listed = length if features is None else len(features), len(barcodes)
-    if listed != source.shape:
-        return Dataset(source).noting(
+    if listed != matrix.shape:
+        return Dataset(matrix).noting(
             f"Did not use the names of {listed[0]:,} features and {listed[1]:,} barcodes, which do "
             f"not fit {length:,} rows and {width:,} columns."
         )
     ids = None if features is None else np.array(features, object)
     names = tuple(Header(list(barcodes), width).names)
     note = "The file has a row for each feature. --transpose gives a row for each cell."
-    return Dataset(source, names, ids, notes=(note,))
+    return Dataset(matrix, names, ids, notes=(note,))

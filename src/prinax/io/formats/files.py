@@ -16,7 +16,7 @@ from prinax.io.formats.gzipped import unpacked
 from prinax.io.formats.matrix_market import read_matrix_market
 from prinax.io.formats.parquet import read_parquet
 from prinax.io.formats.parquet_parts import parts_in
-from prinax.io.options import Reading
+from prinax.io.request import ReadRequest
 from prinax.io.text.text_files import read_delimited
 from prinax.matrix.stamp import Stamp
 
@@ -26,7 +26,7 @@ _BINARY = (*_WORKBOOKS, *_PARQUET, *_HDF5, ".npy", ".npz")
 _ZARR_METADATA = ("zarr.json", ".zarray", ".zgroup")
 
 
-def read_file(name: str, reading: Reading) -> Dataset:
+def read_file(name: str, reading: ReadRequest) -> Dataset:
     path = Path(name)
     try:
         if name == "-":
@@ -43,7 +43,7 @@ def _standard_input() -> io.BufferedReader:
     return stream if hasattr(stream, "peek") else io.BufferedReader(io.BytesIO(stream.read()))
 
 
-def _read_folder(folder: Path, reading: Reading) -> Dataset:
+def _read_folder(folder: Path, reading: ReadRequest) -> Dataset:
     if folder.suffix.lower() == ".zarr" or any((folder / n).exists() for n in _ZARR_METADATA):
         return with_roles(stores.read_zarr(folder, reading), reading)
     if matrix := cell_ranger.matrix_in(folder):
@@ -56,7 +56,7 @@ def _read_folder(folder: Path, reading: Reading) -> Dataset:
     )
 
 
-def _read_whole(path: Path, reading: Reading) -> Dataset:
+def _read_whole(path: Path, reading: ReadRequest) -> Dataset:
     with path.open("rb") as file:
         stamp = Stamp(file)
         try:
@@ -66,7 +66,7 @@ def _read_whole(path: Path, reading: Reading) -> Dataset:
     return replace(dataset, files=(str(path), *dataset.files))
 
 
-def _read_stream(file: io.BufferedReader, path: Path | None, reading: Reading) -> Dataset:
+def _read_stream(file: io.BufferedReader, path: Path | None, reading: ReadRequest) -> Dataset:
     stream = unpacked(file)
     head = stream.peek(signatures.HEAD_BYTES)[: signatures.HEAD_BYTES]
     named = Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
@@ -74,8 +74,8 @@ def _read_stream(file: io.BufferedReader, path: Path | None, reading: Reading) -
     if suffix not in (*_WORKBOOKS, ".npz"):  # these are zip archives or Office documents
         signatures.refuse_other_format(head)
     if suffix == ".mtx":
-        source = read_matrix_market(stream)
-        dataset = cell_ranger.with_names_beside(source, path) if path else Dataset(source)
+        matrix = read_matrix_market(stream)
+        dataset = cell_ranger.with_names_beside(matrix, path) if path else Dataset(matrix)
         return with_roles(dataset, reading)
     if suffix not in _BINARY:
         if reading.encoding is None:
@@ -88,7 +88,7 @@ def _read_stream(file: io.BufferedReader, path: Path | None, reading: Reading) -
     return _read_binary(path, suffix, reading)
 
 
-def _read_binary(path: Path, suffix: str, reading: Reading) -> Dataset:
+def _read_binary(path: Path, suffix: str, reading: ReadRequest) -> Dataset:
     if suffix in _WORKBOOKS:
         from prinax.io.formats.workbooks import read_workbook
 
@@ -99,5 +99,5 @@ def _read_binary(path: Path, suffix: str, reading: Reading) -> Dataset:
         return with_roles(stores.read_hdf5(path, reading), reading)
     if suffix == ".npz":
         return with_roles(Dataset(array_files.read_npz(path, reading.key)), reading)
-    source, row_shape = array_files.read_npy(path)
-    return with_roles(Dataset(source, row_shape=row_shape), reading)
+    matrix, row_shape = array_files.read_npy(path)
+    return with_roles(Dataset(matrix, row_shape=row_shape), reading)

@@ -15,8 +15,8 @@ from prinax._util import limits
 from prinax._util.arrays import FLOAT64, Array
 from prinax._util.forks import polars_can_run
 from prinax.errors import InputError
-from prinax.io.recognize import as_source, check_layout
-from prinax.matrix.base import Source
+from prinax.io.recognize import as_matrix, check_layout
+from prinax.matrix.base import Matrix
 
 _CHUNK_BYTES = 2**24
 _FAST_BYTES = 2**22  # below this, loading polars takes longer than parsing without it
@@ -40,7 +40,7 @@ class _Header:
         return 2 * self.is_sparse + (self.field != "pattern")
 
 
-def read_matrix_market(stream: IO[bytes]) -> Source:
+def read_matrix_market(stream: IO[bytes]) -> Matrix:
     header = _header(stream)
     parts, count = [], 0
     for columns in _body(stream, header):
@@ -162,7 +162,7 @@ def _positions(numbers: Array, size: int) -> Array:
     return (numbers - 1).astype(np.int32 if size < 2**31 else np.int64, copy=False)
 
 
-def _sparse(header: _Header, rows: Array, columns: Array, values: Array) -> Source:
+def _sparse(header: _Header, rows: Array, columns: Array, values: Array) -> Matrix:
     from scipy import sparse
 
     if header.mirror:
@@ -173,15 +173,15 @@ def _sparse(header: _Header, rows: Array, columns: Array, values: Array) -> Sour
             raise _malformed("it is called skew-symmetric, but its diagonal is not zero")
         rows, columns = np.r_[rows, columns[is_off]], np.r_[columns, rows[is_off]]
         values = np.r_[values, header.mirror * values[is_off]]
-    return as_source(sparse.coo_array((values, (rows, columns)), header.shape))
+    return as_matrix(sparse.coo_array((values, (rows, columns)), header.shape))
 
 
-def _dense(header: _Header, values: Array) -> Source:
+def _dense(header: _Header, values: Array) -> Matrix:
     """The values run down the columns: of the lower triangle alone, if there is a symmetry."""
     if not header.mirror:
-        return as_source(values.reshape(header.shape, order="F"))
+        return as_matrix(values.reshape(header.shape, order="F"))
     matrix = np.zeros(header.shape, values.dtype)
     columns, rows = np.triu_indices(len(matrix), int(header.mirror < 0))
     matrix[columns, rows] = header.mirror * values
     matrix[rows, columns] = values
-    return as_source(matrix)
+    return as_matrix(matrix)

@@ -18,7 +18,7 @@ from prinax.io.formats.parquet_parts import Parts, scan_parts
 from prinax.io.frames.frames import column_dtypes, rounded_columns, typed_roles, with_dtypes
 from prinax.io.frames.typed import SAMPLE_ROWS
 from prinax.io.header import Header
-from prinax.io.options import Reading
+from prinax.io.request import ReadRequest
 from prinax.io.roles import Roles
 from prinax.matrix.stamp import Stamp
 
@@ -30,7 +30,7 @@ _PAGE_BYTES = 2**20  # the least that is read of a long column, as most writers 
 _BATCHES_IN_BUDGET = 12  # a batch is held several times over: packed, decoded and joined
 
 
-def read_parquet(parts: Parts, reading: Reading) -> Dataset:
+def read_parquet(parts: Parts, reading: ReadRequest) -> Dataset:
     require_polars("Reading Parquet")
     import polars as pl
 
@@ -47,7 +47,7 @@ def read_parquet(parts: Parts, reading: Reading) -> Dataset:
 
 
 class _Parquet:
-    def __init__(self, parts: Parts, sizes: list[int], reading: Reading) -> None:
+    def __init__(self, parts: Parts, sizes: list[int], reading: ReadRequest) -> None:
         import polars as pl
 
         self.scans, self.sizes, self.reading = scan_parts(parts), sizes, reading
@@ -106,7 +106,7 @@ class _Parquet:
         collector, length = Collector(header, roles, self.reading, dtype, "row"), 0
         for batch in self._batches(header.width):
             table = PolarsTable(batch, first.lengths)
-            values = table.source(roles.numeric).read(slice(0, len(batch))).dense()
+            values = table.matrix(roles.numeric).read(slice(0, len(batch))).dense()
             if not np.can_cast(values.dtype, dtype):  # a null: start again, in floats
                 del collector
                 return self._collected(first, header, roles, FLOAT64)
@@ -157,7 +157,7 @@ def _range_index(stored: list[Any], lengths: list[int]) -> tuple[Any, str]:
     return np.arange(index.start, index.stop, index.step), str(name or "id")
 
 
-def _with_stored_index(reading: Reading, header: Header, stored: list[Any]) -> Reading:
+def _with_stored_index(reading: ReadRequest, header: Header, stored: list[Any]) -> ReadRequest:
     """pandas writes its index as columns, which name the rows and measure nothing."""
     used = {*header.find(reading.columns, "--columns"), *map(header.named, reading.expected or ())}
     found = (header.named(name) for name in stored if isinstance(name, str))

@@ -17,25 +17,25 @@ from prinax.errors import InputError, PrinaxError, import_extra
 from prinax.io.dataset import Dataset
 from prinax.io.formats import cell_ranger
 from prinax.io.header import Header
-from prinax.io.options import Reading
-from prinax.io.recognize import as_source, check_layout, library_of
-from prinax.matrix.base import Source
-from prinax.matrix.dense import ArraySource
+from prinax.io.recognize import as_matrix, check_layout, library_of
+from prinax.io.request import ReadRequest
+from prinax.matrix.base import Matrix
+from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.packed import attribute_text
-from prinax.matrix.sliced import SlicedSource, SlicedSparseSource
+from prinax.matrix.sliced import SlicedMatrix, SlicedSparseMatrix
 from prinax.matrix.stamp import Stamp
 
 _LOADED_DENSE_BYTES = 2**26
 _ANNOTATED_GROUPS = ("X", "layers", "raw", "obsm")
 
 
-def read_hdf5(path: Path, reading: Reading) -> Dataset:
+def read_hdf5(path: Path, reading: ReadRequest) -> Dataset:
     h5py = import_extra("h5py", "hdf5")
     with _damage_explained():
         return _read_store(h5py.File(path, "r"), path, reading)
 
 
-def read_zarr(path: Path, reading: Reading) -> Dataset:
+def read_zarr(path: Path, reading: ReadRequest) -> Dataset:
     zarr = import_extra("zarr", "zarr")
     with _damage_explained():
         return _read_store(zarr.open(path, mode="r"), path, reading)
@@ -51,26 +51,26 @@ def _damage_explained() -> Iterator[None]:
         raise InputError(f"It cannot be read ({error}). It may be damaged or cut short.") from None
 
 
-def _read_store(root: Any, path: Path, reading: Reading) -> Dataset:
+def _read_store(root: Any, path: Path, reading: ReadRequest) -> Dataset:
     if hasattr(root, "shape"):
-        return Dataset(_source(root, reading, _stamp(root, path)))
+        return Dataset(_matrix(root, reading, _stamp(root, path)))
     if (counts := cell_ranger.count_group(root, reading.key)) is not None:
-        source = _sparse_source(counts, counts["shape"][:], True, reading, _stamp(counts, path))
-        return cell_ranger.with_stored_names(source, counts)
+        matrix = _sparse_matrix(counts, counts["shape"][:], True, reading, _stamp(counts, path))
+        return cell_ranger.with_stored_names(matrix, counts)
     is_declared = attribute_text(root.attrs.get("encoding-type")) == "anndata"
     if not (is_declared or ("obs" in root and "var" in root and "X" in root)):
         node = _member(root, reading.key)
-        return Dataset(_source(node, reading, _stamp(node, path)))
+        return Dataset(_matrix(node, reading, _stamp(node, path)))
     key = (reading.key or "X").strip("/")
     key = f"layers/{key}" if key not in root and f"layers/{key}" in root else key
     node, group = _member(root, key), key.partition("/")[0]
-    source = _source(node, reading, _stamp(node, path))
+    matrix = _matrix(node, reading, _stamp(node, path))
     if hasattr(root["obs"], "shape"):  # from before anndata 0.7, which only this reader mends
         old = import_extra("anndata", "anndata").read_h5ad(path, backed="r")
-        return _annotated(source, old.obs, (old.raw if group == "raw" else old).var, group, reading)
+        return _annotated(matrix, old.obs, (old.raw if group == "raw" else old).var, group, reading)
     read = import_extra("anndata.io", "anndata").read_elem
     genes = read(root["raw/var" if group == "raw" else "var"])
-    return _annotated(source, read(root["obs"]), genes, group, reading)
+    return _annotated(matrix, read(root["obs"]), genes, group, reading)
 
 
 def _stamp(node: Any, path: Path) -> Stamp:
@@ -82,7 +82,7 @@ def _stamp(node: Any, path: Path) -> Stamp:
     return stamp
 
 
-def read_anndata(data: Any, reading: Reading) -> Dataset:
+def read_anndata(data: Any, reading: ReadRequest) -> Dataset:
     """`key` is a layer's name, or a path as in a file: layers/counts, raw/X or obsm/X_pca."""
     matrices = {"X": data.X} | ({} if data.raw is None else {"raw/X": data.raw.X})
     for group in ("layers", "obsm"):
@@ -91,25 +91,25 @@ def read_anndata(data: Any, reading: Reading) -> Dataset:
     key = key if key in matrices else f"layers/{key}"
     if key not in matrices:
         raise InputError(f"The AnnData has no {reading.key!r}. It has {listing(list(matrices))}.")
-    matrix, group = matrices[key], key.partition("/")[0]
-    source = _source(matrix.group, reading) if hasattr(matrix, "group") else as_source(matrix)
+    held, group = matrices[key], key.partition("/")[0]
+    matrix = _matrix(held.group, reading) if hasattr(held, "group") else as_matrix(held)
     dataset = _annotated(
-        source, data.obs, (data.raw if group == "raw" else data).var, group, reading
+        matrix, data.obs, (data.raw if group == "raw" else data).var, group, reading
     )
     return replace(dataset, files=(str(data.filename),)) if data.isbacked else dataset
 
 
-def _annotated(source: Source, obs: Any, var: Any, group: str, reading: Reading) -> Dataset:
+def _annotated(matrix: Matrix, obs: Any, var: Any, group: str, reading: ReadRequest) -> Dataset:
     if group not in _ANNOTATED_GROUPS:
-        return Dataset(source)
-    length, width = source.shape
-    if source.exact_length() != len(obs) or (group != "obsm" and width != len(var)):
+        return Dataset(matrix)
+    length, width = matrix.shape
+    if matrix.exact_length() != len(obs) or (group != "obsm" and width != len(var)):
         raise InputError(
             f"Its matrix is {length:,} by {width:,}, but it names {len(obs):,} observations and "
             f"{len(var):,} variables. It is damaged: write it again."
         )
     names = tuple(Header([str(name) for name in var.index], len(var)).names)
-    dataset = Dataset(source, None if group == "obsm" else names)
+    dataset = Dataset(matrix, None if group == "obsm" else names)
     if not reading.keep_labels and reading.label is None:
         return dataset
     labels = {str(name): np.asarray(values) for name, values in obs.items()}
@@ -145,18 +145,18 @@ def _nodes(group: Any, prefix: str) -> list[tuple[str, Any]]:
     return nodes
 
 
-def _source(node: Any, reading: Reading, stamp: Stamp | None = None) -> Source:
+def _matrix(node: Any, reading: ReadRequest, stamp: Stamp | None = None) -> Matrix:
     """Small data is loaded, and so is sparse data that fits: it takes many passes."""
     if not hasattr(node, "shape"):
         if "indptr" not in node or not len(_shape(node)):
             raise InputError("That is a group, not a matrix. Name a matrix with --key.")
-        matrix = import_extra("anndata.io", "anndata").sparse_dataset(node)
-        return _sparse_source(node, matrix.shape, matrix.format == "csc", reading, stamp)
+        stored = import_extra("anndata.io", "anndata").sparse_dataset(node)
+        return _sparse_matrix(node, stored.shape, stored.format == "csc", reading, stamp)
     check_layout(node.shape, node.dtype)
     _check_stored(node, stamp)
-    source, limit = SlicedSource(node, stamp), memory_limit(reading.memory) // 3
-    is_small = source.entries * source.dtype.itemsize <= min(limit, _LOADED_DENSE_BYTES)
-    return ArraySource(source.read(slice(0, source.shape[0])).values) if is_small else source
+    matrix, limit = SlicedMatrix(node, stamp), memory_limit(reading.memory) // 3
+    is_small = matrix.entries * matrix.dtype.itemsize <= min(limit, _LOADED_DENSE_BYTES)
+    return DenseMatrix(matrix.read(slice(0, matrix.shape[0])).values) if is_small else matrix
 
 
 def _check_stored(array: Any, stamp: Stamp | None) -> None:
@@ -166,16 +166,16 @@ def _check_stored(array: Any, stamp: Stamp | None) -> None:
         limits.check_stored_cells(math.prod(array.shape), stamp.size)
 
 
-def _sparse_source(
-    group: Any, shape: Any, is_by_columns: bool, reading: Reading, stamp: Stamp | None
-) -> Source:
-    from prinax.matrix.sparse import SparseSource
+def _sparse_matrix(
+    group: Any, shape: Any, is_by_columns: bool, reading: ReadRequest, stamp: Stamp | None
+) -> Matrix:
+    from prinax.matrix.sparse import SparseMatrix
 
     length, width = map(int, shape[::-1] if is_by_columns else shape)
     check_layout((length, width), group["data"].dtype)
     _check_stored(group["data"], stamp)
     limits.check_sparse_shape(tuple(map(int, shape)), group["data"].shape[0])
-    stored = SlicedSparseSource(group, (length, width), stamp)
+    stored = SlicedSparseMatrix(group, (length, width), stamp)
     fits = stored.entries * (stored.dtype.itemsize + 8) <= memory_limit(reading.memory) // 3
-    matrix = SparseSource(stored.read(slice(0, stored.shape[0]))) if fits else stored
+    matrix = SparseMatrix(stored.read(slice(0, stored.shape[0]))) if fits else stored
     return matrix.transposed() if is_by_columns else matrix

@@ -15,14 +15,14 @@ from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.formats import extent
-from prinax.io.options import Reading
+from prinax.io.request import ReadRequest
 from prinax.io.text.body import Body
 from prinax.io.text.cells import Kind, NumberFormat, Row
 from prinax.io.text.delimited import leading_rows
 from prinax.io.text.layout import find_layout
 
 
-def read_workbook(path: Path, reading: Reading) -> Dataset:
+def read_workbook(path: Path, reading: ReadRequest) -> Dataset:
     numbers = NumberFormat(reading.decimal, reading.na)
     try:
         extent.check_archive(path)

@@ -14,25 +14,25 @@ from prinax.io.frames.styles import DaskStyle
 from prinax.io.frames.typed import TypedTable
 from prinax.io.header import Header
 from prinax.io.ids import is_id_name
-from prinax.io.options import Reading
-from prinax.io.recognize import as_source, library_of
+from prinax.io.recognize import as_matrix, library_of
+from prinax.io.request import ReadRequest
 from prinax.io.roles import Roles, assign_roles
 from prinax.io.text.cells import Kind, NumberFormat
 
 
-def read_frame(frame: Any, reading: Reading) -> Dataset:
+def read_frame(frame: Any, reading: ReadRequest) -> Dataset:
     if library_of(frame) == "dask":
         return _read_dask_frame(frame, reading)
     table = _typed(frame)
     header = Header(table.names, len(table.names))
     roles = typed_roles(header, table, reading)
-    source = table.source(roles.measurements)
+    matrix = table.matrix(roles.measurements)
     weights = None if roles.weights is None else table.numbers(roles.weights)
-    dtypes = column_dtypes(table, roles.measurements, source.dtype)
-    rounded = rounded_columns(table, roles.measurements, dtypes, source.dtype)
+    dtypes = column_dtypes(table, roles.measurements, matrix.dtype)
+    rounded = rounded_columns(table, roles.measurements, dtypes, matrix.dtype)
     ids = table.index if roles.id is None else table.labels(roles.id)
     dataset = Dataset(
-        source,
+        matrix,
         names=tuple(header.names[column] for column in roles.measurements),
         ids=ids,
         id_name=table.index_name if roles.id is None else table.names[roles.id] or "id",
@@ -92,7 +92,7 @@ def with_dtypes(
     return replace(dataset, column_dtypes=dtypes, rounded=tuple(header.names[c] for c in rounded))
 
 
-def _read_dask_frame(frame: Any, reading: Reading) -> Dataset:
+def _read_dask_frame(frame: Any, reading: ReadRequest) -> Dataset:
     """Roles come from names and types alone, and labels stay on the cluster."""
     names, dtypes = [str(name) for name in frame.columns], list(frame.dtypes)
     header = Header(names, len(names))
@@ -109,7 +109,7 @@ def _read_dask_frame(frame: Any, reading: Reading) -> Dataset:
     rows = rows.astype(dtype)
     weights = None if roles.weights is None else frame[frame.columns[roles.weights]]
     return Dataset(
-        as_source(rows.to_dask_array()),
+        as_matrix(rows.to_dask_array()),
         names=tuple(header.names[column] for column in roles.measurements),
         weights=None if weights is None else weights.compute().to_numpy(),
         notes=tuple(roles.notes),
@@ -127,7 +127,7 @@ def _without_nulls(partition: Any) -> Any:
     return partition
 
 
-def typed_roles(header: Header, table: TypedTable, reading: Reading) -> Roles:
+def typed_roles(header: Header, table: TypedTable, reading: ReadRequest) -> Roles:
     naming = header if table.has_header else Header(None, header.width, table.names)
     roles = assign_roles(naming, table.kinds, table.sample, reading, table.index is not None)
     if reading.as_text:

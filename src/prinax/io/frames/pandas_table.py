@@ -11,9 +11,9 @@ from prinax.io.frames.styles import PandasStyle
 from prinax.io.frames.typed import SAMPLE_ROWS, uneven_vectors, vector_length
 from prinax.io.roles import Roles
 from prinax.io.text.cells import Kind
-from prinax.matrix.base import Source
+from prinax.matrix.base import Matrix
 from prinax.matrix.columns import side_by_side
-from prinax.matrix.dense import ArraySource, as_numbers
+from prinax.matrix.dense import DenseMatrix, as_numbers
 
 
 class PandasTable:
@@ -56,12 +56,12 @@ class PandasTable:
     def numbers(self, column: int) -> Array:
         return _numbers(self.frame.iloc[:, column])
 
-    def source(self, columns: list[int]) -> Source:
+    def matrix(self, columns: list[int]) -> Matrix:
         frame, dtypes = self.frame, {self.dtypes[column] for column in columns}
         if not columns:
-            return ArraySource(np.zeros((len(frame), 0)))
+            return DenseMatrix(np.zeros((len(frame), 0)))
         if len(dtypes) == 1 and (np.diff(columns) == 1).all() and self._are_one_array(columns):
-            return ArraySource(frame.iloc[:, columns[0] : columns[-1] + 1].to_numpy())
+            return DenseMatrix(frame.iloc[:, columns[0] : columns[-1] + 1].to_numpy())
         series = [column for _name, column in frame.items()]
         return side_by_side([_numbers(series[column]) for column in columns])
 

@@ -11,9 +11,9 @@ from prinax.io.frames.styles import PolarsStyle
 from prinax.io.frames.typed import SAMPLE_ROWS, uneven_vectors, vector_length
 from prinax.io.roles import Roles
 from prinax.io.text.cells import Kind
-from prinax.matrix.base import Source
+from prinax.matrix.base import Matrix
 from prinax.matrix.columns import side_by_side
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.selected import select
 
 
@@ -75,13 +75,13 @@ class PolarsTable:
             return self._matrix(series)[:, entry]
         return _numbers(series)
 
-    def source(self, columns: list[int]) -> Source:
+    def matrix(self, columns: list[int]) -> Matrix:
         if not columns:
-            return ArraySource(np.zeros((self.length, 0)))
+            return DenseMatrix(np.zeros((self.length, 0)))
         series, entry = self.columns[columns[0]]
         if entry is not None and all(self.columns[column][0] is series for column in columns):
             entries = np.array([self.columns[column][1] for column in columns])
-            return select(ArraySource(self._matrix(series)), None, entries)
+            return select(DenseMatrix(self._matrix(series)), None, entries)
         return side_by_side([self.numbers(column) for column in columns])
 
     def style(self, roles: Roles) -> PolarsStyle:

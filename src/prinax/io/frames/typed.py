@@ -9,7 +9,7 @@ from prinax.errors import InputError
 from prinax.io.dataset import FrameStyle
 from prinax.io.roles import Roles
 from prinax.io.text.cells import Kind
-from prinax.matrix.base import Source
+from prinax.matrix.base import Matrix
 
 SAMPLE_ROWS = 1000
 
@@ -37,7 +37,7 @@ class TypedTable(Protocol):
 
     def numbers(self, column: int) -> Array: ...
 
-    def source(self, columns: list[int]) -> Source: ...
+    def matrix(self, columns: list[int]) -> Matrix: ...
 
     def style(self, roles: Roles) -> FrameStyle: ...
 

@@ -15,7 +15,7 @@ from prinax.io.collect import Collector
 from prinax.io.dataset import Dataset
 from prinax.io.header import Header
 from prinax.io.ids import without_last_blanks
-from prinax.io.options import Reading
+from prinax.io.request import ReadRequest
 from prinax.io.roles import assign_roles
 from prinax.io.text.cells import Kind, NotANumberError, NumberFormat, Row
 from prinax.io.text.delimited import Piece
@@ -33,7 +33,7 @@ class Body:
     """Takes the pieces or rows of one table in order, and gives a dataset at the end."""
 
     def __init__(
-        self, layout: Layout, numbers: NumberFormat, reading: Reading, separator: str | None
+        self, layout: Layout, numbers: NumberFormat, reading: ReadRequest, separator: str | None
     ) -> None:
         self.layout, self.numbers, self.reading = layout, numbers, reading
         self.separator = separator

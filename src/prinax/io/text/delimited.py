@@ -13,7 +13,7 @@ import numpy as np
 
 from prinax._util import limits
 from prinax.errors import InputError
-from prinax.io.options import Reading
+from prinax.io.request import ReadRequest
 from prinax.io.text.cells import Kind, NumberFormat, Row
 
 CHUNK_BYTES = 2**24
@@ -66,7 +66,7 @@ class Piece:
 
 
 class DelimitedText:
-    def __init__(self, stream: IO[bytes], reading: Reading, numbers: NumberFormat) -> None:
+    def __init__(self, stream: IO[bytes], reading: ReadRequest, numbers: NumberFormat) -> None:
         self._chunks = _whole_records(_as_utf8(stream, reading.encoding))
         self._first = next(self._chunks, b"")
         if b"\0" in self._first[:4096]:

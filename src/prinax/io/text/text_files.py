@@ -4,14 +4,14 @@ from typing import IO
 
 from prinax._util.threads import read_ahead
 from prinax.io.dataset import Dataset
-from prinax.io.options import Reading
+from prinax.io.request import ReadRequest
 from prinax.io.text.body import Body
 from prinax.io.text.cells import NumberFormat, Row
 from prinax.io.text.delimited import DelimitedText
 from prinax.io.text.layout import find_layout
 
 
-def read_delimited(stream: IO[bytes], reading: Reading) -> Dataset:
+def read_delimited(stream: IO[bytes], reading: ReadRequest) -> Dataset:
     numbers = NumberFormat(reading.decimal, reading.na)
     text = DelimitedText(stream, reading, numbers)
     head = _squared(text.head()) if reading.triangle else text.head()

@@ -17,7 +17,7 @@ from prinax.methods.assemble import orient
 from prinax.solvers.contract import Contract
 from prinax.solvers.krylov import krylov
 from prinax.solvers.lapack import eigenpairs
-from prinax.solvers.spectrum import Target
+from prinax.solvers.spectrum import Request
 
 Entries = Callable[[slice, slice], Array]
 
@@ -148,7 +148,7 @@ def embed(operator: DoubleCentred, count: int | None) -> Embedding:
     if count is None or size <= max(400, 8 * count):
         values, vectors = eigenpairs(operator.matrix())
     else:
-        spectrum = krylov(operator, Target(count, None, 0.0, size, _CONTRACT))
+        spectrum = krylov(operator, Request(count, None, 0.0, size, _CONTRACT))
         values, vectors = spectrum.values, spectrum.vectors
     if values[0] <= 1e-14 * np.abs(column_means).sum():
         raise NoVarianceError(

@@ -11,7 +11,7 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.header import Header
 from prinax.io.inputs import as_dataset, has_names
-from prinax.io.options import Reading
+from prinax.io.request import ReadRequest
 from prinax.matrix.dense import as_numbers
 
 _TILE = 256
@@ -21,7 +21,7 @@ def read_distances(distances: Any, reading: dict[str, Any]) -> tuple[Array, Data
     """A square matrix, and the dataset that has its rows' names and labels."""
     if not has_names(distances) and np.ndim(distances) == 1:
         distances = as_numbers(distances)[:, None]
-    dataset = as_dataset(distances, Reading(triangle=True, **reading).with_totals())
+    dataset = as_dataset(distances, ReadRequest(triangle=True, **reading).with_totals())
     if dataset.shape[1] == 1 and dataset.ids is None:
         dataset = as_dataset(_from_condensed(dataset.to_numpy()[:, 0]))
     length, width = dataset.shape

@@ -8,7 +8,7 @@ import numpy as np
 from prinax._util.arrays import FLOAT64, Array, quiet
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.matrix.base import Cut
+from prinax.matrix.base import BlockPlan
 from prinax.methods.mds.distances import check_distances
 from prinax.standardize.extremes import NonFiniteError, require_finite
 
@@ -21,7 +21,7 @@ _TRIED_ROWS = 32
 
 def finite_rows(dataset: Dataset) -> Array:
     try:
-        require_finite(dataset.source, Cut(dataset.source.rows_holding(2**20)))
+        require_finite(dataset.matrix, BlockPlan(dataset.matrix.rows_holding(2**20)))
     except NonFiniteError as error:
         raise dataset.explain(error, "Remove such rows, or fill them in.") from None
     return np.array(dataset.to_numpy(), FLOAT64, order="C")

@@ -12,7 +12,7 @@ from prinax._util.words import counted, numbered
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset, has_names
-from prinax.io.options import Reading
+from prinax.io.request import ReadRequest
 from prinax.methods.mds.centring import DoubleCentred, embed
 from prinax.methods.mds.distances import check_values, read_distances
 from prinax.methods.mds.metric import Metric, finite_rows
@@ -20,7 +20,7 @@ from prinax.methods.mds.negative_part import negative_sum
 from prinax.model.table import Table
 from prinax.solvers.contract import Contract
 from prinax.solvers.krylov import krylov
-from prinax.solvers.spectrum import Target
+from prinax.solvers.spectrum import Request
 
 _WHOLE_SPECTRUM_POINTS = 2000
 
@@ -51,9 +51,9 @@ def mds(
     if metric in (None, "precomputed"):
         matrix, dataset = read_distances(distances, reading)
         return Scaling(dataset, matrix, n_components, memory)
-    dataset = as_dataset(distances, Reading(**reading))
+    dataset = as_dataset(distances, ReadRequest(**reading))
     remedy = "Use a sample, and place the other rows with transform. PCA has no such limit."
-    MDS_POINTS.check(dataset.source.exact_length(), "The data", remedy)
+    MDS_POINTS.check(dataset.matrix.exact_length(), "The data", remedy)
     measure = Metric(metric, dataset)
     if measure.is_boolean:
         dataset = dataset.noting(f"The {measure.name} metric takes any value above 0 as present.")
@@ -146,7 +146,7 @@ class Scaling:
             return float(self.negative_eigenvalues.min(initial=0))
         top = self._embedding.values[0]
         mirrored = self._operator.mirrored(top)
-        target = Target(1, None, 0.0, mirrored.size, Contract(5e-4, 1e-6, 1e-3, 1e-6))
+        target = Request(1, None, 0.0, mirrored.size, Contract(5e-4, 1e-6, 1e-3, 1e-6))
         least = top - krylov(mirrored, target).values[0]
         return float(self._squared_units(least)) if least < -1e-10 * top else 0.0
 
@@ -155,7 +155,7 @@ class Scaling:
         fitted = self.dataset
         if isinstance(new, np.ndarray | list) and not has_names(new):
             new = np.atleast_2d(new)
-        matched = Reading(expected=fitted.names, placement=fitted.placement, **reading)
+        matched = ReadRequest(expected=fitted.names, placement=fitted.placement, **reading)
         rows = as_dataset(new, matched.with_totals())
         if rows.shape[1] != fitted.shape[1]:
             raise InputError(

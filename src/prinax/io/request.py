@@ -11,7 +11,7 @@ from prinax.io.dataset import Placement
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadRequest:
     """`prinax.read` documents these. Those with a comment are set by prinax itself."""
 
     columns: ColumnSpec = None
@@ -49,13 +49,13 @@ class Reading:
 
     @property
     def is_default(self) -> bool:
-        return self.samples is None and self == Reading(memory=self.memory)
+        return self.samples is None and self == ReadRequest(memory=self.memory)
 
     @property
     def drops_totals(self) -> bool:
         return not (self.keep_totals or self.new_rows or self.scores)
 
-    def with_totals(self) -> "Reading":
+    def with_totals(self) -> "ReadRequest":
         """For data that must come through whole, where no last row may be taken for a total."""
         return replace(self, keep_totals=True)
 

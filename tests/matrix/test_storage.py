@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import prinax
-from prinax.matrix.dense import ArraySource
+from prinax.matrix.dense import DenseMatrix
 
 pytestmark = pytest.mark.usefixtures("small_windows")
 
@@ -30,14 +30,14 @@ def test_grid(kind, shape, dtype, tmp_path):
     values = (planted(*shape, np.logspace(0, -9, 30)) + np.linspace(0, 20, shape[1])).astype(dtype)
     data = maker(kind, values, tmp_path)
     weights = np.arange(shape[0]) % 3
-    for solver, k, treatment in [
+    for solver, k, standardization in [
         ("auto", None, {}),
         ("krylov", 3, {"scale": True, "sample_weight": weights}),
         ("svd", 0.999, {"center": False, "scale": True}),
         ("auto", 4, {"center": False, "ddof": 0, "sample_weight": weights}),
     ]:
-        model = prinax.fit(data(), k, solver=solver, **treatment)
-        assert_contract(model, values, **treatment)
+        model = prinax.fit(data(), k, solver=solver, **standardization)
+        assert_contract(model, values, **standardization)
         assert model.n_samples == shape[0]
     scores = on_host(model.transform(data()))
     assert_allclose(scores, values @ model.components.T, atol=1e-3 if dtype == "f4" else 1e-10)
@@ -53,7 +53,7 @@ def test_gaps_are_placed_and_dropped(kind, tmp_path):
     assert_contract(prinax.fit(data(), missing="drop"), np.delete(values, 407, axis=0))
 
 
-class Counting(ArraySource):
+class Counting(DenseMatrix):
     def __init__(self, values, reads):
         super().__init__(values)
         self.reads = reads
@@ -76,10 +76,10 @@ class Counting(ArraySource):
     ],
 )
 def test_the_passes_reported_are_the_passes_made(shape, solver, passes):
-    source = Counting(falling(*shape), Counter())
-    model = prinax.fit(prinax.Dataset(source), 4, scale=True, solver=solver)
+    matrix = Counting(falling(*shape), Counter())
+    model = prinax.fit(prinax.Dataset(matrix), 4, scale=True, solver=solver)
     assert (
-        source.reads["cells"] / source.entries == model.info.passes == (passes or model.info.passes)
+        matrix.reads["cells"] / matrix.entries == model.info.passes == (passes or model.info.passes)
     )
 
 

@@ -1,6 +1,6 @@
 """How one block is standardised. A recipe is small, and so can be sent to where the blocks are.
 
-A block of Z, or of Z transposed when the source gives blocks of columns, is
+A block of Z, or of Z transposed when the matrix gives blocks of columns, is
 
     diag(gain) · (values − left · rightᵀ) · diag(factor)
 
@@ -13,11 +13,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from prinax._util.arrays import Array, DType, add_outer, aligned_zeros, line_width, quiet
-from prinax.matrix.block import Block, Filled
+from prinax.matrix.block import Block, FullBlock
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class BlockFormula:
     """A vector that is None is all ones, except `shift` and `right`, which are then zeros."""
 
     by_columns: bool
@@ -50,14 +50,14 @@ class Recipe:
         ready[:, : panel.shape[1]] = panel
         return ready
 
-    def times(self, span: slice, values: Block, panel: Array, bias: Array | None) -> Filled:
+    def times(self, span: slice, values: Block, panel: Array, bias: Array | None) -> FullBlock:
         """The standardised block times a panel that `prepare` made."""
         result = values.times(panel, self.compiled)
         if bias is not None:
             result = result.minus_outer(self.left_of(span), bias, in_place=True)
         return self.weighted(span, result)
 
-    def weighted(self, span: slice, rows: Filled) -> Filled:
+    def weighted(self, span: slice, rows: FullBlock) -> FullBlock:
         return rows if self.gain is None else rows.scaled_rows(self.gain[span])
 
     def left_of(self, span: slice) -> Array | None:
@@ -74,7 +74,7 @@ class Recipe:
         return total
 
     @quiet
-    def explicit(self, span: slice, block: Block) -> Filled:
+    def explicit(self, span: slice, block: Block) -> FullBlock:
         """The standardised block itself."""
         result = self.values(span, block).filled()
         if self.right is not None:
