@@ -32,6 +32,7 @@ LAYERS = [
     "standardize",
     "matrix",
     "_util",
+    "options",
     "errors",
 ]
 HEAVY = {"sklearn", "numba", "llvmlite", "dask", "scipy", "polars", "pandas", "vl_convert", "rich"}

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from prinax._util.options import ComponentChoice, check_choice, parse_components
 from prinax.analysis.tables import Analysis
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
@@ -19,7 +18,9 @@ from prinax.methods.pca import fit_complete
 from prinax.methods.rules import Choices, apply_rule, compare_rules
 from prinax.methods.streams import summarize
 from prinax.methods.summary import Summary
+from prinax.model.components import ComponentChoice, parse_components
 from prinax.model.model import Model
+from prinax.options import check_choice
 from prinax.prep.missing import MISSING_CHOICES, find_missing
 from prinax.standardize.extremes import NonFiniteError
 

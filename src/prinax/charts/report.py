@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from prinax._util.files import atomic_write, check_not_read, check_outputs
-from prinax._util.options import ComponentChoice
 from prinax.analysis.tables import Analysis
 from prinax.charts import sections, variables, variance
 from prinax.charts.chart import Chart, chart_format, page, script_json
@@ -19,6 +18,7 @@ from prinax.io.recognize import is_paths
 from prinax.methods.options import Settings
 from prinax.methods.pca import fit_complete
 from prinax.methods.rules import Choices, compare_rules
+from prinax.model.components import ComponentChoice
 from prinax.model.model import Model
 from prinax.standardize.first_pass import Standardization
 

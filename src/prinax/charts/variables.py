@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from prinax._util.arrays import Array
-from prinax._util.options import check_choice
 from prinax.analysis.tables import Analysis
 from prinax.charts import marks
 from prinax.charts.chart import Chart
 from prinax.charts.marks import BLUE, GREY, ORANGE, category, layer, quantity, records, tips
 from prinax.charts.plane import Plane
 from prinax.model.model import Model
+from prinax.options import check_choice
 
 _MOST_BARS, _MOST_LINE_POINTS = 30, 3000
 _LOADING = quantity("loading", "Loading", axis={"format": ".6~g"})

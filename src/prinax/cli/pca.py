@@ -195,7 +195,7 @@ def info(
 
 
 def _parse_k(text: str | None) -> int | float | str | None:
-    from prinax._util.options import parse_components
+    from prinax.model.components import parse_components
 
     if text is None or text == "all":
         return None

@@ -11,7 +11,6 @@ import numpy as np
 
 from prinax._util.arrays import FLOAT64, portable_dtype
 from prinax._util.files import atomic_write, check_not_read, check_outputs
-from prinax._util.options import ComponentChoice, parse_components
 from prinax._util.progress import Progress
 from prinax._util.words import listing, parse_bytes
 from prinax.compression.archive import Archive
@@ -30,6 +29,7 @@ from prinax.matrix.dense import DenseBlock
 from prinax.matrix.mapped import MappedMatrix
 from prinax.methods.options import Settings
 from prinax.methods.pca import fit_complete
+from prinax.model.components import ComponentChoice, parse_components
 from prinax.model.model import Model
 from prinax.standardize.extremes import NonFiniteError, require_finite
 from prinax.standardize.first_pass import Standardization

@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from prinax._util.arrays import FLOAT64, Array, spans
 from prinax._util.limits import MDS_POINTS
 from prinax._util.memory import require_memory
-from prinax._util.options import check_choice
 from prinax.errors import InputError
 from prinax.matrix.sparse import check_structure
 from prinax.methods.mds.centring import DoubleCentred, Embedding, embed
+from prinax.options import check_choice
 
 _KERNELS = ("linear", "poly", "polynomial", "rbf", "laplacian", "sigmoid", "cosine", "precomputed")
 _ACCEPTED = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}

@@ -11,7 +11,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from prinax._util.arrays import FLOAT32, FLOAT64, Array
-from prinax._util.options import check_choice
 from prinax.analysis import probabilistic
 from prinax.errors import InputError
 from prinax.fitting import fit
@@ -23,6 +22,7 @@ from prinax.io.recognize import checked_weights, is_frame, is_series, library_of
 from prinax.matrix.dense import DenseMatrix
 from prinax.methods.summary import Summary
 from prinax.model.model import Model
+from prinax.options import check_choice
 from prinax.solvers.plan import SOLVERS
 
 _SOLVERS = {

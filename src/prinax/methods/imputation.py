@@ -7,13 +7,13 @@ from itertools import islice
 import numpy as np
 
 from prinax._util.arrays import FLOAT64, Array, spans
-from prinax._util.options import ComponentChoice
 from prinax._util.words import listing
 from prinax.errors import ConvergenceError, InputError
 from prinax.io.dataset import Dataset
 from prinax.methods.fixed_point import accelerated
 from prinax.methods.options import Settings
 from prinax.methods.pca import counted_rows, fit_complete
+from prinax.model.components import ComponentChoice
 from prinax.model.model import Model
 from prinax.prep.missing import MissingCells
 from prinax.standardize.columns import ColumnStatistics

@@ -7,7 +7,6 @@ import numpy as np
 
 from prinax._util.arrays import Array
 from prinax._util.memory import memory_limit, require_memory
-from prinax._util.options import ComponentChoice
 from prinax._util.threads import own_threads
 from prinax._util.words import counted, listing, numbered
 from prinax.errors import InputError
@@ -16,6 +15,7 @@ from prinax.matrix.base import BlockPlan, Blocks
 from prinax.methods.imputation import Imputation, observed_means
 from prinax.methods.options import Settings
 from prinax.methods.pca import fit_complete, suits_own_threads
+from prinax.model.components import ComponentChoice
 from prinax.model.model import Model
 from prinax.prep.missing import (
     MissingCells,

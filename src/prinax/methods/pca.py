@@ -3,7 +3,6 @@
 import numpy as np
 
 from prinax._util.memory import memory_limit
-from prinax._util.options import ComponentChoice
 from prinax._util.threads import own_threads
 from prinax._util.words import counted
 from prinax.errors import InputError
@@ -13,6 +12,7 @@ from prinax.matrix.base import Matrix
 from prinax.methods.assemble import assemble
 from prinax.methods.options import Settings
 from prinax.methods.shortcut import fit_small
+from prinax.model.components import ComponentChoice
 from prinax.model.model import Model
 from prinax.solvers.contract import contract_for
 from prinax.solvers.plan import Plan, make_plan, most_bytes

@@ -7,7 +7,6 @@ import numpy as np
 
 from prinax._util.arrays import FLOAT64, Array, DType
 from prinax._util.memory import memory_limit, require_memory
-from prinax._util.options import parse_components
 from prinax._util.words import counted, listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
@@ -20,6 +19,7 @@ from prinax.methods.options import checked_settings
 from prinax.methods.pca import checked_count, fit_view
 from prinax.methods.rules import apply_rule
 from prinax.methods.summary_file import Stored, read_summary, write_summary
+from prinax.model.components import parse_components
 from prinax.model.model import Model
 from prinax.solvers.plan import make_plan, most_bytes
 from prinax.standardize.extremes import NonFiniteError, require_finite

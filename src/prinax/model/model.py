@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from prinax._util.arrays import Array
-from prinax._util.options import check_choice, parse_components
 from prinax._util.words import counted, numbered
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
 from prinax.matrix.base import Matrix
+from prinax.model.components import parse_components
 from prinax.model.display import VarianceTable
 from prinax.model.info import FitInfo
 from prinax.model.new_rows import as_scores, map_rows, with_columns
 from prinax.model.table import Table
+from prinax.options import check_choice
 from prinax.prep.missing import with_missing_filled, with_scorable_rows, without_incomplete_rows
 from prinax.standardize.columns import PER_COLUMN, ColumnStatistics
 from prinax.standardize.projection import Projection

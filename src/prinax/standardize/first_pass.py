@@ -86,7 +86,8 @@ def describe(
     if weight <= standardization.ddof:
         raise InputError(
             f"The rows' weights add up to {weight:g}, which leaves no degrees of freedom with "
-            f"ddof={standardization.ddof:g}. Weights count as repeated rows; for shares, use ddof=0."
+            f"ddof={standardization.ddof:g}. Weights count as repeated rows; for shares, use "
+            "ddof=0."
         )
     varying = varying_columns(moments)
     squares = moments.squares * varying

@@ -1,12 +1,13 @@
-"""How many components are wanted, and other arguments that name a choice."""
+"""How many components to keep: a count, a share of the variance, or a rule."""
 
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, get_args
 
 from prinax.errors import InputError
+from prinax.options import Rule
 
-RULES = ("kaiser", "parallel", "gavish-donoho", "mle", "cv")
+RULES: tuple[str, ...] = get_args(Rule)
 _ALIASES = {"minka": "mle", "cross-validation": "cv", "parallel-analysis": "parallel"}
 
 
@@ -39,8 +40,3 @@ def parse_components(n_components: Any) -> ComponentChoice:
         f"n_components={n_components!r} is impossible. Give a whole number from 1, a share of the "
         f"variance above 0 and up to 1.0, None for all, or one of {', '.join(RULES)}."
     )
-
-
-def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name}={value!r} is not known. Choose from {', '.join(choices)}.")

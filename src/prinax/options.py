@@ -1,0 +1,183 @@
+"""Every option of a fit and of reading, declared once: its type, its default and its meaning.
+
+Type checkers, signatures, docstrings, the check for unknown names and the command all draw on
+these declarations.
+"""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    TypedDict,
+    TypeVar,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+from prinax.errors import InputError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Rule = Literal["kaiser", "parallel", "gavish-donoho", "mle", "cv"]
+Solver = Literal["auto", "covariance", "gram", "svd", "krylov", "power"]
+Missing = Literal["error", "drop", "drop-columns", "impute"]
+
+
+class About(NamedTuple):
+    default: Any
+    meaning: str
+
+
+class _Budget(TypedDict, total=False):
+    memory: Annotated[
+        int | str | None,
+        About(None, 'The working memory, in bytes or as text such as "2GB". By default, all free.'),
+    ]
+
+
+class ReadOptions(_Budget, total=False):
+    """How a table is read. Where the default is None, the table itself decides."""
+
+    columns: Annotated[
+        Any,
+        About(
+            None,
+            'The only columns to use: names, ranges such as "Jan:Dec", positions or a boolean '
+            "mask. Positions count from 1 as text, and from 0 as Python ints.",
+        ),
+    ]
+    exclude: Annotated[Any, About(None, "Columns to leave out, given in the same ways.")]
+    id: Annotated[str | int | None, About(None, "The column that names the rows.")]
+    label: Annotated[Any, About(None, "Columns that describe the rows, such as a group.")]
+    weights: Annotated[str | int | None, About(None, "The column that weights the rows.")]
+    transpose: Annotated[
+        bool, About(False, "The observations are in columns. Columns are chosen before the turn.")
+    ]
+    samples: Annotated[
+        Any, About(None, "A table of labels, joined by ID. Rows that it lacks are left out.")
+    ]
+    sheet: Annotated[str | int | None, About(None, "The sheet of a workbook.")]
+    key: Annotated[str | None, About(None, "The array in a file that holds several.")]
+    header: Annotated[bool | None, About(None, "Whether the first row holds names.")]
+    separator: Annotated[str | None, About(None, "What separates the cells of a line.")]
+    decimal: Annotated[Literal[".", ","] | None, About(None, "The decimal mark.")]
+    encoding: Annotated[str | None, About(None, "If not UTF-8, UTF-16 or Windows-1252.")]
+    na: Annotated[
+        str | Sequence[str], About((), 'More spellings of a missing value, such as "n.d.".')
+    ]
+    keep_totals: Annotated[
+        bool | None,
+        About(None, "Keep last rows that look like totals. By default, only new rows keep them."),
+    ]
+
+
+class FitOptions(ReadOptions, total=False):
+    """How a fit is made, and how its data is read."""
+
+    center: Annotated[bool, About(True, "Subtract each column's mean.")]
+    scale: Annotated[
+        bool, About(False, "Divide each column that varies by its standard deviation.")
+    ]
+    whiten: Annotated[bool, About(False, "Give each score unit variance.")]
+    ddof: Annotated[float, About(1, "Variances divide by n - ddof.")]
+    sample_weight: Annotated[
+        Any, About(None, "A weight for each row, or a column's name. They count as repeated rows.")
+    ]
+    column_weight: Annotated[
+        Any,
+        About(
+            None,
+            "A positive weight for each column's variance, applied after any scaling. It may be a "
+            "dict or a Series, by name or by position in the table from 0.",
+        ),
+    ]
+    missing: Annotated[Missing, About("error", "What to do about missing cells.")]
+    solver: Annotated[Solver, About("auto", "The algorithm. All meet the same contract.")]
+    tol: Annotated[
+        float | None,
+        About(
+            None, "The relative error to allow in each singular value, if more than the default."
+        ),
+    ]
+    progress: Annotated[bool, About(False, "Show a bar once a fit has run for half a second.")]
+
+
+class Declared(NamedTuple):
+    """One option. `choices` is empty unless it takes one of a few words."""
+
+    kind: Any
+    choices: tuple[str, ...]
+    default: Any
+    meaning: str
+
+
+@cache
+def declared(options: type) -> dict[str, Declared]:
+    """The options that one of the classes above declares, by name."""
+    found = {}
+    for name, hint in get_type_hints(options, include_extras=True).items():
+        kind, about = get_args(hint)
+        words = [part for part in (kind, *get_args(kind)) if get_origin(part) is Literal]
+        found[name] = Declared(kind, get_args(words[0]) if words else (), *about)
+    return found
+
+
+def with_defaults(options: type, given: Mapping[str, Any]) -> Any:
+    """Every option of that class, with the given ones checked against their declarations."""
+    known = declared(options)
+    for name, value in given.items():
+        if (option := known.get(name)) is None:
+            raise UnknownOptionError(name, known)
+        if value is option.default:
+            continue
+        if option.choices:
+            check_choice(name, value, option.choices)
+        elif option.kind is bool and value not in (True, False):
+            raise InputError(f"{name}={value!r} must be True or False.")
+    return {**_defaults(options), **given}
+
+
+@cache
+def _defaults(options: type) -> dict[str, Any]:
+    return {name: option.default for name, option in declared(options).items()}
+
+
+class UnknownOptionError(InputError, TypeError):
+    """A TypeError too, as for any keyword that a Python function does not take."""
+
+    def __init__(self, name: str, known: Any) -> None:
+        from difflib import get_close_matches
+
+        nearest = get_close_matches(name, known, 1)
+        hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}."
+        super().__init__(f"unknown option {name!r}; {hint}")
+
+
+def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name}={value!r} is not known. Choose from {', '.join(choices)}.")
+
+
+def spelling_out(options: type) -> Callable[[Function], Function]:
+    """Show each option in a function's signature, and at `**options` in its docstring."""
+
+    def decorate(function: Function) -> Function:
+        *own, _rest = (signature := inspect.signature(function)).parameters.values()
+        entries = []
+        for name, (kind, choices, default, meaning) in declared(options).items():
+            own.append(
+                inspect.Parameter(name, own[0].KEYWORD_ONLY, default=default, annotation=kind)
+            )
+            title = f"{name} : {{{', '.join(map(repr, choices))}}}" if choices else name
+            entries += [title, textwrap.indent(textwrap.fill(meaning, 92), "    ")]
+        function.__dict__["__signature__"] = signature.replace(parameters=own)
+        function.__doc__ = (inspect.getdoc(function) or "").replace("**options", "\n".join(entries))
+        return function
+
+    return decorate
