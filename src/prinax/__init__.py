@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from prinax.errors import MemoryLimitError as MemoryLimitError
     from prinax.errors import PrinaxError as PrinaxError
     from prinax.estimators.kernel_pca import KernelPCA as KernelPCA
+    from prinax.estimators.mds import Scaling as Scaling
+    from prinax.estimators.mds import mds as mds
     from prinax.estimators.pca import PCA as PCA
     from prinax.fitting import analyze as analyze
     from prinax.fitting import choose_k as choose_k
@@ -33,8 +35,6 @@ if TYPE_CHECKING:
     from prinax.fitting import impute as impute
     from prinax.io.dataset import Dataset as Dataset
     from prinax.io.inputs import read as read
-    from prinax.methods.mds.scaling import Scaling as Scaling
-    from prinax.methods.mds.scaling import mds as mds
     from prinax.methods.rules import Choices as Choices
     from prinax.methods.summary import Summary as Summary
     from prinax.model.info import FitInfo as FitInfo
@@ -67,7 +67,7 @@ _EXPORTS = {
     "model.table": ["Table"],
     "model.model": ["Model", "load"],
     "estimators.kernel_pca": ["KernelPCA"],
-    "methods.mds.scaling": ["Scaling", "mds"],
+    "estimators.mds": ["Scaling", "mds"],
     "methods.summary": ["Summary"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -16,7 +16,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import prinax
-from prinax.methods.mds import scaling as mds
+from prinax.estimators import mds
 
 
 def assert_same_axes(found, expected, **tolerance):

@@ -25,9 +25,9 @@ def mds(
     """Place points so that their distances match (classical MDS, PCoA)."""
     from dataclasses import replace
 
+    from prinax.estimators.mds import mds
     from prinax.io.writer import table_format, write_table
     from prinax.matrix.dense import DenseMatrix
-    from prinax.methods.mds.scaling import mds
 
     check_outputs([output, chart], [distances, reading.get("samples")])
     if output:

@@ -6,7 +6,7 @@ from prinax.cli.printing import print_json
 
 if TYPE_CHECKING:
     from prinax.compression.archive import Archive
-    from prinax.methods.mds.scaling import Scaling
+    from prinax.estimators.mds import Scaling
     from prinax.methods.rules import Choices
     from prinax.model.model import Model
 

@@ -1,1 +1,1 @@
-"""scikit-learn's interfaces, as thin shells."""
+"""Objects that fit and then transform: scikit-learn's interfaces, and the result of `mds`."""
