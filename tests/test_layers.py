@@ -1,6 +1,7 @@
 """Imports point one way, and heavy libraries load only when they are needed."""
 
 import ast
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
@@ -16,26 +17,25 @@ MODULES = {
     for path in PACKAGE.rglob("*.py")
     if not path.name.startswith("__")
 }
-# From the top down, as in docs/architecture.md.
-LAYERS = [
-    "cli",
-    "estimators",
-    "charts",
-    "compression",
-    "fitting",
-    "analysis",
-    "methods",
-    "model",
-    "prep",
-    "io",
-    "solvers",
-    "standardize",
-    "matrix",
-    "_util",
-    "options",
-    "errors",
-]
+ARCHITECTURE = Path(__file__).parents[1] / "docs" / "architecture.md"
 HEAVY = {"sklearn", "numba", "llvmlite", "dask", "scipy", "polars", "pandas", "vl_convert", "rich"}
+
+
+def layers():
+    """The depth of each folder and top-level file, from the table on the architecture page."""
+    page = ARCHITECTURE.read_text(encoding="utf-8")
+    first_cells = re.findall(
+        r"^\| ([^|]*)\|", page[page.index("| `cli/`") :].split("\n\n")[0], re.M
+    )
+    return {
+        name: depth
+        for depth, cell in enumerate(first_cells)
+        for name in re.findall(r"`(\w+)(?:/|\.py)`", cell)
+    }
+
+
+def top_level(module):
+    return module.partition(".")[0]
 
 
 def imports_of(module):
@@ -51,12 +51,24 @@ def imports_of(module):
     return found & set(MODULES)
 
 
-def test_imports_point_one_way():
+def test_the_architecture_page_places_every_module():
+    unplaced = sorted(module for module in MODULES if top_level(module) not in layers())
+    assert not unplaced, f"Give these a row in the table of docs/architecture.md: {unplaced}"
+    stale = sorted(set(layers()) - set(map(top_level, MODULES)))
+    assert not stale, f"The table in docs/architecture.md names what does not exist: {stale}"
+
+
+def test_imports_point_down_the_table():
     graph = {module: imports_of(module) for module in MODULES}
     TopologicalSorter(graph).prepare()  # raises on a cycle
-    depths = {module: LAYERS.index(module.partition(".")[0]) for module in MODULES}
-    upward = [(m, used) for m in MODULES for used in graph[m] if depths[used] < depths[m]]
-    assert upward == []
+    depths = layers()
+    upward = [
+        f"{module} imports {used}"
+        for module in MODULES
+        for used in sorted(graph[module])
+        if depths[top_level(used)] < depths[top_level(module)]
+    ]
+    assert not upward, f"These point up the table in docs/architecture.md: {upward}"
 
 
 @pytest.mark.parametrize(
