@@ -1,7 +1,5 @@
-"""Classical MDS, kernel PCA and column selection."""
+"""Classical MDS, from distances in any form or from a metric."""
 
-import itertools
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +7,7 @@ import pandas as pd
 import pytest
 from exact import falling, signs_towards
 from numpy.testing import assert_allclose
-from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
-from sklearn import decomposition
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import prinax
 from prinax.estimators import mds
@@ -113,75 +107,6 @@ def test_the_mds_command_keeps_labels(command):
     assert "MDS1 (64.0%)" in Path("c.svg").read_text()
 
 
-@parametrize_with_checks(
-    [prinax.KernelPCA(), prinax.KernelPCA(2, kernel="rbf", fit_inverse_transform=True)]
-)
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
-
-
-@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly", "sigmoid", "cosine", "precomputed"])
-@pytest.mark.parametrize(("n", "storage"), [(80, sparse.csr_array), (700, np.asarray)])
-def test_kernel_pca_matches_the_exact_solver(kernel, n, storage):
-    data, new = np.split(falling(n + 9, 6) / 2, [n])
-    if kernel == "precomputed":
-        data, new = rbf_kernel(data), rbf_kernel(new, data)
-    inverts = kernel in ("rbf", "poly")
-    ours = prinax.KernelPCA(4, kernel=kernel, fit_inverse_transform=inverts)
-    theirs = decomposition.KernelPCA(
-        4, kernel=kernel, fit_inverse_transform=inverts, eigen_solver="dense"
-    )
-    assert_allclose(ours.fit_transform(storage(data)), theirs.fit_transform(data), atol=1e-8)
-    assert_allclose(ours.eigenvalues_, theirs.eigenvalues_, rtol=1e-9)
-    assert_allclose(scores := ours.transform(storage(new)), theirs.transform(new), atol=1e-8)
-    if inverts:
-        assert_allclose(ours.inverse_transform(scores), theirs.inverse_transform(scores), atol=1e-7)
-
-
-def test_a_linear_kernel_is_pca_even_far_from_the_origin():
-    data = falling(500, 5) + 1e7
-    assert_same_axes(
-        prinax.KernelPCA().fit_transform(data), prinax.fit(data).transform(data), atol=1e-7
-    )
-
-
-def test_a_kernel_over_the_budget_is_computed_again():
-    data = falling(5000, 5)
-    expected = prinax.KernelPCA(3, kernel="rbf").fit_transform(data)
-    tracemalloc.start()
-    found = prinax.KernelPCA(3, kernel="rbf", memory="10MB").fit_transform(data)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert_allclose(found, expected, atol=1e-8)
-    assert peak < 5000**2 * 8 / 3
-
-
-@pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize("noise", [0, 0.1])
-def test_selection_finds_planted_columns(seed, noise):
-    random = np.random.default_rng(seed)
-    sources = random.standard_normal((500, 4))
-    data = sources @ random.dirichlet(np.ones(4), 30).T + noise * random.standard_normal((500, 30))
-    data[:, [3, 11, 17, 29]] = sources
-    assert sorted(prinax.select_columns(prinax.fit(data, 4)).indices) == [3, 11, 17, 29]
-
-
-def test_selection_reports_what_a_regression_explains(wine):
-    rows = wine.iloc[:, 2:].to_numpy()
-    rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
-
-    def explained(columns):
-        return 1 - np.linalg.lstsq(rows[:, list(columns)], rows)[1].sum() / rows.size
-
-    whole = prinax.fit(wine, scale=True)
-    found = prinax.select_columns(whole, 3)
-    assert found.explained == pytest.approx(explained(found.indices))
-    assert found.explained > 0.99 * max(map(explained, itertools.combinations(range(13), 3)))
-    assert found.names == tuple(whole.feature_names[column] for column in found.indices)
-    measured = prinax.select_columns(whole.truncate(2), 5, wine)
-    assert measured.explained == pytest.approx(explained(measured.indices))
-
-
 def centred_spectrum(condensed):
     squares = -(squareform(condensed) ** 2) / 2
     squares -= squares.mean(axis=0)
@@ -231,11 +156,6 @@ def test_computed_distances_are_checked(metric, message):
     data[[2, 5]] = 0
     with pytest.raises(prinax.InputError, match=message):
         prinax.mds(data, metric=metric)
-
-
-def test_a_kernel_with_no_positive_eigenvalue_is_refused():
-    with pytest.raises(prinax.InputError, match="no positive eigenvalue"):
-        prinax.KernelPCA(2, kernel="precomputed").fit(squareform(pdist(falling(50, 4))))
 
 
 def test_too_many_points_are_refused():
