@@ -11,7 +11,7 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
 from prinax.io.recognize import is_series, is_stream
-from prinax.io.request import ReadRequest
+from prinax.io.request import PLAIN_REQUEST, ReadRequest
 from prinax.methods.missing import Imputed, fit_with_missing, require_room_to_impute
 from prinax.methods.options import SETTING_NAMES, Settings, checked_settings
 from prinax.methods.pca import fit_complete
@@ -146,10 +146,14 @@ def fit_and_keep(
     if isinstance(sample_weight, str):
         options["weights"], sample_weight = sample_weight, None
     is_plain = not options and type(data) is np.ndarray
-    reading = None if is_plain else ReadRequest(memory=settings.memory, **options)
+    reading = (
+        PLAIN_REQUEST
+        if is_plain
+        else ReadRequest.from_keywords({"memory": settings.memory, **options})
+    )
     needs_rows = missing in ("impute", "drop-columns") or wanted.rule == "cv"
     outline = None
-    if reading is not None and is_stream(data) and not needs_rows:
+    if not is_plain and is_stream(data) and not needs_rows:
         (data, outline), sample_weight = summarize(data, reading, sample_weight, missing), None
     if isinstance(data, Summary):
         if sample_weight is not None:

@@ -84,7 +84,7 @@ def fit(
         chart_format(report, (".html", ".htm"))
     wanted = _parse_k(k)
     keeps_labels = any([report, scores, reconstruction, completed])
-    options = ReadRequest(weights=weights, keep_labels=keeps_labels, **reading)
+    options = ReadRequest.from_keywords(reading | {"weights": weights}, keep_labels=keeps_labels)
     if scheduler is None:
         table = as_dataset(data, options)
     else:
@@ -168,7 +168,7 @@ def inverse(model: ModelPath, scores: Data, output: Output, reading: dict[str, A
 
     check_outputs([output], [model, *scores, reading.get("samples")])
     fitted = load(model)
-    rows = as_dataset(scores, ReadRequest(scores=True, **reading))
+    rows = as_dataset(scores, ReadRequest.from_keywords(reading, scores=True))
     note(*rows.notes)
     if rows.shape[1] < fitted.n_components:
         fitted = fitted.truncate(rows.shape[1])

@@ -84,7 +84,7 @@ def compress(
     if (keep, rmse, size, n_components) == (None,) * 4:
         keep = _DEFAULT_KEEP
     check_outputs([path], data if is_paths(data) else [])
-    dataset = _as_rows(data, ReadRequest(memory=memory, **reading))
+    dataset = _as_rows(data, ReadRequest.from_keywords({"memory": memory, **reading}))
     check_not_read(path, dataset.files)
     notes = _losses(data, dataset)
     dataset = _narrowed(dataset)

@@ -51,7 +51,7 @@ def mds(
     if metric in (None, "precomputed"):
         matrix, dataset = read_distances(distances, reading)
         return Scaling(dataset, matrix, n_components, memory)
-    dataset = as_dataset(distances, ReadRequest(**reading))
+    dataset = as_dataset(distances, ReadRequest.from_keywords(reading))
     remedy = "Use a sample, and place the other rows with transform. PCA has no such limit."
     MDS_POINTS.check(dataset.matrix.exact_length(), "The data", remedy)
     measure = Metric(metric, dataset)
@@ -155,8 +155,10 @@ class Scaling:
         fitted = self.dataset
         if isinstance(new, np.ndarray | list) and not has_names(new):
             new = np.atleast_2d(new)
-        matched = ReadRequest(expected=fitted.names, placement=fitted.placement, **reading)
-        rows = as_dataset(new, matched.with_totals())
+        matched = ReadRequest.from_keywords(
+            reading | {"keep_totals": True}, expected=fitted.names, placement=fitted.placement
+        )
+        rows = as_dataset(new, matched)
         if rows.shape[1] != fitted.shape[1]:
             raise InputError(
                 f"The new points have {counted(rows.shape[1], 'column')}, and need "

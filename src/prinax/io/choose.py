@@ -1,5 +1,6 @@
 """The column options, applied to numbers that are already read."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
 from prinax.io.header import Header
 from prinax.io.matching import match_columns
-from prinax.io.request import ReadRequest
+from prinax.io.request import COLUMN_OPTIONS, ReadRequest
 from prinax.io.roles import model_columns, single_column
 from prinax.io.text.cells import NumberFormat
 from prinax.matrix.block import Block
@@ -18,9 +19,9 @@ from prinax.matrix.dense import DenseBlock
 from prinax.matrix.mapped import MappedMatrix
 
 
-def with_missing_codes(dataset: Dataset, reading: ReadRequest) -> Dataset:
+def with_missing_codes(dataset: Dataset, request: ReadRequest) -> Dataset:
     """Numbers that stand for a missing value, such as -999, as NaN."""
-    codes = NumberFormat(na=reading.na).missing_codes if reading.na else []
+    codes = NumberFormat(na=request.options["na"]).missing_codes if request.options["na"] else []
     if not codes:
         return dataset
     if dataset.matrix.sparse:
@@ -35,32 +36,36 @@ def with_missing_codes(dataset: Dataset, reading: ReadRequest) -> Dataset:
     return replace(dataset, matrix=MappedMatrix(dataset.matrix, blanked, dtype))
 
 
-def with_roles(dataset: Dataset, reading: ReadRequest) -> Dataset:
+def with_roles(dataset: Dataset, request: ReadRequest) -> Dataset:
     """Apply the column options to numbers that are already read. Nothing is guessed here."""
-    dataset = with_missing_codes(dataset, reading)
-    specs = reading.columns, reading.exclude, reading.id, reading.label, reading.weights
-    if not reading.scores and all(spec is None for spec in specs):
-        if dataset.names is not None and dataset.names == reading.expected and dataset.is_named:
+    dataset = with_missing_codes(dataset, request)
+    options: Mapping[str, Any] = request.options
+    if not request.scores and all(options[name] is None for name in COLUMN_OPTIONS):
+        if dataset.names is not None and dataset.names == request.expected and dataset.is_named:
             return dataset
-        if dataset.placement is not None and reading.placement is not None:
-            return _at_same_places(dataset, dataset.placement, reading.placement)
-        if reading.placement is None and None in (reading.expected, dataset.names):
+        if dataset.placement is not None and request.placement is not None:
+            return _at_same_places(dataset, dataset.placement, request.placement)
+        if request.placement is None and None in (request.expected, dataset.names):
             return dataset
     header = Header(dataset.names if dataset.has_header else None, dataset.shape[1], dataset.names)
 
     def values(column: int) -> Any:
         return dataset.take_columns([column]).to_numpy()[:, 0]
 
-    ids = single_column(header, reading.id, "--id", reading.elsewhere)
-    weights = single_column(header, reading.weights, "--weights", reading.elsewhere)
-    excluded = header.find(reading.exclude, "--exclude", reading.elsewhere)
+    ids = single_column(header, request.options["id"], "--id", request.elsewhere)
+    weights = single_column(header, request.options["weights"], "--weights", request.elsewhere)
+    excluded = header.find(request.options["exclude"], "--exclude", request.elsewhere)
     # A label may be one that the rows have already. It then comes first, and colours the charts.
-    known = [*dataset.labels, *(reading.elsewhere.names if reading.elsewhere else ())]
-    labels = header.find(reading.label, "--label", Header(known, len(known)))
-    asked = [reading.label] if isinstance(reading.label, str | int) else reading.label or ()
+    known = [*dataset.labels, *(request.elsewhere.names if request.elsewhere else ())]
+    labels = header.find(request.options["label"], "--label", Header(known, len(known)))
+    asked = (
+        [request.options["label"]]
+        if isinstance(request.options["label"], str | int)
+        else request.options["label"] or ()
+    )
     first = {name: dataset.labels[name] for name in map(str, asked) if name in dataset.labels}
     claimed: set[int | None] = {ids, weights, *labels, *excluded}
-    chosen = model_columns(header, reading, claimed)
+    chosen = model_columns(header, request, claimed)
     kept = [c for c in range(header.width) if c not in claimed] if chosen is None else chosen
     if not kept:
         raise InputError("No column is left. Check the columns that were chosen.")

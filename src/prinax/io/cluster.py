@@ -34,22 +34,22 @@ def connect(address: str) -> Any:
         ) from None
 
 
-def read_on_cluster(client: Any, patterns: list[str], reading: ReadRequest) -> Dataset:
+def read_on_cluster(client: Any, patterns: list[str], request: ReadRequest) -> Dataset:
     import dask.array as da
 
-    if "-" in patterns or reading.transpose or reading.samples is not None:
+    if "-" in patterns or request.options["transpose"] or request.options["samples"] is not None:
         raise InputError(
             "--scheduler does not combine with standard input, --transpose or --samples."
         )
     paths = [os.path.abspath(path) for path in expand_paths(patterns)]
     # A file that has to be parsed is parsed once, by one worker, and stays in its memory.
     parsed = {
-        path: client.submit(_parsed, path, reading, pure=False)
+        path: client.submit(_parsed, path, request, pure=False)
         for path in paths
         if Path(path).suffix.lower() not in _SLICED_FORMATS
     }
     datasets = (
-        _from_future(client, parsed[path]) if path in parsed else _sliced(path, reading)
+        _from_future(client, parsed[path]) if path in parsed else _sliced(path, request)
         for path in paths
     )
     return stacked_datasets(
@@ -62,8 +62,8 @@ def _native(dataset: Dataset, span: slice) -> Any:
     return block.matrix.tocsr() if dataset.matrix.sparse else np.array(block.dense())
 
 
-def _parsed(path: str, reading: ReadRequest) -> tuple[Any, dict[str, Any]]:
-    dataset = as_dataset(path, reading)
+def _parsed(path: str, request: ReadRequest) -> tuple[Any, dict[str, Any]]:
+    dataset = as_dataset(path, request)
     values = _native(dataset, slice(0, dataset.shape[0]))
     fields = {name: getattr(dataset, name) for name in _TRAVELLING_FIELDS}
     return values, {"shape": values.shape, "meta": values[:0].copy(), "fields": fields}
@@ -78,20 +78,22 @@ def _from_future(client: Any, future: Any) -> Dataset:
     return Dataset(as_matrix(array), **about["fields"])
 
 
-def _read_rows(path: str, reading: ReadRequest, span: slice) -> Any:
+def _read_rows(path: str, request: ReadRequest, span: slice) -> Any:
     # A budget of one byte keeps the reader from loading the whole file.
-    return _native(as_dataset(path, replace(reading, memory=1, keep_labels=False)), span)
+    return _native(
+        as_dataset(path, replace(request.with_options(memory=1), keep_labels=False)), span
+    )
 
 
-def _sliced(path: str, reading: ReadRequest) -> Dataset:
+def _sliced(path: str, request: ReadRequest) -> Dataset:
     import dask
     import dask.array as da
 
-    dataset = as_dataset(path, replace(reading, memory=1))
+    dataset = as_dataset(path, request.with_options(memory=1))
     (length, width), meta = dataset.shape, _native(dataset, slice(0, 1))[:0]
     chunks = [
         da.from_delayed(
-            dask.delayed(_read_rows)(path, reading, span),
+            dask.delayed(_read_rows)(path, request, span),
             (span.stop - span.start, width),
             meta=meta,
         )

@@ -49,11 +49,11 @@ class Collector:
     """A block's numbers are the measurements, then any weights; its texts the ID, then labels."""
 
     def __init__(
-        self, header: Header, roles: Roles, reading: ReadRequest, dtype: DType, unit: str = "line"
+        self, header: Header, roles: Roles, request: ReadRequest, dtype: DType, unit: str = "line"
     ) -> None:
         self.header, self.roles, self.unit = header, roles, unit
-        self.keeps_labels = reading.keep_labels
-        self.store = RowStore(dtype, reading.memory)
+        self.keeps_labels = request.keep_labels
+        self.store = RowStore(dtype, request.options["memory"])
         self.weights: list[Array] = []
         self.texts: list[list[Any]] = []
         self.jumps: list[Array] = []  # the rows at which line numbers skip, and the line of each

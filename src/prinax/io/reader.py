@@ -27,51 +27,53 @@ from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.stacked import stacked
 
 
-def read_any(data: Any, reading: ReadRequest) -> Dataset:
-    if not (reading.transpose or reading.samples is not None):
-        return _read(data, reading)
+def read_any(data: Any, request: ReadRequest) -> Dataset:
+    if not (request.options["transpose"] or request.options["samples"] is not None):
+        return _read(data, request)
     sheet = None
-    if reading.samples is not None:
-        sheet = _read(reading.samples, ReadRequest(header=True, as_text=True, keep_totals=True))
+    if request.options["samples"] is not None:
+        as_text = ReadRequest(as_text=True).with_options(header=True, keep_totals=True)
+        sheet = _read(request.options["samples"], as_text)
     # Names that the file's own columns will not have are looked up after the reshaping.
     in_sheet = Header(list(sheet.labels), len(sheet.labels)) if sheet else None
-    early = replace(reading, keep_labels=True, elsewhere=in_sheet)
-    if reading.transpose:
-        early = replace(early, label=None, weights=None, expected=None, placement=None)
+    early = replace(request, keep_labels=True, elsewhere=in_sheet)
+    if request.options["transpose"]:
+        early = replace(early.with_options(label=None, weights=None), expected=None, placement=None)
     dataset = _read(data, early)
-    if reading.transpose:
+    if request.options["transpose"]:
         dataset = transposed(dataset)
-        if dataset.ids is not None and reading.drops_totals:
+        if dataset.ids is not None and request.drops_totals:
             dataset = without_totals(dataset, dataset.ids)
-        late = ReadRequest(label=reading.label, weights=reading.weights, expected=reading.expected)
-        dataset = with_roles(
-            dataset, replace(late, placement=reading.placement, elsewhere=in_sheet)
+        late = ReadRequest(
+            expected=request.expected, placement=request.placement, elsewhere=in_sheet
         )
+        late = late.with_options(label=request.options["label"], weights=request.options["weights"])
+        dataset = with_roles(dataset, late)
     if sheet is not None and in_sheet is not None:
-        dataset = chosen_from_sheet(with_samples(dataset, sheet), sheet, reading)
+        dataset = chosen_from_sheet(with_samples(dataset, sheet), sheet, request)
     return dataset
 
 
-def _read(data: Any, reading: ReadRequest) -> Dataset:
+def _read(data: Any, request: ReadRequest) -> Dataset:
     if library_of(data) == "anndata":
-        return with_roles(stores.read_anndata(data, reading), reading)
+        return with_roles(stores.read_anndata(data, request), request)
     if is_stream(data):
-        return _gathered_blocks(data, reading)
+        return _gathered_blocks(data, request)
     if is_frame(data):
-        return with_missing_codes(read_frame(data, reading), reading)
+        return with_missing_codes(read_frame(data, request), request)
     if not is_paths(data):
-        return with_roles(data if isinstance(data, Dataset) else Dataset(as_matrix(data)), reading)
+        return with_roles(data if isinstance(data, Dataset) else Dataset(as_matrix(data)), request)
     paths = expand_paths(data)
-    dataset = read_file(paths[0], reading) if len(paths) == 1 else _stacked_files(paths, reading)
+    dataset = read_file(paths[0], request) if len(paths) == 1 else _stacked_files(paths, request)
     named = (os.path.abspath(path) for path in paths if path != "-")
     return replace(dataset, files=tuple(dict.fromkeys([*named, *dataset.files])))
 
 
-def _gathered_blocks(blocks: Any, reading: ReadRequest) -> Dataset:
+def _gathered_blocks(blocks: Any, request: ReadRequest) -> Dataset:
     """A stream kept for several passes, in a temporary file if need be."""
     store, parts = None, []
-    for part in matching_blocks(blocks, reading):
-        store = store or RowStore(part.matrix.dtype, reading.memory)
+    for part in matching_blocks(blocks, request):
+        store = store or RowStore(part.matrix.dtype, request.options["memory"])
         if not np.can_cast(part.matrix.dtype, store.dtype):
             raise InputError(
                 f"A block of {part.matrix.dtype} follows one of {store.dtype}. Use one dtype."
@@ -91,7 +93,7 @@ def _gathered_blocks(blocks: Any, reading: ReadRequest) -> Dataset:
     return with_labels_of(parts, whole)
 
 
-def matching_blocks(blocks: Any, reading: ReadRequest) -> Iterator[Dataset]:
+def matching_blocks(blocks: Any, request: ReadRequest) -> Iterator[Dataset]:
     """Each block of a stream with the columns of the first, and with its rows numbered on."""
     start, first = 0, None
     for number, block in enumerate(blocks):
@@ -100,11 +102,11 @@ def matching_blocks(blocks: Any, reading: ReadRequest) -> Iterator[Dataset]:
             block = np.asarray(block)[None]
         elif is_frame(block) and library_of(block) != "dask" and shape[:1] == (0,):
             continue  # with no values, it cannot show which columns are IDs
-        part = read_any(block, reading)
+        part = read_any(block, request)
         if first is None:
             first = part
-            if reading.expected is None and reading.placement is None:
-                reading = replace(reading, expected=part.names, placement=part.placement)
+            if request.expected is None and request.placement is None:
+                request = replace(request, expected=part.names, placement=part.placement)
         if part.shape[1] != first.shape[1]:
             raise InputError(
                 f"Block {number} has {part.shape[1]} columns, and the blocks before it have "
@@ -118,6 +120,8 @@ def _row_from(start: int, row: int) -> str:
     return f"row {start + row}"
 
 
-def _stacked_files(paths: list[str], reading: ReadRequest) -> Dataset:
-    share = replace(reading, memory=max(memory_limit(reading.memory) // len(paths), 1))
+def _stacked_files(paths: list[str], request: ReadRequest) -> Dataset:
+    share = request.with_options(
+        memory=max(memory_limit(request.options["memory"]) // len(paths), 1)
+    )
     return stacked_datasets((read_file(path, share) for path in paths), paths, stacked)

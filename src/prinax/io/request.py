@@ -1,40 +1,34 @@
-"""The options that settle how a table is read."""
+"""What a reader is asked for: the user's options, and the use that prinax has for the table."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from os import PathLike
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from operator import is_, itemgetter
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
-from prinax.errors import InputError
-from prinax.io.column_spec import ColumnSpec, plain_spec
+from prinax.io.column_spec import plain_spec
 from prinax.io.dataset import Placement
+from prinax.options import ReadOptions, with_defaults
+
+if TYPE_CHECKING:
+    from prinax.io.header import Header
+
+_DEFAULTS: ReadOptions = with_defaults(ReadOptions, {})
+_DEFAULT_VALUES, _values_in = tuple(_DEFAULTS.values()), itemgetter(*_DEFAULTS)
+#: The options that choose columns.
+COLUMN_OPTIONS = ("columns", "exclude", "id", "label", "weights")
 
 
 @dataclass(frozen=True)
 class ReadRequest:
-    """`prinax.read` documents these. Those with a comment are set by prinax itself."""
+    """A user sets only `options`. The other fields are the purposes that prinax adds."""
 
-    columns: ColumnSpec = None
-    exclude: ColumnSpec = None
-    id: str | int | None = None
-    label: ColumnSpec = None
-    weights: str | int | None = None
-    transpose: bool = False
-    samples: str | PathLike[str] | Any = None
-    sheet: str | int | None = None
-    header: bool | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    na: str | Sequence[str] = ()
-    keep_totals: bool = False
-    key: str | None = None
-    memory: int | str | None = None
+    #: Every option, checked, with each choice of columns in its plain form.
+    options: ReadOptions = field(default_factory=_DEFAULTS.copy)
     #: The columns of a fitted model: exactly these are wanted, in this order.
     expected: tuple[str, ...] | None = None
     #: Where those columns stood, if they were fitted from a table with no names.
     placement: Placement | None = None
-    #: The rows are for a fitted model, so each gets a result, whatever it is called.
+    #: The rows are for a fitted model, so by default each gets a result, whatever it is called.
     new_rows: bool = False
     #: The table holds scores: where it has columns PC1, PC2 and so on, exactly those are wanted.
     scores: bool = False
@@ -45,23 +39,40 @@ class ReadRequest:
     #: Read every column as a label.
     as_text: bool = False
     #: The header of a sample sheet: a label or weights that it has need not be in the table.
-    elsewhere: Any = None
+    elsewhere: "Header | None" = None
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any], **purposes: Any) -> "ReadRequest":
+        """From a user's keywords, each of which must be one of `ReadOptions`."""
+        if not (keywords or purposes):
+            return PLAIN_REQUEST
+        return cls.from_options(with_defaults(ReadOptions, keywords), **purposes)
+
+    @classmethod
+    def from_options(cls, options: ReadOptions, **purposes: Any) -> "ReadRequest":
+        """From options that `with_defaults` has checked. They may be those of a whole fit."""
+        values = _values_in(options)
+        if not purposes and all(map(is_, values, _DEFAULT_VALUES)):
+            return PLAIN_REQUEST
+        own = dict(zip(_DEFAULTS, values, strict=True))
+        for name in COLUMN_OPTIONS:
+            own[name] = plain_spec(own[name], name)
+        return cls(cast("ReadOptions", own), **purposes)
+
+    def with_options(self, **changes: Unpack[ReadOptions]) -> "ReadRequest":
+        return replace(self, options=self.options | changes)
 
     @property
-    def is_default(self) -> bool:
-        return self.samples is None and self == ReadRequest(memory=self.memory)
+    def is_plain(self) -> bool:
+        """Whether it asks for the table as it is. A budget of memory changes nothing in it."""
+        return self is PLAIN_REQUEST or (
+            self.options["samples"] is None and self.with_options(memory=None) == PLAIN_REQUEST
+        )
 
     @property
     def drops_totals(self) -> bool:
-        return not (self.keep_totals or self.new_rows or self.scores)
+        keep = self.options["keep_totals"]
+        return not (self.scores or (self.new_rows if keep is None else keep))
 
-    def with_totals(self) -> "ReadRequest":
-        """For data that must come through whole, where no last row may be taken for a total."""
-        return replace(self, keep_totals=True)
 
-    def __post_init__(self) -> None:
-        for option in ("columns", "exclude", "id", "label", "weights"):
-            if (spec := getattr(self, option)) is not None:
-                object.__setattr__(self, option, plain_spec(spec, option))
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+PLAIN_REQUEST = ReadRequest()

@@ -90,12 +90,15 @@ def with_samples(dataset: Dataset, sheet: Dataset) -> Dataset:
     return joined.noting(*notes)
 
 
-def chosen_from_sheet(dataset: Dataset, sheet: Dataset, reading: ReadRequest) -> Dataset:
+def chosen_from_sheet(dataset: Dataset, sheet: Dataset, request: ReadRequest) -> Dataset:
     names = list(dataset.labels)
     header, whole_sheet = Header(names, len(names)), Header(list(sheet.labels), len(sheet.labels))
-    if reading.weights is not None and dataset.weights is None:
-        name = names[header.find(reading.weights, "--weights")[0]]
-        cells, numbers = [str(cell) for cell in dataset.labels[name]], NumberFormat(reading.decimal)
+    if request.options["weights"] is not None and dataset.weights is None:
+        name = names[header.find(request.options["weights"], "--weights")[0]]
+        cells, numbers = (
+            [str(cell) for cell in dataset.labels[name]],
+            NumberFormat(request.options["decimal"]),
+        )
         numbers.settle(cells, None)
         try:
             dataset = replace(dataset, weights=np.array(numbers.numbers(cells)))
@@ -103,8 +106,10 @@ def chosen_from_sheet(dataset: Dataset, sheet: Dataset, reading: ReadRequest) ->
             raise InputError(
                 f"The weights in {name!r} are not all numbers. Mend the sheet."
             ) from None
-    if reading.label is None:
+    if request.options["label"] is None:
         return dataset
-    chosen = [names[column] for column in header.find(reading.label, "--label", whole_sheet)]
+    chosen = [
+        names[column] for column in header.find(request.options["label"], "--label", whole_sheet)
+    ]
     kept = [*chosen, *(name for name in names if name not in sheet.labels)]
     return replace(dataset, labels={name: dataset.labels[name] for name in kept})

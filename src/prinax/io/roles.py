@@ -37,20 +37,20 @@ def assign_roles(
     header: Header,
     kinds: Sequence[Kind],
     sample: Sample,
-    reading: ReadRequest,
+    request: ReadRequest,
     has_ids: bool = False,
 ) -> Roles:
     """`sample(column)` gives a column's first values. With `has_ids`, rows are named already."""
-    if reading.as_text:
+    if request.as_text:
         return Roles(labels=list(range(header.width)))
     roles = Roles(
-        id=single_column(header, reading.id, "--id"),
-        labels=header.find(reading.label, "--label", reading.elsewhere),
-        weights=single_column(header, reading.weights, "--weights", reading.elsewhere),
+        id=single_column(header, request.options["id"], "--id"),
+        labels=header.find(request.options["label"], "--label", request.elsewhere),
+        weights=single_column(header, request.options["weights"], "--weights", request.elsewhere),
     )
-    excluded = set(header.find(reading.exclude, "--exclude"))
+    excluded = set(header.find(request.options["exclude"], "--exclude"))
     claimed = {roles.id, roles.weights, *roles.labels, *excluded}
-    chosen = model_columns(header, reading, claimed)
+    chosen = model_columns(header, request, claimed)
     free = sorted(set(range(header.width)) - claimed - set(chosen or ()))
     dates = {c for c in free if kinds[c] is Kind.NUMBER and holds_dates(header, c, sample)}
     counters = [c for c in free if is_counter(header, c, kinds[c], sample)]
@@ -59,7 +59,7 @@ def assign_roles(
     if roles.id is None and not has_ids:
         ranked = sorted([*counters, *texts], key=lambda c: (c not in counting, c))
         roles.id = next((c for c in ranked if are_distinct(sample(c))), None)
-        if roles.id is None and reading.transpose:
+        if roles.id is None and request.options["transpose"]:
             roles.id = next(iter(ranked), 0 if 0 in free and is_axis(header, sample) else None)
         if roles.id is not None:
             roles.notes.append(f"Took {_described(header, roles.id)} as the rows' IDs.")
@@ -72,9 +72,9 @@ def assign_roles(
     roles.labels += sorted([*counters, *texts])
     rest = sorted(set(free) - {roles.id, *roles.labels})
     roles.measurements = rest if chosen is None else chosen
-    if chosen is not None and reading.scores:
+    if chosen is not None and request.scores:
         roles.labels += rest
-    elif chosen is not None and rest and reading.columns is None:
+    elif chosen is not None and rest and request.options["columns"] is None:
         roles.notes.append(f"Left out, not in the model: {header.listed(rest)}.")
     if not roles.measurements:
         raise InputError(
@@ -85,17 +85,17 @@ def assign_roles(
 
 
 def model_columns(
-    header: Header, reading: ReadRequest, claimed: set[int | None]
+    header: Header, request: ReadRequest, claimed: set[int | None]
 ) -> list[int] | None:
     """The measurements that a model or the user asks for, or None if they are still to be found."""
-    if reading.scores and reading.columns is None:
+    if request.scores and request.options["columns"] is None:
         numbers = {int(name[2:]) for name in header.names if re.fullmatch(r"PC[1-9]\d{0,6}", name)}
         if numbers:
-            reading = replace(reading, expected=tuple(f"PC{n + 1}" for n in range(max(numbers))))
-    has_names = reading.expected is not None and header.given is not None
-    if reading.columns is not None and not has_names:
-        return [c for c in header.find(reading.columns, "--columns") if c not in claimed]
-    return match_columns(header, reading.expected, reading.placement, claimed)
+            request = replace(request, expected=tuple(f"PC{n + 1}" for n in range(max(numbers))))
+    has_names = request.expected is not None and header.given is not None
+    if request.options["columns"] is not None and not has_names:
+        return [c for c in header.find(request.options["columns"], "--columns") if c not in claimed]
+    return match_columns(header, request.expected, request.placement, claimed)
 
 
 def single_column(

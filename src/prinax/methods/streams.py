@@ -15,7 +15,7 @@ from prinax.prep.missing import without_incomplete_rows
 
 
 def summarize(
-    blocks: Any, reading: ReadRequest, sample_weight: Any, missing: str
+    blocks: Any, request: ReadRequest, sample_weight: Any, missing: str
 ) -> tuple[Summary, Dataset]:
     """One pass over a stream: its summary, and the outline of its rows.
 
@@ -23,12 +23,12 @@ def summarize(
     """
     from prinax.io.reader import matching_blocks
 
-    summary, seen = Summary(memory=reading.memory), 0
+    summary, seen = Summary(memory=request.options["memory"]), 0
     weights = None if sample_weight is None else np.asarray(on_host(sample_weight))
     is_indexed = is_series(sample_weight) and not has_default_index(sample_weight)
     placement = None
     files: dict[str, None] = {}
-    for part in matching_blocks(blocks, reading):
+    for part in matching_blocks(blocks, request):
         length = part.matrix.exact_length()
         if is_indexed:
             part = part.weighted(sample_weight.iloc[seen : seen + length])

@@ -11,7 +11,7 @@ from prinax._util.words import counted, listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset, has_names
-from prinax.io.request import ReadRequest
+from prinax.io.request import PLAIN_REQUEST, ReadRequest
 from prinax.matrix.base import BlockPlan, Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseMatrix
@@ -93,8 +93,10 @@ class Summary:
 
     def update(self, data: Any, sample_weight: Any = None) -> Self:
         """Add rows, in any form that `fit` takes. After an error, none of them has been added."""
-        by_name = ReadRequest(expected=self.feature_names, memory=self._memory)
-        dataset = as_dataset(data, by_name if has_names(data) else None).weighted(sample_weight)
+        by_name = ReadRequest(expected=self.feature_names).with_options(memory=self._memory)
+        dataset = as_dataset(data, by_name if has_names(data) else PLAIN_REQUEST).weighted(
+            sample_weight
+        )
         matrix, weights = dataset.matrix, dataset.weights
         length, width = matrix.exact_length(), matrix.shape[1]
         self._check_width(width, "The new rows have")

@@ -10,7 +10,7 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
 from prinax.io.inputs import as_dataset, has_names
 from prinax.io.recognize import is_on_device, is_series, library_of
-from prinax.io.request import ReadRequest
+from prinax.io.request import PLAIN_REQUEST, ReadRequest
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import as_numbers
 from prinax.standardize.extremes import NonFiniteError
@@ -52,8 +52,9 @@ def with_columns(
 ) -> Dataset:
     """The data with exactly the fitted columns, in their order, and with all of its rows."""
     if reading or placement or has_names(data):
-        new_rows = "keep_totals" not in reading
-        fitted = ReadRequest(expected=names, placement=placement, new_rows=new_rows, **reading)
+        fitted = ReadRequest.from_keywords(
+            reading, expected=names, placement=placement, new_rows=True
+        )
         dataset = as_dataset(data, fitted)
     else:
         dataset = as_dataset(data)
@@ -70,7 +71,7 @@ def with_columns(
 
 
 def as_scores(scores: Any, count: int) -> Dataset:
-    dataset = as_dataset(scores, ReadRequest(scores=True) if has_names(scores) else None)
+    dataset = as_dataset(scores, ReadRequest(scores=True) if has_names(scores) else PLAIN_REQUEST)
     if dataset.shape[1] != count:
         raise InputError(
             f"The scores have {dataset.shape[1]} columns, but the model has {count} components. "

@@ -26,12 +26,12 @@ _BINARY = (*_WORKBOOKS, *_PARQUET, *_HDF5, ".npy", ".npz")
 _ZARR_METADATA = ("zarr.json", ".zarray", ".zgroup")
 
 
-def read_file(name: str, reading: ReadRequest) -> Dataset:
+def read_file(name: str, request: ReadRequest) -> Dataset:
     path = Path(name)
     try:
         if name == "-":
-            return _read_stream(_standard_input(), None, reading)
-        dataset = _read_folder(path, reading) if path.is_dir() else _read_whole(path, reading)
+            return _read_stream(_standard_input(), None, request)
+        dataset = _read_folder(path, request) if path.is_dir() else _read_whole(path, request)
     except (InputError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         remedy = "" if isinstance(error, InputError) else ". It is damaged or cut short."
         raise InputError(f"{'Standard input' if name == '-' else name}: {error}{remedy}") from None
@@ -43,30 +43,30 @@ def _standard_input() -> io.BufferedReader:
     return stream if hasattr(stream, "peek") else io.BufferedReader(io.BytesIO(stream.read()))
 
 
-def _read_folder(folder: Path, reading: ReadRequest) -> Dataset:
+def _read_folder(folder: Path, request: ReadRequest) -> Dataset:
     if folder.suffix.lower() == ".zarr" or any((folder / n).exists() for n in _ZARR_METADATA):
-        return with_roles(stores.read_zarr(folder, reading), reading)
+        return with_roles(stores.read_zarr(folder, request), request)
     if matrix := cell_ranger.matrix_in(folder):
-        return _read_whole(matrix, reading)
+        return _read_whole(matrix, request)
     if parts := parts_in(folder):
-        return with_missing_codes(read_parquet(parts, reading), reading)
+        return with_missing_codes(read_parquet(parts, request), request)
     raise InputError(
         "It is a folder, and not one of Parquet, Zarr or Cell Ranger. "
         f"Name the files in it, as in '{folder / '*.csv'}'."
     )
 
 
-def _read_whole(path: Path, reading: ReadRequest) -> Dataset:
+def _read_whole(path: Path, request: ReadRequest) -> Dataset:
     with path.open("rb") as file:
         stamp = Stamp(file)
         try:
-            dataset = _read_stream(file, path, reading)
+            dataset = _read_stream(file, path, request)
         finally:  # a change is also the true cause of an error
             stamp.check()
     return replace(dataset, files=(str(path), *dataset.files))
 
 
-def _read_stream(file: io.BufferedReader, path: Path | None, reading: ReadRequest) -> Dataset:
+def _read_stream(file: io.BufferedReader, path: Path | None, request: ReadRequest) -> Dataset:
     stream = unpacked(file)
     head = stream.peek(signatures.HEAD_BYTES)[: signatures.HEAD_BYTES]
     named = Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
@@ -76,28 +76,28 @@ def _read_stream(file: io.BufferedReader, path: Path | None, reading: ReadReques
     if suffix == ".mtx":
         matrix = read_matrix_market(stream)
         dataset = cell_ranger.with_names_beside(matrix, path) if path else Dataset(matrix)
-        return with_roles(dataset, reading)
+        return with_roles(dataset, request)
     if suffix not in _BINARY:
-        if reading.encoding is None:
+        if request.options["encoding"] is None:
             signatures.refuse_binary(head)
-        return read_delimited(stream, reading)
+        return read_delimited(stream, request)
     if path is None or stream is not file or not file.seekable():
         raise InputError(
             f"{suffix} data cannot be read from a pipe or through gzip. Give the unpacked file."
         )
-    return _read_binary(path, suffix, reading)
+    return _read_binary(path, suffix, request)
 
 
-def _read_binary(path: Path, suffix: str, reading: ReadRequest) -> Dataset:
+def _read_binary(path: Path, suffix: str, request: ReadRequest) -> Dataset:
     if suffix in _WORKBOOKS:
         from prinax.io.formats.workbooks import read_workbook
 
-        return read_workbook(path, reading)
+        return read_workbook(path, request)
     if suffix in _PARQUET:
-        return with_missing_codes(read_parquet({path: {}}, reading), reading)
+        return with_missing_codes(read_parquet({path: {}}, request), request)
     if suffix in _HDF5:
-        return with_roles(stores.read_hdf5(path, reading), reading)
+        return with_roles(stores.read_hdf5(path, request), request)
     if suffix == ".npz":
-        return with_roles(Dataset(array_files.read_npz(path, reading.key)), reading)
+        return with_roles(Dataset(array_files.read_npz(path, request.options["key"])), request)
     matrix, row_shape = array_files.read_npy(path)
-    return with_roles(Dataset(matrix, row_shape=row_shape), reading)
+    return with_roles(Dataset(matrix, row_shape=row_shape), request)

@@ -30,13 +30,13 @@ _PAGE_BYTES = 2**20  # the least that is read of a long column, as most writers 
 _BATCHES_IN_BUDGET = 12  # a batch is held several times over: packed, decoded and joined
 
 
-def read_parquet(parts: Parts, reading: ReadRequest) -> Dataset:
+def read_parquet(parts: Parts, request: ReadRequest) -> Dataset:
     require_polars("Reading Parquet")
     import polars as pl
 
     stamps = [Stamp(path) for path in parts]
     try:
-        dataset = _Parquet(parts, [stamp.size for stamp in stamps], reading).read()
+        dataset = _Parquet(parts, [stamp.size for stamp in stamps], request).read()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, json.JSONDecodeError) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"It cannot be read as Parquet ({reason}). It may be cut short.") from None
@@ -47,10 +47,10 @@ def read_parquet(parts: Parts, reading: ReadRequest) -> Dataset:
 
 
 class _Parquet:
-    def __init__(self, parts: Parts, sizes: list[int], reading: ReadRequest) -> None:
+    def __init__(self, parts: Parts, sizes: list[int], request: ReadRequest) -> None:
         import polars as pl
 
-        self.scans, self.sizes, self.reading = scan_parts(parts), sizes, reading
+        self.scans, self.sizes, self.request = scan_parts(parts), sizes, request
         self.lengths = [int(scan.select(pl.len()).collect().item()) for scan in self.scans]
         self.schema = self.scans[0].collect_schema()
         self.pandas = json.loads(pl.read_parquet_metadata(next(iter(parts))).get("pandas", "{}"))
@@ -69,10 +69,10 @@ class _Parquet:
         header = Header(first.names, len(first.names))
         stored = self.pandas.get("index_columns", [])
         first.index, index_name = _range_index(stored, self.lengths)
-        roles = typed_roles(header, first, _with_stored_index(self.reading, header, stored))
+        roles = typed_roles(header, first, _with_stored_index(self.request, header, stored))
         dtype = np.result_type(*{first.numbers(c).dtype for c in roles.numeric} or [FLOAT64])
         dataset = self._collected(first, header, roles, dtype)
-        if first.index is not None and roles.id is None and self.reading.keep_labels:
+        if first.index is not None and roles.id is None and self.request.keep_labels:
             return replace(dataset, ids=first.index, id_name=index_name)
         return dataset
 
@@ -103,14 +103,14 @@ class _Parquet:
         from prinax.io.frames.polars_table import PolarsTable
 
         own_dtypes, rounded = column_dtypes(first, roles.measurements, dtype), set()
-        collector, length = Collector(header, roles, self.reading, dtype, "row"), 0
+        collector, length = Collector(header, roles, self.request, dtype, "row"), 0
         for batch in self._batches(header.width):
             table = PolarsTable(batch, first.lengths)
             values = table.matrix(roles.numeric).read(slice(0, len(batch))).dense()
             if not np.can_cast(values.dtype, dtype):  # a null: start again, in floats
                 del collector
                 return self._collected(first, header, roles, FLOAT64)
-            labels = [table.labels(column) for column in roles.texts if self.reading.keep_labels]
+            labels = [table.labels(column) for column in roles.texts if self.request.keep_labels]
             collector.add(values, labels, length + 1 + np.arange(len(batch)))
             rounded |= rounded_columns(table, roles.measurements, own_dtypes, dtype)
             length += len(batch)
@@ -124,12 +124,18 @@ class _Parquet:
                 continue
             row_bytes = max(8 * width, size // length)
             wanted = _BATCHES_IN_BUDGET * row_bytes * min(length, rows) + 2 * row_bytes * length
-            if self.reading.memory is None or wanted <= memory_limit(self.reading.memory):
+            if self.request.options["memory"] is None or wanted <= memory_limit(
+                self.request.options["memory"]
+            ):
                 yield from scan.collect_batches(chunk_size=rows)
                 continue
             least = _BATCHES_IN_BUDGET * min(_PAGE_BYTES, row_bytes * length)
-            require_memory(least, self.reading.memory, "Reading Parquet", "Raise --memory.")
-            fitting = memory_limit(self.reading.memory) // _BATCHES_IN_BUDGET // row_bytes
+            require_memory(
+                least, self.request.options["memory"], "Reading Parquet", "Raise --memory."
+            )
+            fitting = (
+                memory_limit(self.request.options["memory"]) // _BATCHES_IN_BUDGET // row_bytes
+            )
             for span in spans(0, length, max(min(fitting, rows), 1)):
                 yield self._rows(scan, size, span)
 
@@ -138,10 +144,10 @@ class _Parquet:
         import polars as pl
 
         sliced, width = scan.slice(span.start, span.stop - span.start), len(self.schema)
-        if self.reading.memory is None:
+        if self.request.options["memory"] is None:
             return sliced.collect()
         page = min(_PAGE_BYTES, size // width + 1)
-        count = max(memory_limit(self.reading.memory) // _BATCHES_IN_BUDGET // page, 1)
+        count = max(memory_limit(self.request.options["memory"]) // _BATCHES_IN_BUDGET // page, 1)
         groups = (pl.nth(range(group.start, group.stop)) for group in spans(0, width, count))
         return pl.DataFrame([series for g in groups for series in sliced.select(g).collect()])
 
@@ -157,16 +163,23 @@ def _range_index(stored: list[Any], lengths: list[int]) -> tuple[Any, str]:
     return np.arange(index.start, index.stop, index.step), str(name or "id")
 
 
-def _with_stored_index(reading: ReadRequest, header: Header, stored: list[Any]) -> ReadRequest:
+def _with_stored_index(request: ReadRequest, header: Header, stored: list[Any]) -> ReadRequest:
     """pandas writes its index as columns, which name the rows and measure nothing."""
-    used = {*header.find(reading.columns, "--columns"), *map(header.named, reading.expected or ())}
+    used = {
+        *header.find(request.options["columns"], "--columns"),
+        *map(header.named, request.expected or ()),
+    }
     found = (header.named(name) for name in stored if isinstance(name, str))
     index = [column for column in found if column is not None and column not in used]
     if not index:
-        return reading
-    first = index.pop(0) if reading.id is None else reading.id
+        return request
+    first = index.pop(0) if request.options["id"] is None else request.options["id"]
     if not index:
-        return replace(reading, id=first)
-    labels = [reading.label] if isinstance(reading.label, str | int) else reading.label or ()
+        return request.with_options(id=first)
+    labels = (
+        [request.options["label"]]
+        if isinstance(request.options["label"], str | int)
+        else request.options["label"] or ()
+    )
     rest = [column for column in index if [column] != header.find(first, "--id")]
-    return replace(reading, id=first, label=[*labels, *rest])
+    return request.with_options(id=first, label=[*labels, *rest])

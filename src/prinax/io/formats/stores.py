@@ -29,16 +29,16 @@ _LOADED_DENSE_BYTES = 2**26
 _ANNOTATED_GROUPS = ("X", "layers", "raw", "obsm")
 
 
-def read_hdf5(path: Path, reading: ReadRequest) -> Dataset:
+def read_hdf5(path: Path, request: ReadRequest) -> Dataset:
     h5py = import_extra("h5py", "hdf5")
     with _damage_explained():
-        return _read_store(h5py.File(path, "r"), path, reading)
+        return _read_store(h5py.File(path, "r"), path, request)
 
 
-def read_zarr(path: Path, reading: ReadRequest) -> Dataset:
+def read_zarr(path: Path, request: ReadRequest) -> Dataset:
     zarr = import_extra("zarr", "zarr")
     with _damage_explained():
-        return _read_store(zarr.open(path, mode="r"), path, reading)
+        return _read_store(zarr.open(path, mode="r"), path, request)
 
 
 @contextmanager
@@ -51,26 +51,26 @@ def _damage_explained() -> Iterator[None]:
         raise InputError(f"It cannot be read ({error}). It may be damaged or cut short.") from None
 
 
-def _read_store(root: Any, path: Path, reading: ReadRequest) -> Dataset:
+def _read_store(root: Any, path: Path, request: ReadRequest) -> Dataset:
     if hasattr(root, "shape"):
-        return Dataset(_matrix(root, reading, _stamp(root, path)))
-    if (counts := cell_ranger.count_group(root, reading.key)) is not None:
-        matrix = _sparse_matrix(counts, counts["shape"][:], True, reading, _stamp(counts, path))
+        return Dataset(_matrix(root, request, _stamp(root, path)))
+    if (counts := cell_ranger.count_group(root, request.options["key"])) is not None:
+        matrix = _sparse_matrix(counts, counts["shape"][:], True, request, _stamp(counts, path))
         return cell_ranger.with_stored_names(matrix, counts)
     is_declared = attribute_text(root.attrs.get("encoding-type")) == "anndata"
     if not (is_declared or ("obs" in root and "var" in root and "X" in root)):
-        node = _member(root, reading.key)
-        return Dataset(_matrix(node, reading, _stamp(node, path)))
-    key = (reading.key or "X").strip("/")
+        node = _member(root, request.options["key"])
+        return Dataset(_matrix(node, request, _stamp(node, path)))
+    key = (request.options["key"] or "X").strip("/")
     key = f"layers/{key}" if key not in root and f"layers/{key}" in root else key
     node, group = _member(root, key), key.partition("/")[0]
-    matrix = _matrix(node, reading, _stamp(node, path))
+    matrix = _matrix(node, request, _stamp(node, path))
     if hasattr(root["obs"], "shape"):  # from before anndata 0.7, which only this reader mends
         old = import_extra("anndata", "anndata").read_h5ad(path, backed="r")
-        return _annotated(matrix, old.obs, (old.raw if group == "raw" else old).var, group, reading)
+        return _annotated(matrix, old.obs, (old.raw if group == "raw" else old).var, group, request)
     read = import_extra("anndata.io", "anndata").read_elem
     genes = read(root["raw/var" if group == "raw" else "var"])
-    return _annotated(matrix, read(root["obs"]), genes, group, reading)
+    return _annotated(matrix, read(root["obs"]), genes, group, request)
 
 
 def _stamp(node: Any, path: Path) -> Stamp:
@@ -82,24 +82,26 @@ def _stamp(node: Any, path: Path) -> Stamp:
     return stamp
 
 
-def read_anndata(data: Any, reading: ReadRequest) -> Dataset:
+def read_anndata(data: Any, request: ReadRequest) -> Dataset:
     """`key` is a layer's name, or a path as in a file: layers/counts, raw/X or obsm/X_pca."""
     matrices = {"X": data.X} | ({} if data.raw is None else {"raw/X": data.raw.X})
     for group in ("layers", "obsm"):
         matrices |= {f"{group}/{name}": matrix for name, matrix in getattr(data, group).items()}
-    key = (reading.key or "X").strip("/")
+    key = (request.options["key"] or "X").strip("/")
     key = key if key in matrices else f"layers/{key}"
     if key not in matrices:
-        raise InputError(f"The AnnData has no {reading.key!r}. It has {listing(list(matrices))}.")
+        raise InputError(
+            f"The AnnData has no {request.options['key']!r}. It has {listing(list(matrices))}."
+        )
     held, group = matrices[key], key.partition("/")[0]
-    matrix = _matrix(held.group, reading) if hasattr(held, "group") else as_matrix(held)
+    matrix = _matrix(held.group, request) if hasattr(held, "group") else as_matrix(held)
     dataset = _annotated(
-        matrix, data.obs, (data.raw if group == "raw" else data).var, group, reading
+        matrix, data.obs, (data.raw if group == "raw" else data).var, group, request
     )
     return replace(dataset, files=(str(data.filename),)) if data.isbacked else dataset
 
 
-def _annotated(matrix: Matrix, obs: Any, var: Any, group: str, reading: ReadRequest) -> Dataset:
+def _annotated(matrix: Matrix, obs: Any, var: Any, group: str, request: ReadRequest) -> Dataset:
     if group not in _ANNOTATED_GROUPS:
         return Dataset(matrix)
     length, width = matrix.shape
@@ -110,7 +112,7 @@ def _annotated(matrix: Matrix, obs: Any, var: Any, group: str, reading: ReadRequ
         )
     names = tuple(Header([str(name) for name in var.index], len(var)).names)
     dataset = Dataset(matrix, None if group == "obsm" else names)
-    if not reading.keep_labels and reading.label is None:
+    if not request.keep_labels and request.options["label"] is None:
         return dataset
     labels = {str(name): np.asarray(values) for name, values in obs.items()}
     return replace(dataset, ids=obs.index.to_numpy(), id_name=obs.index.name or "id", labels=labels)
@@ -145,16 +147,16 @@ def _nodes(group: Any, prefix: str) -> list[tuple[str, Any]]:
     return nodes
 
 
-def _matrix(node: Any, reading: ReadRequest, stamp: Stamp | None = None) -> Matrix:
+def _matrix(node: Any, request: ReadRequest, stamp: Stamp | None = None) -> Matrix:
     """Small data is loaded, and so is sparse data that fits: it takes many passes."""
     if not hasattr(node, "shape"):
         if "indptr" not in node or not len(_shape(node)):
             raise InputError("That is a group, not a matrix. Name a matrix with --key.")
         stored = import_extra("anndata.io", "anndata").sparse_dataset(node)
-        return _sparse_matrix(node, stored.shape, stored.format == "csc", reading, stamp)
+        return _sparse_matrix(node, stored.shape, stored.format == "csc", request, stamp)
     check_layout(node.shape, node.dtype)
     _check_stored(node, stamp)
-    matrix, limit = SlicedMatrix(node, stamp), memory_limit(reading.memory) // 3
+    matrix, limit = SlicedMatrix(node, stamp), memory_limit(request.options["memory"]) // 3
     is_small = matrix.entries * matrix.dtype.itemsize <= min(limit, _LOADED_DENSE_BYTES)
     return DenseMatrix(matrix.read(slice(0, matrix.shape[0])).values) if is_small else matrix
 
@@ -167,7 +169,7 @@ def _check_stored(array: Any, stamp: Stamp | None) -> None:
 
 
 def _sparse_matrix(
-    group: Any, shape: Any, is_by_columns: bool, reading: ReadRequest, stamp: Stamp | None
+    group: Any, shape: Any, is_by_columns: bool, request: ReadRequest, stamp: Stamp | None
 ) -> Matrix:
     from prinax.matrix.sparse import SparseMatrix
 
@@ -176,6 +178,8 @@ def _sparse_matrix(
     _check_stored(group["data"], stamp)
     limits.check_sparse_shape(tuple(map(int, shape)), group["data"].shape[0])
     stored = SlicedSparseMatrix(group, (length, width), stamp)
-    fits = stored.entries * (stored.dtype.itemsize + 8) <= memory_limit(reading.memory) // 3
+    fits = (
+        stored.entries * (stored.dtype.itemsize + 8) <= memory_limit(request.options["memory"]) // 3
+    )
     matrix = SparseMatrix(stored.read(slice(0, stored.shape[0]))) if fits else stored
     return matrix.transposed() if is_by_columns else matrix

@@ -22,8 +22,8 @@ from prinax.io.text.delimited import leading_rows
 from prinax.io.text.layout import find_layout
 
 
-def read_workbook(path: Path, reading: ReadRequest) -> Dataset:
-    numbers = NumberFormat(reading.decimal, reading.na)
+def read_workbook(path: Path, request: ReadRequest) -> Dataset:
+    numbers = NumberFormat(request.options["decimal"], request.options["na"])
     try:
         extent.check_archive(path)
         with CalamineWorkbook.from_path(str(path)) as workbook:
@@ -36,10 +36,10 @@ def read_workbook(path: Path, reading: ReadRequest) -> Dataset:
                 extent.check_loaded_sheet(sheet)
                 return sheet
 
-            if reading.sheet is None:
+            if request.options["sheet"] is None:
                 sheet = _first_table(map(load, _visible_sheets(workbook)), numbers)
             else:
-                sheet = load(_named_sheet(names, reading.sheet))
+                sheet = load(_named_sheet(names, request.options["sheet"]))
             name, cells = sheet.name, _with_merged_cells_filled(sheet, has_ranges)
             del sheet
     except (CalamineError, zipfile.BadZipFile, KeyError, ParseError, ExpatError) as error:
@@ -47,10 +47,10 @@ def read_workbook(path: Path, reading: ReadRequest) -> Dataset:
             f"It cannot be read as a workbook ({error}). Save it again, or if it is really text, "
             "give it the extension .txt."
         ) from None
-    layout = find_layout(leading_rows(_as_text(cells, 1)), numbers, reading.header)
-    body = Body(layout, numbers, reading, None)
+    layout = find_layout(leading_rows(_as_text(cells, 1)), numbers, request.options["header"])
+    body = Body(layout, numbers, request, None)
     body.add_rows(_as_text(cells, layout.sample[0].line))
-    if len(names) > 1 and reading.sheet is None:
+    if len(names) > 1 and request.options["sheet"] is None:
         others = listing([other for other in names if other != name])
         body.notes.insert(0, f"Read the sheet {name!r}. --sheet chooses another: {others}.")
     return body.finish()

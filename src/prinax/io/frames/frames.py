@@ -20,12 +20,12 @@ from prinax.io.roles import Roles, assign_roles
 from prinax.io.text.cells import Kind, NumberFormat
 
 
-def read_frame(frame: Any, reading: ReadRequest) -> Dataset:
+def read_frame(frame: Any, request: ReadRequest) -> Dataset:
     if library_of(frame) == "dask":
-        return _read_dask_frame(frame, reading)
+        return _read_dask_frame(frame, request)
     table = _typed(frame)
     header = Header(table.names, len(table.names))
-    roles = typed_roles(header, table, reading)
+    roles = typed_roles(header, table, request)
     matrix = table.matrix(roles.measurements)
     weights = None if roles.weights is None else table.numbers(roles.weights)
     dtypes = column_dtypes(table, roles.measurements, matrix.dtype)
@@ -92,13 +92,13 @@ def with_dtypes(
     return replace(dataset, column_dtypes=dtypes, rounded=tuple(header.names[c] for c in rounded))
 
 
-def _read_dask_frame(frame: Any, reading: ReadRequest) -> Dataset:
+def _read_dask_frame(frame: Any, request: ReadRequest) -> Dataset:
     """Roles come from names and types alone, and labels stay on the cluster."""
     names, dtypes = [str(name) for name in frame.columns], list(frame.dtypes)
     header = Header(names, len(names))
     kinds = [Kind.NUMBER if dtype.kind in "fiub" else Kind.TEXT for dtype in dtypes]
     stand_ins: list[list[Any]] = [[2, 3] if dtype.kind in "iu" else [0.5] for dtype in dtypes]
-    roles = assign_roles(header, kinds, stand_ins.__getitem__, reading, has_ids=True)
+    roles = assign_roles(header, kinds, stand_ins.__getitem__, request, has_ids=True)
     if texts := [names[column] for column in roles.measurements if kinds[column] is Kind.TEXT]:
         raise InputError(f"Column {texts[0]!r} is not numeric. Convert it, or leave it out.")
     chosen = [dtypes[column] for column in roles.measurements]
@@ -127,20 +127,20 @@ def _without_nulls(partition: Any) -> Any:
     return partition
 
 
-def typed_roles(header: Header, table: TypedTable, reading: ReadRequest) -> Roles:
+def typed_roles(header: Header, table: TypedTable, request: ReadRequest) -> Roles:
     naming = header if table.has_header else Header(None, header.width, table.names)
-    roles = assign_roles(naming, table.kinds, table.sample, reading, table.index is not None)
-    if reading.as_text:
+    roles = assign_roles(naming, table.kinds, table.sample, request, table.index is not None)
+    if request.as_text:
         return roles
     for column in [*roles.measurements, roles.weights]:
         if column is not None and table.kinds[column] is Kind.TEXT:
             raise _not_numeric(table, column, _first_odd_row(table.sample(column)) or 0)
     asked = {
-        *header.find(reading.label, "label", reading.elsewhere),
-        *header.find(reading.id, "id"),
+        *header.find(request.options["label"], "label", request.elsewhere),
+        *header.find(request.options["id"], "id"),
     }
     guessed = [c for c in (roles.id, *roles.labels) if c is not None and c not in asked]
-    for column in guessed if reading.expected is None else ():
+    for column in guessed if request.expected is None else ():
         may_be_spoilt = table.is_plain_text(column) and not is_id_name(table.names[column])
         if may_be_spoilt and (row := _first_odd_row(table.sample(column))) is not None:
             raise _not_numeric(table, column, row)

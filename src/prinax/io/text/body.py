@@ -33,26 +33,26 @@ class Body:
     """Takes the pieces or rows of one table in order, and gives a dataset at the end."""
 
     def __init__(
-        self, layout: Layout, numbers: NumberFormat, reading: ReadRequest, separator: str | None
+        self, layout: Layout, numbers: NumberFormat, request: ReadRequest, separator: str | None
     ) -> None:
-        self.layout, self.numbers, self.reading = layout, numbers, reading
+        self.layout, self.numbers, self.request = layout, numbers, request
         self.separator = separator
         given = layout.header and [unguarded(name) for name in layout.header]
         self.header = Header(given, layout.width)
-        regular = [row for row in layout.sample if reading.triangle or not _is_remark(row)]
+        regular = [row for row in layout.sample if request.triangle or not _is_remark(row)]
         sample = regular or layout.sample
         self.roles = roles = assign_roles(
-            self.header, layout.kinds, lambda column: [row.cells[column] for row in sample], reading
+            self.header, layout.kinds, lambda column: [row.cells[column] for row in sample], request
         )
         self.numeric, self.texts = roles.numeric, roles.texts
         blank = {column for column, kind in enumerate(layout.kinds) if kind is Kind.EMPTY}
         used = (c for c in range(layout.width) if c not in blank or self.header.is_named(c))
-        self.least_width = 1 if reading.triangle else max(used, default=0) + 1
-        self.collector = Collector(self.header, roles, reading, FLOAT64)
+        self.least_width = 1 if request.triangle else max(used, default=0) + 1
+        self.collector = Collector(self.header, roles, request, FLOAT64)
         self.notes = [*layout.notes, *roles.notes]
         # Columns with nothing in the first rows: they may turn out to be numbers, text or empty.
-        is_matched = reading.expected is not None or reading.placement is not None
-        was_chosen = is_matched or (reading.triangle and given is not None)
+        is_matched = request.expected is not None or request.placement is not None
+        was_chosen = is_matched or (request.triangle and given is not None)
         self.unseen = set() if was_chosen else blank.intersection(roles.measurements)
         self.late_text: set[int] = set()
         self.remarks: list[Row] = []
@@ -93,13 +93,13 @@ class Body:
             self.notes.append(f"Left out, being empty: {self.header.listed(empty)}.")
         subheaders = self._subheaders()
         dataset = replace(self.collector.finish(self.notes, self.unseen), subheaders=subheaders)
-        if not self.reading.drops_totals:
+        if not self.request.drops_totals:
             return dataset
         return without_totals(dataset, self.last_words, self.last_unnamed)
 
     def _subheaders(self) -> dict[str, dict[str, str]]:
         rows, found = self.layout.subheaders, {}
-        if rows and not self.reading.transpose:
+        if rows and not self.request.options["transpose"]:
             lines = listing([row.line for row in rows])
             self.notes.append(f"Skipped line {lines}, as part of the header.")
             return {}
@@ -114,7 +114,7 @@ class Body:
         """The rows of data that this one brings: none if it is blank, or may belong to the foot."""
         if not (row.cells and row.cells[0].strip()) and row.is_blank():
             return []
-        allows_short_rows = self.layout.width == 1 or self.reading.as_text or self.reading.triangle
+        allows_short_rows = self.layout.width == 1 or self.request.as_text or self.request.triangle
         if not allows_short_rows and self._may_be_foot(row):
             self.remarks.append(row)
             return []
@@ -130,7 +130,7 @@ class Body:
         if len(cells) != self.layout.width and cells[0].lstrip().startswith("#"):
             return True
         is_summary = len(cells) > first and is_summary_word(cells[first])
-        return is_summary and not self.reading.keep_totals
+        return is_summary and not self.request.options["keep_totals"]
 
     def _padded(self, row: Row) -> Row:
         width, cells = self.layout.width, row.cells

@@ -66,18 +66,22 @@ class Piece:
 
 
 class DelimitedText:
-    def __init__(self, stream: IO[bytes], reading: ReadRequest, numbers: NumberFormat) -> None:
-        self._chunks = _whole_records(_as_utf8(stream, reading.encoding))
+    def __init__(self, stream: IO[bytes], request: ReadRequest, numbers: NumberFormat) -> None:
+        self._chunks = _whole_records(_as_utf8(stream, request.options["encoding"]))
         self._first = next(self._chunks, b"")
         if b"\0" in self._first[:4096]:
             raise InputError(
                 "It is not text, or is UTF-16 or UTF-32 without the mark that says so. "
                 "If it is, name its encoding with --encoding."
             )
-        given = reading.separator and _SEPARATOR_NAMES.get(reading.separator, reading.separator)
+        given = request.options["separator"] and _SEPARATOR_NAMES.get(
+            request.options["separator"], request.options["separator"]
+        )
         if given is not None and len(given.encode()) != 1:
             raise InputError(f"--separator takes one character, tab or space, not {given!r}.")
-        candidates = (separator for separator in _SEPARATORS if separator != reading.decimal)
+        candidates = (
+            separator for separator in _SEPARATORS if separator != request.options["decimal"]
+        )
         self.separator = given or max(candidates, key=lambda each: self._rank(each, numbers))
 
     def head(self) -> list[Row]:

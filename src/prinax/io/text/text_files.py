@@ -11,12 +11,12 @@ from prinax.io.text.delimited import DelimitedText
 from prinax.io.text.layout import find_layout
 
 
-def read_delimited(stream: IO[bytes], reading: ReadRequest) -> Dataset:
-    numbers = NumberFormat(reading.decimal, reading.na)
-    text = DelimitedText(stream, reading, numbers)
-    head = _squared(text.head()) if reading.triangle else text.head()
-    layout = find_layout(head, numbers, reading.header)
-    body = Body(layout, numbers, reading, text.separator)
+def read_delimited(stream: IO[bytes], request: ReadRequest) -> Dataset:
+    numbers = NumberFormat(request.options["decimal"], request.options["na"])
+    text = DelimitedText(stream, request, numbers)
+    head = _squared(text.head()) if request.triangle else text.head()
+    layout = find_layout(head, numbers, request.options["header"])
+    body = Body(layout, numbers, request, text.separator)
     for piece in read_ahead(text.pieces(layout.sample[0].line)):
         body.add_piece(piece)
     return body.finish()

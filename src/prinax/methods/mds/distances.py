@@ -21,7 +21,9 @@ def read_distances(distances: Any, reading: dict[str, Any]) -> tuple[Array, Data
     """A square matrix, and the dataset that has its rows' names and labels."""
     if not has_names(distances) and np.ndim(distances) == 1:
         distances = as_numbers(distances)[:, None]
-    dataset = as_dataset(distances, ReadRequest(triangle=True, **reading).with_totals())
+    dataset = as_dataset(
+        distances, ReadRequest.from_keywords(reading | {"keep_totals": True}, triangle=True)
+    )
     if dataset.shape[1] == 1 and dataset.ids is None:
         dataset = as_dataset(_from_condensed(dataset.to_numpy()[:, 0]))
     length, width = dataset.shape
