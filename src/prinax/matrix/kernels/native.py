@@ -109,7 +109,7 @@ def _toolchain() -> object:
 def _machine(target: Processor) -> Any:
     from llvmlite import binding
 
-    system = binding.Request.from_triple(target.triple)
+    system = binding.Target.from_triple(target.triple)
     return system.create_target_machine(target.name, target.features, opt=3, jit=True)
 
 
