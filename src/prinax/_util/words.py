@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from prinax.errors import InputError
+from prinax.messages import Message, RowNames
 
 _UNITS = ("B", "kB", "MB", "GB", "TB", "PB")
 _LISTED = 6
@@ -16,20 +17,9 @@ def listing(items: Any, describe: Callable[[Any], str] = str) -> str:
     return shown if len(items) <= _LISTED else f"{shown} and {len(items) - _LISTED:,} more"
 
 
-class RowNote(str):
-    """A note that names rows. A copy, and so a saved or pickled model, only counts them."""
-
-    anonymous: str
-
-    def __new__(
-        cls, statement: str, ids: Any, advice: str = "", describe: Callable[[Any], str] = str
-    ) -> "RowNote":
-        note = super().__new__(cls, f"{statement}: {listing(ids, describe)}. {advice}".rstrip())
-        note.anonymous = f"{statement}: {counted(len(ids), 'row')}. {advice}".rstrip()
-        return note
-
-    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return str, (self.anonymous,)
+def naming_rows(rows: Any, describe: Callable[[Any], str] = str) -> Message:
+    """A listing of rows for a note. Where the note is stored, it only counts them."""
+    return Message(RowNames(listing(rows, describe), counted(len(rows), "row")))
 
 
 def counted(count: int, noun: str) -> str:

@@ -13,6 +13,7 @@ from prinax.cli import mds as scaling
 from prinax.cli import pca as models
 from prinax.cli.printing import complain
 from prinax.errors import PrinaxError
+from prinax.messages import message_of
 
 app = typer.Typer(
     add_completion=False,
@@ -61,7 +62,8 @@ def run(arguments: Sequence[str]) -> int:
         pass
     except (PrinaxError, MemoryError) as error:
         complain(
-            str(error) or "Out of memory. Set a smaller --memory, or ask for fewer components."
+            message_of(error)
+            or "Out of memory. Set a smaller --memory, or ask for fewer components."
         )
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))

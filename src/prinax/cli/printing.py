@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from prinax._util.words import printable
+from prinax.cli.wording import for_command
 
 _AS_FLAGS = (
     (r"\bn_components=", "-k "),
@@ -23,11 +24,12 @@ _AS_FLAGS = (
 
 def note(*lines: str) -> None:
     for line in lines:
-        print(printable(line), file=sys.stderr)
+        print(printable(for_command(line)), file=sys.stderr)
 
 
 def complain(message: str) -> None:
     """An error, with the library's arguments spelt as the command's."""
+    message = for_command(message)
     for pattern, flag in _AS_FLAGS:
         message = re.sub(pattern, flag, message)
     with suppress(OSError):  # standard error may be what failed

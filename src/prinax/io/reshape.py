@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from prinax._util.words import RowNote, counted, listing
+from prinax._util.words import counted, listing, naming_rows
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.header import Header
@@ -33,7 +33,7 @@ def transposed(dataset: Dataset) -> Dataset:
         if "--transpose" not in note  # advice that has been taken
     )
     if ids is not None:
-        notes += (RowNote("Transposed, so the observations are", old_names or ()),)
+        notes += ("Transposed, so the observations are: " + naming_rows(old_names or ()) + ".",)
     labels = {
         title: np.array([cells[name] for name in old_names or ()], object)
         for title, cells in dataset.subheaders.items()
@@ -78,10 +78,12 @@ def with_samples(dataset: Dataset, sheet: Dataset) -> Dataset:
     positions = {name: position for position, name in enumerate(keys[key])}
     notes = [f"Joined the sample sheet on its column {key!r}."]
     if absent := [name for name in ids if name not in positions]:
-        notes.append(RowNote(f"Left out {counted(len(absent), 'row')} not in the sheet", absent))
+        notes.append(
+            f"Left out {counted(len(absent), 'row')} not in the sheet: " + naming_rows(absent) + "."
+        )
         dataset = dataset.take_rows(np.flatnonzero([name in positions for name in ids]))
     if unused := [name for name in keys[key] if name not in known]:
-        notes.append(RowNote("In the sheet but not in the data", unused))
+        notes.append("In the sheet but not in the data: " + naming_rows(unused) + ".")
     order = [positions[name] for name in ids if name in positions]
     labels = {name: values[order] for name, values in columns.items() if name != key}
     id_name = key if dataset.id_name == "id" else dataset.id_name

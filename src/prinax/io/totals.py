@@ -8,9 +8,10 @@ from functools import reduce
 import numpy as np
 
 from prinax._util.arrays import FLOAT64, Array, added
-from prinax._util.words import RowNote, listing
+from prinax._util.words import listing, naming_rows
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import BlockPlan, Blocks
+from prinax.messages import option
 
 FOOT_ROWS = 12
 
@@ -55,7 +56,8 @@ def without_totals(dataset: Dataset, last_labels: Sequence[object], unnamed: int
         doubt = f"Used a row called {listing(named)} as an observation. Remove it if it is not one."
         return dataset.noting(doubt) if named else dataset
     places = [dataset.place(row) for row in range(length - count, length)]
-    note = RowNote("Left out as totals, not observations", places, "--keep-totals keeps them.")
+    note = "Left out as totals, not observations: " + naming_rows(places) + ". "
+    note += option(keep_totals=True) + " keeps them."
     kept = dataset.take_rows(slice(0, length - len(places)))
     return replace(kept, totals=tuple(places)).noting(note)
 

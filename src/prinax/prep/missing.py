@@ -7,7 +7,7 @@ import numpy as np
 from prinax._util.arrays import Array, DType, result_dtype
 from prinax._util.memory import memory_limit
 from prinax._util.progress import Progress
-from prinax._util.words import RowNote, counted
+from prinax._util.words import counted, naming_rows
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import BlockPlan, Blocks, Matrix
@@ -98,7 +98,7 @@ def without_incomplete_rows(
             "missing='drop-columns'."
         )
     statement = f"Dropped {len(gappy):,} of {length:,} rows, for missing values"
-    note = RowNote(statement, gappy, describe=dataset.place)
+    note = f"{statement}: " + naming_rows(gappy, dataset.place) + "."
     return dataset.take_rows(np.flatnonzero(is_kept)).noting(note)
 
 
@@ -131,7 +131,7 @@ def _leaving_out(dataset: Dataset, is_empty: Array) -> Dataset:
         raise InputError("No row has any value to impute from. Check the input.")
     empty = np.flatnonzero(is_empty)
     statement = f"Left out {counted(len(empty), 'row')} with no values"
-    note = RowNote(statement, empty, describe=dataset.row_name)
+    note = f"{statement}: " + naming_rows(empty, dataset.row_name) + "."
     return dataset.take_rows(np.flatnonzero(~is_empty)).noting(note)
 
 

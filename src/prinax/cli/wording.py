@@ -1,0 +1,46 @@
+"""Messages in the command's words: each option as the flag that a user would type."""
+
+import shlex
+from typing import Any
+
+from prinax.messages import Either, Message, Option, Part, parts_of
+
+_OTHER_FLAGS = {"n_components": "-k", "sample_weight": "--weights"}
+#: Options whose values may be joined by commas, and whose positions count from 1.
+_COLUMN_OPTIONS = {"columns", "exclude", "id", "label", "weights"}
+
+
+def for_command(message: str) -> Message:
+    """The message with its options spelt as flags, quoted so that they can be pasted."""
+    return Message(*map(_reworded, parts_of(message)))
+
+
+def flag(name: str) -> str:
+    return _OTHER_FLAGS.get(name) or "--" + name.replace("_", "-")
+
+
+def _reworded(part: Part) -> Part:
+    if isinstance(part, Option):
+        return _as_typed(*part)
+    return part.command if isinstance(part, Either) else part
+
+
+def _as_typed(name: str, value: Any) -> str:
+    if value is ... or value is True:
+        return flag(name)
+    if value is False:
+        return flag(f"no_{name}")
+    values = value if isinstance(value, list | tuple) else [value]
+    if name in _COLUMN_OPTIONS:
+        values = [str(item + 1) if isinstance(item, int) else str(item) for item in values]
+        if not any("," in item or item != item.strip() for item in values):
+            values = [",".join(values)]
+    return " ".join(f"{flag(name)} {_quoted(str(item))}" for item in values)
+
+
+def _quoted(text: str) -> str:
+    """One word for the shell. A character that would not survive printing is given by its code."""
+    if text.isprintable():
+        return shlex.quote(text)
+    letters = (c if c.isprintable() and c not in "\\'" else f"\\U{ord(c):08x}" for c in text)
+    return f"$'{''.join(letters)}'"

@@ -1,0 +1,87 @@
+"""Notes and errors as values, which the library and the command each word in their own way.
+
+A message is built with `+`, from text and from the pieces that this module makes:
+
+    "Leave it out with " + option(exclude=["a b"]) + "."
+
+That is a `str` which reads `exclude=['a b']`, and the command prints it as `--exclude 'a b'`.
+An f-string or `join` would flatten a message into the library's wording.
+"""
+
+from typing import Any, NamedTuple
+
+
+class Option(NamedTuple):
+    """An option by its name in Python. Its value is `...` where a message gives none."""
+
+    name: str
+    value: Any = ...
+
+    def __str__(self) -> str:
+        return f"{self.name}=" if self.value is ... else f"{self.name}={self.value!r}"
+
+
+class Either(NamedTuple):
+    """Words that differ between the library and the command by more than an option's spelling."""
+
+    library: str
+    command: str
+
+    def __str__(self) -> str:
+        return self.library
+
+
+class RowNames(NamedTuple):
+    """Words that name rows, and the words that replace them when a message is stored."""
+
+    named: str
+    anonymous: str
+
+    def __str__(self) -> str:
+        return self.named
+
+
+Part = str | Option | Either | RowNames
+
+
+class Message(str):
+    """Text in the library's wording, which remembers its parts.
+
+    A copy, and so a saved or pickled model, counts the rows that the original names.
+    """
+
+    parts: tuple[Part, ...]
+
+    def __new__(cls, *parts: Part) -> "Message":
+        message = super().__new__(cls, "".join(map(str, parts)))
+        message.parts = tuple(inner for part in parts for inner in parts_of(part))
+        return message
+
+    def __add__(self, other: str) -> "Message":
+        return Message(self, other)
+
+    def __radd__(self, other: str) -> "Message":
+        return Message(other, self)
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return Message, tuple(p.anonymous if isinstance(p, RowNames) else p for p in self.parts)
+
+
+def option(name: str | None = None, /, **setting: Any) -> Message:
+    """Mention one option: `option("key")` without a value, or `option(scale=True)` with one."""
+    (mentioned,) = [Option(name)] if name else [Option(*item) for item in setting.items()]
+    return Message(mentioned)
+
+
+def either(*, library: str, command: str) -> Message:
+    return Message(Either(library, command))
+
+
+def parts_of(message: Part) -> tuple[Part, ...]:
+    return message.parts if isinstance(message, Message) else (message,)
+
+
+def message_of(error: BaseException) -> str:
+    """What an error says, with its parts, which `str(error)` would lose."""
+    said = error.args[0] if len(error.args) == 1 else None
+    return said if isinstance(said, Message) else str(error)
