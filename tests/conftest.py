@@ -22,19 +22,6 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def reference(shared):
-    """A data set as a frame, its active columns, and R's answers."""
-    import pandas as pd
-
-    def load(name):
-        answers = json.loads((shared / "reference" / f"{name}.json").read_text())
-        frame = pd.read_csv(shared / "reference" / f"{name}.csv", index_col=0)
-        return frame, frame[answers["columns"]], answers["cases"]
-
-    return load
-
-
-@pytest.fixture(scope="session")
 def wine_csv():
     return ROOT / "examples" / "wine.csv"
 

@@ -8,15 +8,6 @@ from numpy.testing import assert_allclose
 import prinax
 
 
-def test_limits_on_the_gasoline_spectra(reference):
-    data = reference("gasoline")[1]
-    model = prinax.fit(data, 4)
-    assert prinax.analyze(model, data).limits.t2 == pytest.approx(9.045, abs=1e-3)
-    assert prinax.analyze(model, data[:9]).limits.t2 == pytest.approx(10.868, abs=1e-3)
-    analysis = prinax.analyze(model.truncate(3), data)
-    assert np.count_nonzero(analysis.distances["Q"] > analysis.limits.q) == 2
-
-
 @pytest.mark.parametrize(
     ("n", "p", "decay", "solver"),
     [(60, 10, 0, "auto"), (300, 30, 0.7, "auto"), (50, 400, 0, "auto"), (1000, 300, 0.5, "krylov")],

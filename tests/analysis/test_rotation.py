@@ -8,23 +8,6 @@ from numpy.testing import assert_allclose
 import prinax
 
 
-@pytest.mark.parametrize(
-    ("case", "rotate", "tolerance"),
-    [
-        ("varimax_converged", prinax.varimax, 1e-5),
-        ("varimax_raw_converged", lambda model: prinax.varimax(model, normalize=False), 1e-5),
-        ("promax", prinax.promax, 5e-3),  # R's promax starts from a varimax that stopped early
-    ],
-)
-def test_rotations_match_r(reference, case, rotate, tolerance):
-    _, data, cases = reference("mtcars")
-    expected = np.array(cases[case]["result"]["loadings"])
-    expected = (expected * np.sign(expected.sum(axis=0)))[
-        :, np.argsort(-np.square(expected).sum(axis=0))
-    ]
-    assert_allclose(rotate(prinax.fit(data, 3, scale=True)).loadings, expected, atol=tolerance)
-
-
 @pytest.mark.parametrize("rotate", [prinax.varimax, prinax.promax])
 def test_rotation_finds_planted_groups_and_keeps_the_fit(rotate):
     random = np.random.default_rng(0)

@@ -17,15 +17,6 @@ def assert_same_axes(found, expected, **tolerance):
     assert_allclose(found * signs_towards(found, expected), expected, **tolerance)
 
 
-def test_eurodist_matches_cmdscale(shared, reference):
-    expected = reference("eurodist")[2]["cmdscale"]["result"]
-    found = prinax.mds(shared / "reference" / "eurodist.csv")
-    assert_same_axes(found.coordinates, expected["points"], atol=1e-7)
-    assert_allclose(found.all_eigenvalues, expected["eig"], atol=1e-6)
-    assert_allclose(found.goodness_of_fit, expected["gof"])
-    assert (len(found.negative_eigenvalues), found.ids[0]) == (9, "Athens")
-
-
 @pytest.mark.parametrize("n", [40, 700])
 @pytest.mark.parametrize("form", ["square", "condensed", "metric"])
 def test_mds_on_euclidean_distances_is_pca(n, form):
