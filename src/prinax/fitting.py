@@ -10,7 +10,7 @@ from prinax.analysis.tables import Analysis
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
-from prinax.io.recognize import is_series, is_stream
+from prinax.io.recognize import kind_of
 from prinax.io.request import PLAIN_REQUEST, ReadRequest
 from prinax.methods.missing import Imputed, fit_with_missing, require_room_to_impute
 from prinax.methods.options import SETTING_NAMES, Settings, checked_settings
@@ -153,7 +153,7 @@ def fit_and_keep(
     )
     needs_rows = missing in ("impute", "drop-columns") or wanted.rule == "cv"
     outline = None
-    if not is_plain and is_stream(data) and not needs_rows:
+    if not is_plain and kind_of(data) == "stream" and not needs_rows:
         (data, outline), sample_weight = summarize(data, reading, sample_weight, missing), None
     if isinstance(data, Summary):
         if sample_weight is not None:
@@ -195,7 +195,7 @@ def _in_column_order(weights: Any, dataset: Dataset) -> list[Any]:
         names = dataset.column_order or dataset.names
         table = Header(names, len(names))
         used = table.match(dataset.names)
-    columns = table.keyed(keys, "column_weight", is_ordered=is_series(weights))
+    columns = table.keyed(keys, "column_weight", is_ordered=kind_of(weights) == "series")
     given = dict(zip(columns, values, strict=True))
     if unused := set(given).difference(used):
         if keys == columns == list(range(len(used))):  # numbered as a list of weights would be

@@ -14,7 +14,7 @@ from prinax.charts.chart import Chart, chart_format, page, script_json
 from prinax.charts.coloring import Coloring
 from prinax.charts.rows import RowCharts
 from prinax.charts.story import tell
-from prinax.io.recognize import is_paths
+from prinax.io.recognize import kind_of
 from prinax.methods.options import Settings
 from prinax.methods.pca import fit_complete
 from prinax.methods.rules import Choices, compare_rules
@@ -41,7 +41,7 @@ def report(
     the charted rows' IDs, labels and scores.
     """
     chart_format(path, (".html", ".htm"))
-    check_outputs([path], data if is_paths(data) else [])
+    check_outputs([path], data if kind_of(data) == "paths" else [])
     given = Analysis(model, data, **options)
     check_not_read(path, (*model.files, *given.rows.files))
     whole, choices = _whole_spectrum(given)

@@ -21,7 +21,7 @@ from prinax.compression.targets import meet_error, meet_size, write_losslessly
 from prinax.errors import InputError, NoVarianceError
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
-from prinax.io.recognize import is_frame, is_paths, library_of
+from prinax.io.recognize import kind_of
 from prinax.io.request import ReadRequest
 from prinax.matrix.base import BlockPlan
 from prinax.matrix.block import Block
@@ -83,7 +83,7 @@ def compress(
     _check_target(keep, rmse, size, n_components)
     if (keep, rmse, size, n_components) == (None,) * 4:
         keep = _DEFAULT_KEEP
-    check_outputs([path], data if is_paths(data) else [])
+    check_outputs([path], data if kind_of(data) == "paths" else [])
     dataset = _as_rows(data, ReadRequest.from_keywords({"memory": memory, **reading}))
     check_not_read(path, dataset.files)
     notes = _losses(data, dataset)
@@ -149,7 +149,7 @@ def _losses(data: Any, dataset: Dataset) -> tuple[str, ...]:
         notes.append("Long doubles are stored as float64, which every processor reads.")
     if dataset.weights is not None:
         notes.append("The weights are neither used nor stored. Name them as a label to keep them.")
-    is_dask_frame = is_frame(data) and library_of(data) == "dask"
+    is_dask_frame = kind_of(data) == "dask frame"
     if is_dask_frame and (others := sorted({*map(str, data.columns)} - {*(dataset.names or ())})):
         notes.append(f"Of a Dask frame only the measurements are stored, not {listing(others)}.")
     return tuple(notes)

@@ -11,7 +11,8 @@ from prinax._util.limits import MDS_POINTS
 from prinax._util.words import counted, numbered
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.io.inputs import as_dataset, has_names
+from prinax.io.inputs import as_dataset
+from prinax.io.recognize import has_names
 from prinax.io.request import ReadRequest
 from prinax.methods.mds.centring import DoubleCentred, embed
 from prinax.methods.mds.distances import check_values, read_distances

@@ -14,11 +14,12 @@ from prinax._util.arrays import FLOAT32, FLOAT64, Array
 from prinax.analysis import probabilistic
 from prinax.errors import InputError
 from prinax.fitting import fit
+from prinax.io.arrays import checked_weights
 from prinax.io.dataset import Dataset
 from prinax.io.frames.styles import PandasStyle
 from prinax.io.header import Header
 from prinax.io.matching import match_columns
-from prinax.io.recognize import checked_weights, is_frame, is_series, library_of
+from prinax.io.recognize import kind_of, library_of
 from prinax.matrix.dense import DenseMatrix
 from prinax.methods.summary import Summary
 from prinax.model.model import Model
@@ -291,7 +292,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 self.n_features_in_ = X.shape[1]
             if X.shape[1] == self.n_features_in_:
                 return X
-        if library_of(X) in ("dask", "torch", "cupy") and not is_frame(X):  # stays where it is
+        if (
+            library_of(X) in ("dask", "torch", "cupy") and kind_of(X) != "dask frame"
+        ):  # stays where it is
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(
             self,
@@ -324,7 +327,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
 def _aligned(weights: Any, X: Any) -> Any:
     """The weights in the order of X's rows. A Series is matched to a pandas frame by its index."""
-    if not (is_series(weights) and library_of(X) == "pandas"):
+    if not (kind_of(weights) == "series" and library_of(X) == "pandas"):
         return weights
     rows = Dataset(DenseMatrix(np.empty((len(X), 0))), frame=PandasStyle(X.index, X.index))
     return rows.aligned(weights, "sample_weight")

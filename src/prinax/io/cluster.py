@@ -10,10 +10,10 @@ import numpy as np
 from prinax._util.arrays import spans
 from prinax._util.files import expand_paths
 from prinax.errors import InputError, import_extra
+from prinax.io.arrays import as_matrix
 from prinax.io.combine import stacked_datasets
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
-from prinax.io.recognize import as_matrix
 from prinax.io.request import ReadRequest
 
 _SLICED_FORMATS = (".npy", ".h5", ".hdf5", ".hdf", ".h5ad", ".zarr")

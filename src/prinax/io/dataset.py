@@ -10,7 +10,8 @@ import numpy as np
 from prinax._util.arrays import Array, DType
 from prinax._util.words import listing
 from prinax.errors import InputError
-from prinax.io.recognize import checked_weights, is_series, on_host
+from prinax.io.arrays import checked_weights, on_host
+from prinax.io.recognize import kind_of
 from prinax.matrix.base import Matrix
 from prinax.matrix.selected import select
 from prinax.standardize.extremes import NonFiniteError
@@ -140,7 +141,7 @@ class Dataset:
 
     def aligned(self, values: Any, name: str) -> Any:
         """Values for the rows. A pandas Series is matched by its index, where rows have names."""
-        if not is_series(values):
+        if kind_of(values) != "series":
             return on_host(values)
         indexes = list(self.frame.indexes) if self.frame else []
         if not indexes and (self.ids is None or has_default_index(values)):

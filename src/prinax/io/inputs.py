@@ -2,10 +2,9 @@
 
 from typing import Any, Unpack
 
-import numpy as np
-
+from prinax.io.arrays import as_matrix
 from prinax.io.dataset import Dataset
-from prinax.io.recognize import as_matrix, is_frame, is_paths, is_stream
+from prinax.io.recognize import TABLE_KINDS, kind_of
 from prinax.io.request import PLAIN_REQUEST, ReadRequest
 from prinax.options import ReadOptions, spelling_out
 
@@ -26,16 +25,10 @@ def read(data: Any, **options: Unpack[ReadOptions]) -> Dataset:
 
 
 def as_dataset(data: Any, request: ReadRequest = PLAIN_REQUEST) -> Dataset:
-    is_bare = type(data) is np.ndarray or not (is_frame(data) or is_paths(data) or is_stream(data))
-    if is_bare and request.is_plain:
-        return data if isinstance(data, Dataset) else Dataset(as_matrix(data))
+    """The dataset for any input. An array that is wanted as it is loads no reader."""
+    kind = kind_of(data)
+    if kind not in TABLE_KINDS and request.is_plain:
+        return data if kind == "dataset" else Dataset(as_matrix(data, kind))
     from prinax.io.reader import read_any
 
-    return read_any(data, request)
-
-
-def has_names(data: Any) -> bool:
-    """Whether the data's columns can be matched by name."""
-    if type(data) is np.ndarray:
-        return False
-    return isinstance(data, Dataset) or is_frame(data) or is_paths(data) or is_stream(data)
+    return read_any(data, kind, request)

@@ -11,15 +11,16 @@ import numpy as np
 from prinax._util.files import expand_paths
 from prinax._util.memory import memory_limit
 from prinax.errors import InputError
+from prinax.io.arrays import as_matrix
 from prinax.io.choose import with_missing_codes, with_roles
 from prinax.io.collect import RowStore
 from prinax.io.combine import stacked_datasets, with_labels_of
 from prinax.io.dataset import Dataset
 from prinax.io.formats import stores
 from prinax.io.formats.files import read_file
-from prinax.io.frames.frames import read_frame
+from prinax.io.frames.frames import read_dask_frame, read_frame
 from prinax.io.header import Header
-from prinax.io.recognize import as_matrix, is_frame, is_paths, is_stream, library_of
+from prinax.io.recognize import InputKind, kind_of
 from prinax.io.request import ReadRequest
 from prinax.io.reshape import chosen_from_sheet, transposed, with_samples
 from prinax.io.totals import without_totals
@@ -27,19 +28,19 @@ from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.stacked import stacked
 
 
-def read_any(data: Any, request: ReadRequest) -> Dataset:
+def read_any(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
     if not (request.options["transpose"] or request.options["samples"] is not None):
-        return _read(data, request)
+        return _read(data, kind, request)
     sheet = None
-    if request.options["samples"] is not None:
+    if (samples := request.options["samples"]) is not None:
         as_text = ReadRequest(as_text=True).with_options(header=True, keep_totals=True)
-        sheet = _read(request.options["samples"], as_text)
+        sheet = _read(samples, kind_of(samples), as_text)
     # Names that the file's own columns will not have are looked up after the reshaping.
     in_sheet = Header(list(sheet.labels), len(sheet.labels)) if sheet else None
     early = replace(request, keep_labels=True, elsewhere=in_sheet)
     if request.options["transpose"]:
         early = replace(early.with_options(label=None, weights=None), expected=None, placement=None)
-    dataset = _read(data, early)
+    dataset = _read(data, kind, early)
     if request.options["transpose"]:
         dataset = transposed(dataset)
         if dataset.ids is not None and request.drops_totals:
@@ -54,16 +55,24 @@ def read_any(data: Any, request: ReadRequest) -> Dataset:
     return dataset
 
 
-def _read(data: Any, request: ReadRequest) -> Dataset:
-    if library_of(data) == "anndata":
-        return with_roles(stores.read_anndata(data, request), request)
-    if is_stream(data):
-        return _gathered_blocks(data, request)
-    if is_frame(data):
-        return with_missing_codes(read_frame(data, request), request)
-    if not is_paths(data):
-        return with_roles(data if isinstance(data, Dataset) else Dataset(as_matrix(data)), request)
-    paths = expand_paths(data)
+def _read(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
+    match kind:
+        case "paths":
+            return _read_paths(expand_paths(data), request)
+        case "stream":
+            return _gathered_blocks(data, request)
+        case "frame":
+            return with_missing_codes(read_frame(data, request), request)
+        case "dask frame":
+            return with_missing_codes(read_dask_frame(data, request), request)
+        case "anndata":
+            return with_roles(stores.read_anndata(data, request), request)
+        case "dataset":
+            return with_roles(data, request)
+    return with_roles(Dataset(as_matrix(data, kind)), request)
+
+
+def _read_paths(paths: list[str], request: ReadRequest) -> Dataset:
     dataset = read_file(paths[0], request) if len(paths) == 1 else _stacked_files(paths, request)
     named = (os.path.abspath(path) for path in paths if path != "-")
     return replace(dataset, files=tuple(dict.fromkeys([*named, *dataset.files])))
@@ -97,12 +106,13 @@ def matching_blocks(blocks: Any, request: ReadRequest) -> Iterator[Dataset]:
     """Each block of a stream with the columns of the first, and with its rows numbered on."""
     start, first = 0, None
     for number, block in enumerate(blocks):
+        kind = kind_of(block)
         shape = np.shape(block) if isinstance(block, list | tuple) else getattr(block, "shape", ())
         if len(shape) == 1:
-            block = np.asarray(block)[None]
-        elif is_frame(block) and library_of(block) != "dask" and shape[:1] == (0,):
+            block, kind = np.asarray(block)[None], "array"
+        elif kind in ("frame", "anndata") and shape[:1] == (0,):
             continue  # with no values, it cannot show which columns are IDs
-        part = read_any(block, request)
+        part = read_any(block, kind, request)
         if first is None:
             first = part
             if request.expected is None and request.placement is None:
@@ -112,7 +122,7 @@ def matching_blocks(blocks: Any, request: ReadRequest) -> Iterator[Dataset]:
                 f"Block {number} has {part.shape[1]} columns, and the blocks before it have "
                 f"{first.shape[1]}. Every block needs the same columns."
             )
-        yield part if is_paths(block) else replace(part, place=partial(_row_from, start))
+        yield part if kind == "paths" else replace(part, place=partial(_row_from, start))
         start += part.matrix.exact_length()
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from prinax._util.progress import Progress
 from prinax._util.words import counted
 from prinax.errors import InputError
-from prinax.io.recognize import checked_weights, on_host
+from prinax.io.arrays import checked_weights, on_host
 from prinax.options import check_choice
 from prinax.solvers.plan import SOLVERS
 from prinax.standardize.first_pass import Standardization

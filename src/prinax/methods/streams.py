@@ -7,8 +7,9 @@ import numpy as np
 
 from prinax._util.words import counted
 from prinax.errors import InputError
+from prinax.io.arrays import on_host
 from prinax.io.dataset import Dataset, has_default_index
-from prinax.io.recognize import is_series, on_host
+from prinax.io.recognize import kind_of
 from prinax.io.request import ReadRequest
 from prinax.methods.summary import Summary
 from prinax.prep.missing import without_incomplete_rows
@@ -25,7 +26,7 @@ def summarize(
 
     summary, seen = Summary(memory=request.options["memory"]), 0
     weights = None if sample_weight is None else np.asarray(on_host(sample_weight))
-    is_indexed = is_series(sample_weight) and not has_default_index(sample_weight)
+    is_indexed = kind_of(sample_weight) == "series" and not has_default_index(sample_weight)
     placement = None
     files: dict[str, None] = {}
     for part in matching_blocks(blocks, request):

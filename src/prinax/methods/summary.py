@@ -10,7 +10,8 @@ from prinax._util.memory import memory_limit, require_memory
 from prinax._util.words import counted, listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.io.inputs import as_dataset, has_names
+from prinax.io.inputs import as_dataset
+from prinax.io.recognize import has_names
 from prinax.io.request import PLAIN_REQUEST, ReadRequest
 from prinax.matrix.base import BlockPlan, Matrix
 from prinax.matrix.block import Block

@@ -8,8 +8,8 @@ import numpy as np
 from prinax._util.words import counted
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
-from prinax.io.inputs import as_dataset, has_names
-from prinax.io.recognize import is_on_device, is_series, library_of
+from prinax.io.inputs import as_dataset
+from prinax.io.recognize import has_names, is_one_row, kind_of, library_of
 from prinax.io.request import PLAIN_REQUEST, ReadRequest
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import as_numbers
@@ -24,12 +24,12 @@ def map_rows(
     missing_remedy: str,
 ) -> Any:
     """`function` of the prepared rows, as one row, an iterator or a frame if `data` is one."""
-    if _is_one_row(data):
-        row = data[None, :] if is_on_device(data) else as_numbers(data)[None]
+    if is_one_row(data):
+        row = data[None, :] if kind_of(data) == "device array" else as_numbers(data)[None]
         return map_rows(row, prepare, function, names, missing_remedy)[0]
     if library_of(data) == "xarray" and getattr(data, "ndim", None) == 1:
         data = data.to_pandas()
-    if is_series(data):
+    if kind_of(data) == "series":
         row = data.to_frame().T.infer_objects()
         return map_rows(row, prepare, function, names, missing_remedy).iloc[0]
     if type(data) is not np.ndarray and isinstance(data, Iterator):
@@ -86,10 +86,3 @@ def _for_each(blocks: Iterator[Any], function: Callable[[Any], Any]) -> Iterator
             yield function(block)
         except InputError as error:
             raise InputError(f"Block {number}: {error}") from None
-
-
-def _is_one_row(data: Any) -> bool:
-    if isinstance(data, np.ndarray) or is_on_device(data):
-        return bool(data.ndim == 1)
-    is_list = isinstance(data, list | tuple) and len(data) > 0
-    return is_list and isinstance(data[0], int | float | np.number)

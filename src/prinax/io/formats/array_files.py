@@ -13,7 +13,7 @@ from prinax._util.arrays import DType
 from prinax._util.memory import require_memory
 from prinax._util.words import format_bytes
 from prinax.errors import InputError, PrinaxError
-from prinax.io.recognize import as_matrix, check_layout
+from prinax.io.arrays import as_matrix, check_layout
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.file import FileMatrix

@@ -15,7 +15,7 @@ from prinax._util import limits
 from prinax._util.arrays import FLOAT64, Array
 from prinax._util.forks import polars_can_run
 from prinax.errors import InputError
-from prinax.io.recognize import as_matrix, check_layout
+from prinax.io.arrays import as_matrix, check_layout
 from prinax.matrix.base import Matrix
 
 _CHUNK_BYTES = 2**24

@@ -14,10 +14,11 @@ from prinax._util import limits
 from prinax._util.memory import memory_limit
 from prinax._util.words import listing
 from prinax.errors import InputError, PrinaxError, import_extra
+from prinax.io.arrays import as_matrix, check_layout
 from prinax.io.dataset import Dataset
 from prinax.io.formats import cell_ranger
 from prinax.io.header import Header
-from prinax.io.recognize import as_matrix, check_layout, library_of
+from prinax.io.recognize import library_of
 from prinax.io.request import ReadRequest
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseMatrix

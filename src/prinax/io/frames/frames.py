@@ -9,20 +9,19 @@ import numpy as np
 from prinax._util.arrays import FLOAT64, DType
 from prinax._util.forks import require_polars
 from prinax.errors import InputError
+from prinax.io.arrays import as_matrix
 from prinax.io.dataset import Dataset, Placement
 from prinax.io.frames.styles import DaskStyle
 from prinax.io.frames.typed import TypedTable
 from prinax.io.header import Header
 from prinax.io.ids import is_id_name
-from prinax.io.recognize import as_matrix, library_of
+from prinax.io.recognize import library_of
 from prinax.io.request import ReadRequest
 from prinax.io.roles import Roles, assign_roles
 from prinax.io.text.cells import Kind, NumberFormat
 
 
 def read_frame(frame: Any, request: ReadRequest) -> Dataset:
-    if library_of(frame) == "dask":
-        return _read_dask_frame(frame, request)
     table = _typed(frame)
     header = Header(table.names, len(table.names))
     roles = typed_roles(header, table, request)
@@ -92,7 +91,7 @@ def with_dtypes(
     return replace(dataset, column_dtypes=dtypes, rounded=tuple(header.names[c] for c in rounded))
 
 
-def _read_dask_frame(frame: Any, request: ReadRequest) -> Dataset:
+def read_dask_frame(frame: Any, request: ReadRequest) -> Dataset:
     """Roles come from names and types alone, and labels stay on the cluster."""
     names, dtypes = [str(name) for name in frame.columns], list(frame.dtypes)
     header = Header(names, len(names))

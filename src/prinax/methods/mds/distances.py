@@ -10,7 +10,8 @@ from prinax._util.arrays import Array, quiet, result_dtype, spans
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.header import Header
-from prinax.io.inputs import as_dataset, has_names
+from prinax.io.inputs import as_dataset
+from prinax.io.recognize import has_names
 from prinax.io.request import ReadRequest
 from prinax.matrix.dense import as_numbers
 
