@@ -58,6 +58,6 @@ def small_windows(monkeypatch):
     monkeypatch.setattr("prinax.matrix.sliced._READ_ENTRIES", 1000)
     monkeypatch.setattr("prinax.matrix.device._BLOCK_ENTRIES", 1000)
     monkeypatch.setattr("prinax.io.formats.stores.memory_limit", lambda *_: 0)
-    monkeypatch.setattr("prinax.io.collect.memory_limit", lambda *_: 10_000)
+    monkeypatch.setattr("prinax.io.builder.memory_limit", lambda *_: 10_000)
     with dask.config.set(scheduler="synchronous"):
         yield

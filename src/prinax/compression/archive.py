@@ -81,7 +81,7 @@ class Archive:
         values = self._decoded(codes=False).gather(span, in_order)[::step]
         if self.names is None:
             return values.reshape(len(values), *self.shape[1:])
-        from prinax.io.frames.styles import labelled_frame
+        from prinax.io.frames.results import labelled_frame
 
         table = self.dataset().take_rows(span)
         return labelled_frame(table, values, self._header.get("frame") or "polars", span, step)

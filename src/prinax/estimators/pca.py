@@ -16,9 +16,9 @@ from prinax.errors import InputError
 from prinax.fitting import fit
 from prinax.io.arrays import checked_weights
 from prinax.io.dataset import Dataset
-from prinax.io.frames.styles import PandasStyle
+from prinax.io.fitted_columns import match_columns
+from prinax.io.frames.results import PandasStyle
 from prinax.io.header import Header
-from prinax.io.matching import match_columns
 from prinax.io.recognize import kind_of, library_of
 from prinax.matrix.dense import DenseMatrix
 from prinax.methods.summary import Summary

@@ -29,6 +29,6 @@ def as_dataset(data: Any, request: ReadRequest = PLAIN_REQUEST) -> Dataset:
     kind = kind_of(data)
     if kind not in TABLE_KINDS and request.is_plain:
         return data if kind == "dataset" else Dataset(as_matrix(data, kind))
-    from prinax.io.reader import read_any
+    from prinax.io.dispatch import read_any
 
     return read_any(data, kind, request)

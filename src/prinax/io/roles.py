@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.column_spec import ColumnSpec
+from prinax.io.fitted_columns import match_columns
 from prinax.io.header import Header
 from prinax.io.ids import Sample, are_distinct, holds_dates, is_axis, is_counter
-from prinax.io.matching import match_columns
 from prinax.io.request import ReadRequest
 from prinax.io.text.cells import Kind
 

@@ -17,9 +17,9 @@ from prinax._util.files import atomic_write, check_destination, check_not_read
 from prinax._util.forks import require_polars
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.io.frames.styles import polars_frame
+from prinax.io.frames.results import polars_frame
 from prinax.io.header import Header
-from prinax.io.text.guard import guarded
+from prinax.io.text.apostrophes import guarded
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _BLOCK_CELLS = 2**22

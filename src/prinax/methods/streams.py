@@ -22,7 +22,7 @@ def summarize(
 
     `sample_weight` has an entry for each row of all the blocks.
     """
-    from prinax.io.reader import matching_blocks
+    from prinax.io.dispatch import matching_blocks
 
     summary, seen = Summary(memory=request.options["memory"]), 0
     weights = None if sample_weight is None else np.asarray(on_host(sample_weight))

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import cast
 
 from prinax.errors import InputError
-from prinax.io.choose import with_missing_codes, with_roles
+from prinax.io.column_options import with_missing_codes, with_roles
 from prinax.io.dataset import Dataset
 from prinax.io.formats import array_files, cell_ranger, signatures, stores
+from prinax.io.formats.delimited import read_delimited
 from prinax.io.formats.gzipped import unpacked
 from prinax.io.formats.matrix_market import read_matrix_market
 from prinax.io.formats.parquet import read_parquet
-from prinax.io.formats.parquet_parts import parts_in
+from prinax.io.formats.parquet_folders import parts_in
 from prinax.io.request import ReadRequest
-from prinax.io.text.text_files import read_delimited
 from prinax.matrix.stamp import Stamp
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

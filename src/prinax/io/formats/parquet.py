@@ -12,11 +12,11 @@ from prinax._util.arrays import FLOAT64, DType, spans
 from prinax._util.forks import require_polars
 from prinax._util.memory import memory_limit, require_memory
 from prinax.errors import InputError
-from prinax.io.collect import Collector
+from prinax.io.builder import Collector
 from prinax.io.dataset import Dataset
-from prinax.io.formats.parquet_parts import Parts, scan_parts
-from prinax.io.frames.frames import column_dtypes, rounded_columns, typed_roles, with_dtypes
-from prinax.io.frames.typed import SAMPLE_ROWS
+from prinax.io.formats.parquet_folders import Parts, scan_parts
+from prinax.io.frames.to_dataset import column_dtypes, rounded_columns, typed_roles, with_dtypes
+from prinax.io.frames.typed_table import SAMPLE_ROWS
 from prinax.io.header import Header
 from prinax.io.request import ReadRequest
 from prinax.io.roles import Roles

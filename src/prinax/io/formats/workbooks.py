@@ -14,26 +14,26 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.io.formats import extent
+from prinax.io.formats import sheet_limits
 from prinax.io.request import ReadRequest
 from prinax.io.text.body import Body
 from prinax.io.text.cells import Kind, NumberFormat, Row
-from prinax.io.text.delimited import leading_rows
 from prinax.io.text.layout import find_layout
+from prinax.io.text.pieces import leading_rows
 
 
 def read_workbook(path: Path, request: ReadRequest) -> Dataset:
     numbers = NumberFormat(request.options["decimal"], request.options["na"])
     try:
-        extent.check_archive(path)
+        sheet_limits.check_archive(path)
         with CalamineWorkbook.from_path(str(path)) as workbook:
             names = workbook.sheet_names
             has_ranges = path.suffix.lower() != ".ods"
 
             def load(name: str) -> Any:
-                extent.check_sheet(path, name)
+                sheet_limits.check_sheet(path, name)
                 sheet = workbook.get_sheet_by_name(name, load_merged_cells=has_ranges)
-                extent.check_loaded_sheet(sheet)
+                sheet_limits.check_loaded_sheet(sheet)
                 return sheet
 
             if request.options["sheet"] is None:

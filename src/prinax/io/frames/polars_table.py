@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from prinax._util.arrays import FLOAT64, Array, DType
-from prinax.io.frames.styles import PolarsStyle
-from prinax.io.frames.typed import SAMPLE_ROWS, uneven_vectors, vector_length
+from prinax.io.frames.results import PolarsStyle
+from prinax.io.frames.typed_table import SAMPLE_ROWS, uneven_vectors, vector_length
 from prinax.io.roles import Roles
 from prinax.io.text.cells import Kind
 from prinax.matrix.base import Matrix

@@ -11,17 +11,17 @@ import numpy as np
 from prinax._util.arrays import FLOAT64, Array
 from prinax._util.words import counted, listing
 from prinax.errors import InputError
-from prinax.io.collect import Collector
+from prinax.io.builder import Collector
 from prinax.io.dataset import Dataset
 from prinax.io.header import Header
 from prinax.io.ids import without_last_blanks
 from prinax.io.request import ReadRequest
 from prinax.io.roles import assign_roles
+from prinax.io.text.apostrophes import unguarded
 from prinax.io.text.cells import Kind, NotANumberError, NumberFormat, Row
-from prinax.io.text.delimited import Piece
-from prinax.io.text.fast import parse_quickly
-from prinax.io.text.guard import unguarded
+from prinax.io.text.fast_parser import parse_quickly
 from prinax.io.text.layout import Layout
+from prinax.io.text.pieces import Piece
 from prinax.io.totals import FOOT_ROWS, is_summary_word, without_totals
 
 _FAST_BYTES = 2**18  # below this, loading the fast parser takes longer than parsing without it

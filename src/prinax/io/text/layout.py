@@ -9,7 +9,7 @@ from prinax._util.arrays import Array
 from prinax._util.words import counted
 from prinax.errors import InputError
 from prinax.io.text.cells import Kind, NumberFormat, Row, is_fraction
-from prinax.io.text.heading import header_and_first_row
+from prinax.io.text.find_header import header_and_first_row
 
 
 @dataclass(frozen=True)

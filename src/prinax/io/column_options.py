@@ -9,8 +9,8 @@ import numpy as np
 from prinax._util.arrays import result_dtype
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
+from prinax.io.fitted_columns import match_columns
 from prinax.io.header import Header
-from prinax.io.matching import match_columns
 from prinax.io.request import COLUMN_OPTIONS, ReadRequest
 from prinax.io.roles import model_columns, single_column
 from prinax.io.text.cells import NumberFormat

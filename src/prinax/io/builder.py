@@ -13,7 +13,7 @@ from prinax.io.dataset import Dataset, Placement
 from prinax.io.header import Header
 from prinax.io.request import ReadRequest
 from prinax.io.roles import Roles
-from prinax.io.text.guard import unguarded
+from prinax.io.text.apostrophes import unguarded
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.file import FileMatrix

@@ -8,7 +8,7 @@ import numpy as np
 from prinax._util.arrays import Array
 from prinax._util.forks import polars_can_run
 from prinax.io.text.cells import NumberFormat
-from prinax.io.text.delimited import Piece
+from prinax.io.text.pieces import Piece
 
 
 def parse_quickly(

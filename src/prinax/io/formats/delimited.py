@@ -7,8 +7,8 @@ from prinax.io.dataset import Dataset
 from prinax.io.request import ReadRequest
 from prinax.io.text.body import Body
 from prinax.io.text.cells import NumberFormat, Row
-from prinax.io.text.delimited import DelimitedText
 from prinax.io.text.layout import find_layout
+from prinax.io.text.pieces import DelimitedText
 
 
 def read_delimited(stream: IO[bytes], request: ReadRequest) -> Dataset:

@@ -11,8 +11,8 @@ from prinax._util.forks import require_polars
 from prinax.errors import InputError
 from prinax.io.arrays import as_matrix
 from prinax.io.dataset import Dataset, Placement
-from prinax.io.frames.styles import DaskStyle
-from prinax.io.frames.typed import TypedTable
+from prinax.io.frames.results import DaskStyle
+from prinax.io.frames.typed_table import TypedTable
 from prinax.io.header import Header
 from prinax.io.ids import is_id_name
 from prinax.io.recognize import library_of

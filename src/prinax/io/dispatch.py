@@ -12,13 +12,13 @@ from prinax._util.files import expand_paths
 from prinax._util.memory import memory_limit
 from prinax.errors import InputError
 from prinax.io.arrays import as_matrix
-from prinax.io.choose import with_missing_codes, with_roles
-from prinax.io.collect import RowStore
+from prinax.io.builder import RowStore
+from prinax.io.column_options import with_missing_codes, with_roles
 from prinax.io.combine import stacked_datasets, with_labels_of
 from prinax.io.dataset import Dataset
 from prinax.io.formats import stores
 from prinax.io.formats.files import read_file
-from prinax.io.frames.frames import read_dask_frame, read_frame
+from prinax.io.frames.to_dataset import read_dask_frame, read_frame
 from prinax.io.header import Header
 from prinax.io.recognize import InputKind, kind_of
 from prinax.io.request import ReadRequest
