@@ -53,10 +53,10 @@ def small_windows(monkeypatch):
     """Small data takes the paths of large data."""
     import dask
 
-    monkeypatch.setattr("prinax.io.formats.array_files._LOADED_BYTES", 0)
-    monkeypatch.setattr("prinax.matrix.file._WINDOW_BYTES", 20_000)
-    monkeypatch.setattr("prinax.matrix.sliced._READ_ENTRIES", 1000)
-    monkeypatch.setattr("prinax.matrix.device._BLOCK_ENTRIES", 1000)
+    monkeypatch.setattr("prinax._util.tuning.LOADED_FILE_BYTES", 0)
+    monkeypatch.setattr("prinax._util.tuning.WINDOW_BYTES", 20_000)
+    monkeypatch.setattr("prinax._util.tuning.LARGE_ENTRIES", 1000)
+    monkeypatch.setattr("prinax._util.tuning.REMOTE_ENTRIES", 1000)
     monkeypatch.setattr("prinax.io.formats.stores.memory_limit", lambda *_: 0)
     monkeypatch.setattr("prinax.io.builder.memory_limit", lambda *_: 10_000)
     with dask.config.set(scheduler="synchronous"):

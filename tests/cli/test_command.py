@@ -10,7 +10,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import prinax
-from prinax.io import writer
 
 
 def test_fit_says_what_it_understood(command, wine_csv):
@@ -47,7 +46,7 @@ def test_options_reach_the_fit(command, wine_csv, wine):
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "parquet", "npy"])
 def test_round_trip(command, wine_csv, wine, suffix, monkeypatch):
-    monkeypatch.setattr(writer, "_BLOCK_CELLS", 500)
+    monkeypatch.setattr("prinax._util.tuning.BATCH_ENTRIES", 500)
     command("fit", wine_csv, "--scale", "-o", "m.npz", "--loadings", f"loadings.{suffix}")
     wine[wine.columns[::-1]].to_csv("reordered.csv", index=False)
     command("transform", "m.npz", "reordered.csv", "-o", f"scores.{suffix}")
@@ -123,7 +122,7 @@ def test_refusals_write_nothing(command, wine_csv, arguments, message):
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "npy"])
 def test_an_error_in_a_late_block_leaves_the_earlier_output(command, wine, suffix, monkeypatch):
-    monkeypatch.setattr(writer, "_BLOCK_CELLS", 500)
+    monkeypatch.setattr("prinax._util.tuning.BATCH_ENTRIES", 500)
     prinax.fit(wine).save("m.npz")
     wine.loc[170, "ash"] = np.inf
     wine.to_csv("new.csv", index=False)

@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist, pdist, squareform
 
 import prinax
-from prinax.estimators import mds
 
 
 def assert_same_axes(found, expected, **tolerance):
@@ -35,7 +34,7 @@ def test_mds_on_euclidean_distances_is_pca(n, form):
 
 
 def test_mds_takes_the_algebraically_largest_eigenvalues(monkeypatch):
-    monkeypatch.setattr(mds, "_WHOLE_SPECTRUM_POINTS", 0)
+    monkeypatch.setattr("prinax._util.tuning.WHOLE_SPECTRUM_POINTS", 0)
     distances = squareform(pdist(falling(600, 3), "cityblock"))
     centring = np.eye(600) - 1 / 600
     spectrum = np.linalg.eigvalsh(-centring @ distances**2 @ centring / 2)[::-1]
@@ -113,7 +112,7 @@ def counts(n, p=30):
 @pytest.mark.parametrize("is_estimated", [False, True])
 def test_shares_are_of_the_positive_eigenvalues(metric, is_estimated, monkeypatch):
     data = counts(500) + np.eye(1, 30)
-    monkeypatch.setattr(mds, "_WHOLE_SPECTRUM_POINTS", 0 if is_estimated else 500)
+    monkeypatch.setattr("prinax._util.tuning.WHOLE_SPECTRUM_POINTS", 0 if is_estimated else 500)
     spectrum = centred_spectrum(pdist(data > 0 if metric == "jaccard" else data, metric))
     found, is_estimated = prinax.mds(data, 3, metric=metric), is_estimated and metric != "minkowski"
     expected = spectrum[:3] / spectrum[spectrum > 0].sum()

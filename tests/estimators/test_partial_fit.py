@@ -7,11 +7,10 @@ import pytest
 from exact import assert_contract, falling, planted
 
 import prinax
-from prinax.methods import summary
 
 
 def test_partial_fit_one_row_at_a_time_with_drift(monkeypatch):
-    monkeypatch.setattr(summary, "_BATCH_ENTRIES", 1)
+    monkeypatch.setattr("prinax._util.tuning.BATCH_ENTRIES", 1)
     data = planted(400, 10, np.logspace(0, -11, 10)) + 3
     data, pca, buffer = data[np.argsort(data[:, 0])], prinax.PCA(), np.empty((1, 10))
     for row in data:

@@ -157,8 +157,8 @@ def test_a_folder_from_cell_ranger_records_its_files(tmp_path):
 @pytest.fixture(params=["NumPy", "polars"])
 def matrix_market(request, tmp_path, monkeypatch):
     if request.param == "polars":
-        monkeypatch.setattr("prinax.io.formats.matrix_market._FAST_BYTES", 0)
-        monkeypatch.setattr("prinax.io.formats.matrix_market._CHUNK_BYTES", 8)
+        monkeypatch.setattr("prinax._util.tuning.FAST_MARKET_BYTES", 0)
+        monkeypatch.setattr("prinax._util.tuning.TEXT_CHUNK_BYTES", 8)
 
     def read(kind, lines):
         text = f"%%MatrixMarket matrix {kind}\n% a comment\n{lines}".replace("|", "\n")

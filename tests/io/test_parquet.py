@@ -17,7 +17,7 @@ BITS = np.random.default_rng(0).integers(0, 2, (LENGTH, 2))
 
 @pytest.fixture(params=["file", "frame", "lazy frame"])
 def route(request, tmp_path, monkeypatch):
-    monkeypatch.setattr("prinax.io.formats.parquet._BATCH_CELLS", 1)
+    monkeypatch.setattr("prinax._util.tuning.LARGE_ENTRIES", 1)
 
     def given(frame):
         frame.write_parquet(path := tmp_path / "a.parquet")

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from scipy import io, sparse
 
 import prinax
-from prinax.io.text import body, pieces
+from prinax.io.text import pieces
 
 VALUES = np.round(np.random.default_rng(0).uniform(1, 3000, (40, 3)), 2)
 NAMES = ("pH", "Größe", "mass")
@@ -79,7 +79,7 @@ def read(request, tmp_path, monkeypatch):
     """Reads text, either as a small file or through the chunked, fast path of a large one."""
     if request.param == "in pieces":
         monkeypatch.setattr(pieces, "CHUNK_BYTES", 500)
-        monkeypatch.setattr(body, "_FAST_BYTES", 0)
+        monkeypatch.setattr("prinax._util.tuning.FAST_TABLE_BYTES", 0)
 
     def call(content, **options):
         path = tmp_path / "table.CSV"

@@ -18,8 +18,8 @@ FRAME = pd.DataFrame(DATA, pd.Index([f"s{row}" for row in range(20)], name="id")
 @pytest.mark.parametrize("name", ["t.csv", "t.tsv"])
 @pytest.mark.parametrize("fast_bytes", [2**18, 0])
 def test_ids_come_back_as_they_were_written(name, fast_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr("prinax.io.text.body._FAST_BYTES", fast_bytes)
-    monkeypatch.setattr("prinax.io.text.body._SHORT_COLUMN", fast_bytes)
+    monkeypatch.setattr("prinax._util.tuning.FAST_TABLE_BYTES", fast_bytes)
+    monkeypatch.setattr("prinax._util.tuning.SHORT_COLUMN_CELLS", fast_bytes)
     ids = ["a", " a", "a ", "=b", "'=b", "''=b", " =b", "'a '", "' a'", "'", "''", "'a", "-3"]
     ids += ["'-3", "\t@c", " ", "=b ", "a\u00a0", 'q"r,s', "+x'"]
     names = [" x", "x", "'=x"]

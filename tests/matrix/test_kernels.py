@@ -15,7 +15,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import prinax
 from prinax._util.arrays import FLOAT64
-from prinax.matrix import costs
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.kernels import native
 from prinax.matrix.kernels.processor import processor
@@ -25,8 +24,8 @@ from prinax.matrix.kernels.sums import CompiledSums
 @pytest.fixture(autouse=True, scope="module")
 def always_compiled():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(costs, "_COMPILED_SUMS_ENTRIES", 0)
-        patch.setattr("prinax.methods.shortcut._MOST_ENTRIES", 0)
+        patch.setattr("prinax._util.tuning.COMPILED_SUMS_ENTRIES", 0)
+        patch.setattr("prinax._util.tuning.SHORTCUT_ENTRIES", 0)
         yield
 
 
@@ -89,8 +88,7 @@ NEW_PROCESS = """
 import pathlib, sys
 import numpy as np
 from llvmlite import binding
-from prinax.matrix import costs
-from prinax.solvers import plan
+from prinax._util import tuning
 from prinax import fit
 from prinax._util import cache
 
@@ -98,7 +96,7 @@ features = binding.get_host_cpu_features()  # as on a processor with few registe
 features.update({name: False for name in features if name.startswith(("avx512", "avx10"))})
 binding.get_host_cpu_features = lambda: features
 cache._folders = lambda: map(pathlib.Path, sys.argv[1:])
-costs._COMPILED_SUMS_ENTRIES = plan._COMPILED_SECONDS = 0
+tuning.COMPILED_SUMS_ENTRIES = tuning.COMPILED_SECONDS = 0
 
 data = np.random.default_rng(0).normal(size=(777, 149)) / np.arange(1, 150)
 exact = np.linalg.eigvalsh(np.cov(data.T))[::-1][:3]
@@ -126,14 +124,13 @@ WITHOUT_KERNELS = """
 import os, pathlib, signal, sys, threading
 import numpy as np
 from scipy import sparse
-from prinax.matrix import costs
-from prinax.solvers import plan
+from prinax._util import tuning
 from prinax import fit
 from prinax.matrix.kernels import native
 from prinax._util import cache
 
 cache._folders = lambda: [pathlib.Path(sys.argv[1])]
-costs._COMPILED_SUMS_ENTRIES = plan._COMPILED_SECONDS = 0
+tuning.COMPILED_SUMS_ENTRIES = tuning.COMPILED_SECONDS = 0
 data = np.random.default_rng(0).normal(size=(777, 149)) / np.arange(1, 150)
 exact = np.linalg.eigvalsh(np.cov(data.T))[::-1][:3]
 

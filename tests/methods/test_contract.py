@@ -27,7 +27,7 @@ def treatments(n):
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array, sparse.csc_matrix])
 @pytest.mark.parametrize("shape", [(420, 170), (90, 260)], ids=["tall", "wide"])
 def test_grid(solver, dtype, storage, shape, monkeypatch):
-    monkeypatch.setattr("prinax.matrix.sparse._COPIED_ENTRIES", 0)  # as for large data
+    monkeypatch.setattr("prinax._util.tuning.COPIED_SPARSE_ENTRIES", 0)  # as for large data
     values = planted(*shape, 0.75 ** np.arange(40)) * 300
     values = np.clip(values + 20, 0, 255) if dtype != "?" else values > 0
     if storage is not np.asarray and dtype == "f2":

@@ -9,7 +9,6 @@ from scipy import sparse
 
 import prinax
 from prinax.methods import imputation
-from prinax.prep import missing as gaps
 
 RANDOM = np.random.default_rng(5)
 WHOLE = planted(400, 12, [9, 6, 4]) + 0.1 * RANDOM.standard_normal((400, 12)) + 50
@@ -50,7 +49,7 @@ def test_imputation_recovers_hidden_cells(k, scale):
 @pytest.mark.parametrize("data", [GAPPY, GAPPY.T, GAPPY.astype("f4")])
 def test_large_data_is_filled_block_by_block(monkeypatch, data):
     expected = prinax.impute(data, 2)
-    monkeypatch.setattr(gaps, "_COPIED_ENTRIES", 0)
+    monkeypatch.setattr("prinax._util.tuning.COPIED_FILLED_ENTRIES", 0)
     assert_allclose(prinax.impute(data, 2), expected, rtol=1e-6)
 
 

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import prinax
-from prinax.methods import summary
 
 
 @settings(max_examples=120)
@@ -26,7 +25,7 @@ def test_any_batches_of_hard_data(seed, shape, batches, buffered):
     rows = data.tocsr() if hasattr(data, "tocsr") else data
     edges = [0, *np.sort(np.random.default_rng(seed).integers(0, shape[0], batches)), shape[0]]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(summary, "_BATCH_ENTRIES", buffered)
+        patch.setattr("prinax._util.tuning.BATCH_ENTRIES", buffered)
         model = prinax.fit((rows[a:b] for a, b in pairwise(edges)), **standardization)
     assert model.n_components == min(shape)
     assert_contract(model, data, **standardization)

@@ -64,9 +64,9 @@ def test_a_slow_iteration_hands_over():
 @pytest.mark.parametrize("shape", [(1501, 203), (203, 1501)])
 @pytest.mark.parametrize("storage", ["C", "F", "csr", "csc", "csr64"])
 def test_compiled_kernels(monkeypatch, dtype, shape, storage):
-    monkeypatch.setattr(plan, "_COMPILED_SECONDS", 0)
-    monkeypatch.setattr("prinax.matrix.sparse._COPIED_ENTRIES", 0)
-    monkeypatch.setattr("prinax.standardize.projection._COMPILED_WORK", 0)
+    monkeypatch.setattr("prinax._util.tuning.COMPILED_SECONDS", 0)
+    monkeypatch.setattr("prinax._util.tuning.COPIED_SPARSE_ENTRIES", 0)
+    monkeypatch.setattr("prinax._util.tuning.COMPILED_SCORING_WORK", 0)
     values = np.maximum(planted(*shape, 0.8 ** np.arange(60)) * 1000, 0).astype(dtype)
     if storage in "CF":
         data = np.asarray(values, order=storage)

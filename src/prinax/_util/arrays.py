@@ -7,6 +7,8 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from prinax._util import tuning
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -74,7 +76,7 @@ def minus_row(values: Array, row: Array, in_place: bool = False) -> Array:
 
 def add_outer(matrix: Array, left: Array, right: Array) -> None:
     """`matrix += outer(left, right)`, a cache-sized band at a time."""
-    band = max(2**17 // len(right), 1)
+    band = max(tuning.BAND_ENTRIES // len(right), 1)
     for first in range(0, len(left), band):
         matrix[first : first + band] += np.einsum("i,j->ij", left[first : first + band], right)
 

@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, spans
 from prinax._util.limits import MDS_POINTS
 from prinax._util.memory import require_memory
@@ -121,7 +122,7 @@ remove_zero_eig, copy_X
         if not hasattr(self, "dual_coef_"):
             raise NotFittedError("inverse_transform needs a fit with fit_inverse_transform=True.")
         scores, fitted = check_array(X), self.X_transformed_fit_
-        blocks = spans(0, len(scores), max(2**20 // len(fitted), 1))
+        blocks = spans(0, len(scores), max(tuning.SCANNED_ENTRIES // len(fitted), 1))
         return np.concatenate(
             [self._pairwise(scores[span], fitted) @ self.dual_coef_ for span in blocks]
         )

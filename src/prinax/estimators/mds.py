@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, quiet
 from prinax._util.limits import MDS_POINTS
 from prinax._util.words import counted, numbered
@@ -22,8 +23,6 @@ from prinax.model.table import Table
 from prinax.solvers.contract import Contract
 from prinax.solvers.krylov import krylov
 from prinax.solvers.spectrum import Request
-
-_WHOLE_SPECTRUM_POINTS = 2000
 
 
 def mds(
@@ -110,7 +109,7 @@ class Scaling:
     @property
     def is_small(self) -> bool:
         """Whether the whole spectrum is quick enough to find without being asked."""
-        return len(self.coordinates) <= _WHOLE_SPECTRUM_POINTS and self._operator.matrix_fits
+        return len(self.coordinates) <= tuning.WHOLE_SPECTRUM_POINTS and self._operator.matrix_fits
 
     @property
     def all_eigenvalues(self) -> Array:

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, FLOAT64, Array
 from prinax.analysis import probabilistic
 from prinax.errors import InputError
@@ -33,7 +34,6 @@ _SOLVERS = {
     "randomized": "krylov",
 } | {name: name for name in SOLVERS}
 
-_RESUMABLE_ENTRIES = 2**16  # up to here, keeping what partial_fit needs costs nothing
 _EDITABLE = ("components_", "mean_", "scale_")
 
 
@@ -260,7 +260,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._forget_results()
         self.model_, self._is_streaming = model, False
         self.__dict__.pop("_summary", None)
-        if rows.shape[0] * rows.shape[1] <= _RESUMABLE_ENTRIES and isinstance(rows, np.ndarray):
+        if rows.shape[0] * rows.shape[1] <= tuning.RESUMABLE_ENTRIES and isinstance(
+            rows, np.ndarray
+        ):
             self._summary = Summary.of_checked_rows(rows, sample_weight)
 
     def _forget_results(self) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import spans
 from prinax._util.files import expand_paths
 from prinax.errors import InputError, import_extra
@@ -17,7 +18,6 @@ from prinax.io.inputs import as_dataset
 from prinax.io.request import ReadRequest
 
 _SLICED_FORMATS = (".npy", ".h5", ".hdf5", ".hdf", ".h5ad", ".zarr")
-_CHUNK_ENTRIES = 2**24
 _TRAVELLING_FIELDS = (
     *("names", "has_header", "placement", "ids", "id_name"),
     *("labels", "weights", "notes", "files"),
@@ -97,6 +97,6 @@ def _sliced(path: str, request: ReadRequest) -> Dataset:
             (span.stop - span.start, width),
             meta=meta,
         )
-        for span in spans(0, length, dataset.matrix.rows_holding(_CHUNK_ENTRIES))
+        for span in spans(0, length, dataset.matrix.rows_holding(tuning.REMOTE_ENTRIES))
     ]
     return replace(dataset, matrix=as_matrix(da.concatenate(chunks)))

@@ -7,6 +7,7 @@ from functools import reduce
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, added
 from prinax._util.words import listing, naming_rows
 from prinax.io.dataset import Dataset
@@ -77,9 +78,9 @@ def _sums_up(dataset: Dataset, foot: int, may_be_mean: bool) -> bool:
         return reduce(added, (np.nansum(block.dense(), 0, FLOAT64) for _span, block in blocks))
 
     with np.errstate(invalid="ignore"):
-        sums = matrix.reduce(add_up, added, BlockPlan(matrix.rows_holding(2**18))) - np.nansum(
-            last, 0
-        )
+        sums = matrix.reduce(
+            add_up, added, BlockPlan(matrix.rows_holding(tuning.CACHED_ENTRIES))
+        ) - np.nansum(last, 0)
         is_mean = may_be_mean & np.isclose(last, sums / length, rtol=1e-2, atol=0)
         filled = np.isfinite(last) & (sums != 0)
         matches = filled & (np.isclose(last, sums, rtol=2e-3, atol=0) | is_mean)

@@ -12,6 +12,7 @@ from typing import IO, Any, cast
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import Array, DType, spans
 from prinax._util.files import atomic_write, check_destination, check_not_read
 from prinax._util.forks import require_polars
@@ -22,7 +23,6 @@ from prinax.io.header import Header
 from prinax.io.text.apostrophes import guarded
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
-_BLOCK_CELLS = 2**22
 
 Part = tuple[Dataset, Array]
 
@@ -53,7 +53,9 @@ def write_table(
     if suffix != ".npy":
         require_polars(f"Writing {path}")
     length = matrix.exact_length()
-    rows = min(matrix.rows_holding(_BLOCK_CELLS), _BLOCK_CELLS // max(len(names), 1) + 1)
+    rows = min(
+        matrix.rows_holding(tuning.BATCH_ENTRIES), tuning.BATCH_ENTRIES // max(len(names), 1) + 1
+    )
     pieces = map(dataset.take_rows, spans(0, length, -(-rows // matrix.granule) * matrix.granule))
     parts = ((piece, _fetched(piece, compute(piece))) for piece in pieces)
     with atomic_write(path) as file:

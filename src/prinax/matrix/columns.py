@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import Array, DType
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseBlock, DenseMatrix
 
-_JOINED_ENTRIES = 2**20
-
 
 def side_by_side(columns: Sequence[Array]) -> Matrix:
     matrix = _ColumnsMatrix(columns, np.result_type(*{column.dtype for column in columns}))
-    if matrix.entries > _JOINED_ENTRIES:
+    if matrix.entries > tuning.COPIED_DENSE_ENTRIES:
         return matrix
     return DenseMatrix(matrix.read(slice(0, matrix.shape[0])).values)
 
@@ -25,7 +24,9 @@ class _ColumnsMatrix(Matrix):
         self.columns, self.dtype, self.flipped = columns, dtype, flipped
         shape = len(columns[0]), len(columns)
         self.shape = shape[::-1] if flipped else shape
-        self.granule = 1 if flipped else min(2048, self.rows_holding(2**22))
+        self.granule = (
+            1 if flipped else min(tuning.JOINED_ROWS, self.rows_holding(tuning.BATCH_ENTRIES))
+        )
         self.fetch_seconds = 5e-10 * self.entries
 
     def read(self, span: slice) -> DenseBlock:

@@ -12,6 +12,7 @@ import dask
 import dask.array as da
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import Array, DType, spans
 from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
 from prinax.matrix.block import Block
@@ -37,7 +38,10 @@ class DaskMatrix(Matrix):
 
     def _in_whole_rows(self, array: Any) -> Any:
         joined_bytes = array.chunksize[0] * array.shape[1] * array.itemsize
-        is_large = not (self.sparse or math.isnan(array.shape[0])) and joined_bytes > 2**28
+        is_large = (
+            not (self.sparse or math.isnan(array.shape[0]))
+            and joined_bytes > tuning.JOINED_CHUNK_BYTES
+        )
         return array.rechunk({0: "auto", 1: -1} if is_large else {1: -1})
 
     def _set_lengths(self, lengths: Any) -> None:

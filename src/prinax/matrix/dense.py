@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, DType, aligned_zeros, line_width, minus_row
 from prinax.errors import InputError
 from prinax.matrix import summation
@@ -114,9 +115,6 @@ def _suits_kernel(panel: Array, compiled: bool) -> bool:
     return compiled and panel.shape[1] == line_width(panel.dtype)
 
 
-_COPIED_ENTRIES = 2**20
-
-
 class DenseMatrix(Matrix):
     def __init__(self, values: Array) -> None:
         self.values = values
@@ -133,7 +131,7 @@ class DenseMatrix(Matrix):
             values, rows = values[rows], None
         if columns is not None and (np.diff(columns) == 1).all():
             values, columns = values[:, columns[0] : columns[-1] + 1], None
-        if (rows is None and columns is None) or values.size <= _COPIED_ENTRIES:
+        if (rows is None and columns is None) or values.size <= tuning.COPIED_DENSE_ENTRIES:
             return DenseMatrix(DenseBlock(values).take(rows, columns).values)
         return None
 

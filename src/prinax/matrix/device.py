@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from array_api_compat import array_namespace, device, is_cupy_array, is_jax_array, is_torch_array
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, Array, DType
 from prinax.errors import InputError
 from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
@@ -126,8 +127,6 @@ class DeviceBlock:
 
 T = TypeVar("T")
 
-_BLOCK_ENTRIES = 2**24  # large enough to keep a GPU busy, at 134 MB in float64
-
 
 def numpy_dtype(values: Any) -> DType:
     """bfloat16 and smaller floats, which NumPy lacks, count as float32."""
@@ -215,7 +214,7 @@ class DeviceMatrix(Matrix):
         return DeviceMatrix(self.whole.take(rows, columns).values)
 
     def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: BlockPlan) -> T:
-        rows = max(cut.rows, self.rows_holding(_BLOCK_ENTRIES))
+        rows = max(cut.rows, self.rows_holding(tuning.REMOTE_ENTRIES))
         return super().reduce(work, merge, replace(cut, rows=rows, workers=1))
 
     def stack(self, function: RowFunction, width: int, dtype: DType, cut: BlockPlan) -> Any:

@@ -12,15 +12,13 @@ from typing import IO
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import Array, DType, spans
 from prinax.matrix.base import BlockPlan, Blocks, Matrix, T
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.lease import Lease
 from prinax.matrix.stamp import Stamp, changed
 
-_WINDOW_BYTES = 2**19
-_WINDOWS_PER_MAP, _WINDOWS_PER_BAND_OF_COLUMNS = 32, 64
-_SKIPPED_BYTES = 2**14  # skipping less than this of a row saves less than the call costs
 _CACHED_BYTES_PER_SECOND, _DISK_BYTES_PER_SECOND = 20e9, 1e9
 
 if sys.platform == "win32":
@@ -47,7 +45,7 @@ class FileMatrix(Matrix):
         self.stamp = Stamp(file)
         self.row_bytes = shape[1] * dtype.itemsize
         # A power of two, which divides the solvers' blocks.
-        self.granule = 2 ** (_WINDOW_BYTES // self.row_bytes // 2).bit_length()
+        self.granule = 2 ** (tuning.WINDOW_BYTES // self.row_bytes // 2).bit_length()
         size = shape[0] * self.row_bytes
         is_cached = size < psutil.virtual_memory().total / 2
         rate = _CACHED_BYTES_PER_SECOND if is_cached else _DISK_BYTES_PER_SECOND
@@ -73,7 +71,7 @@ class FileMatrix(Matrix):
 
     def read_columns(self, columns: slice) -> Array:
         values = np.empty((self.shape[0], columns.stop - columns.start), self.dtype)
-        if self.row_bytes - values[0].nbytes < _SKIPPED_BYTES:
+        if self.row_bytes - values[0].nbytes < tuning.SKIPPED_BYTES:
             for rows in spans(0, self.shape[0], self.granule):
                 values[rows] = self.read(rows).values[:, columns]
             return values
@@ -99,7 +97,9 @@ class _LeasedRows(Matrix):
 
     def __init__(self, rows: FileMatrix, lease: Lease) -> None:
         self.rows, self.lease, self.shape, self.dtype = rows, lease, rows.shape, rows.dtype
-        self.granule = self.rows_holding(_WINDOWS_PER_MAP * _WINDOW_BYTES // rows.dtype.itemsize)
+        self.granule = self.rows_holding(
+            tuning.WINDOWS_PER_MAP * tuning.WINDOW_BYTES // rows.dtype.itemsize
+        )
 
     def read(self, span: slice) -> DenseBlock:
         rows = self.rows
@@ -119,7 +119,7 @@ class _FileColumns(Matrix):
     def __init__(self, rows: FileMatrix) -> None:
         self.rows = rows
         self.shape, self.dtype = rows.shape[::-1], rows.dtype
-        band_bytes = _WINDOWS_PER_BAND_OF_COLUMNS * _WINDOW_BYTES
+        band_bytes = tuning.WINDOWS_PER_BAND * tuning.WINDOW_BYTES
         self.granule = self.rows_holding(band_bytes // rows.dtype.itemsize)
         self.fetch_seconds = rows.fetch_seconds + 1e-9 * self.entries
 

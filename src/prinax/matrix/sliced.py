@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import Array, spans
 from prinax.errors import InputError
 from prinax.matrix.base import Matrix
@@ -19,7 +20,6 @@ from prinax.matrix.stamp import Stamp
 if TYPE_CHECKING:
     from prinax.matrix.sparse import SparseBlock
 
-_READ_ENTRIES = 2**21
 _BYTES_PER_SECOND = 5e8
 
 
@@ -83,7 +83,7 @@ class SlicedMatrix(_StoredMatrix):
     def _whole_chunks(self) -> int:
         """Rows for whole chunks, so that each is inflated once, unless they span most rows."""
         stored: int = (getattr(self.array, "chunks", None) or (1, 1))[self.flipped]
-        rows = self.rows_holding(_READ_ENTRIES)
+        rows = self.rows_holding(tuning.LARGE_ENTRIES)
         return -(-rows // stored) * stored if stored <= 8 * rows else 8 * rows
 
 
@@ -97,7 +97,7 @@ class SlicedSparseMatrix(_StoredMatrix):
         self.data, self.indices = group["data"], group["indices"]
         self.starts = _checked_starts(group, shape[0])
         self.shape, self.dtype = shape, np.dtype(self.data.dtype).newbyteorder("=")
-        self.granule = self.rows_holding(_READ_ENTRIES)
+        self.granule = self.rows_holding(tuning.LARGE_ENTRIES)
         self.fetch_seconds = self.entries * (self.dtype.itemsize + 4) / _BYTES_PER_SECOND
 
     @property
@@ -125,7 +125,7 @@ class SlicedSparseMatrix(_StoredMatrix):
 
     def _turn(self) -> None:
         self.against_grain = not self.against_grain
-        self.granule = self.rows_holding(_READ_ENTRIES * (8 if self.against_grain else 1))
+        self.granule = self.rows_holding(tuning.LARGE_ENTRIES * (8 if self.against_grain else 1))
 
 
 def _checked_starts(group: Any, length: int) -> Array:

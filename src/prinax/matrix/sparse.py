@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, DType, aligned_zeros, quiet, spans
 from prinax.errors import InputError
 from prinax.matrix.base import Matrix
 from prinax.matrix.block import needs_exact_shift, split_bits
-from prinax.matrix.costs import DENSE_CROSS_DENSITY
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.kernels.products import add_sparse_product
 from prinax.matrix.summation import SHORT_RUN, column_sums
-
-_DENSE_PIECE = 2**21
 
 
 class SparseBlock:
@@ -94,10 +92,10 @@ class SparseBlock:
 
     def cross(self) -> Array:
         length, width = self.shape
-        if self.csr.nnz < DENSE_CROSS_DENSITY * length * width:
+        if self.csr.nnz < tuning.DENSE_CROSS_DENSITY * length * width:
             return np.asarray((self.T.matrix @ self.matrix).toarray())
         total = np.zeros((width, width), self.csr.dtype)
-        for span in spans(0, length, max(_DENSE_PIECE // width, 512)):
+        for span in spans(0, length, max(tuning.LARGE_ENTRIES // width, 512)):
             piece = self.rows(span).dense()
             total += piece.T @ piece
         return total
@@ -175,8 +173,6 @@ def wrap(kind: Any, shape: tuple[int, int], data: Array, indices: Array, starts:
     return matrix
 
 
-_SLABS_AGAINST_GRAIN = 12
-_COPIED_ENTRIES = 2**21
 _UNEQUAL_LENGTHS = "it has more indices than values, or fewer"
 
 
@@ -189,7 +185,7 @@ class SparseMatrix(Matrix):
         self.dtype = whole.csr.dtype
         self.against_grain = whole.transposed
         if self.against_grain:  # each such read scans every index, so make few of them
-            self.granule = max(-(-self.shape[0] // _SLABS_AGAINST_GRAIN), 1)
+            self.granule = max(-(-self.shape[0] // tuning.SLABS_AGAINST_GRAIN), 1)
 
     @property
     def entries(self) -> int:
@@ -203,7 +199,7 @@ class SparseMatrix(Matrix):
 
     def for_many_passes(self) -> "SparseMatrix":
         is_tall = self.shape[0] >= self.shape[1]
-        if self.entries > _COPIED_ENTRIES or is_tall != self.against_grain:
+        if self.entries > tuning.COPIED_SPARSE_ENTRIES or is_tall != self.against_grain:
             return self
         return SparseMatrix(sparse_block(self.whole.matrix.asformat("csr" if is_tall else "csc")))
 

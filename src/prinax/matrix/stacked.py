@@ -4,19 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import Array
 from prinax.matrix.base import Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock, DenseMatrix
-
-_JOINED_ENTRIES = 2**20
 
 
 def stacked(parts: Sequence[Matrix]) -> Matrix:
     if len(parts) == 1:
         return parts[0]
     matrix = StackedMatrix(parts)
-    if matrix.sparse or matrix.entries > _JOINED_ENTRIES:
+    if matrix.sparse or matrix.entries > tuning.COPIED_DENSE_ENTRIES:
         return matrix
     return DenseMatrix(matrix.read(slice(0, matrix.shape[0])).dense())
 

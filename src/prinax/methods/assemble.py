@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, Array, DType, result_dtype, spans
 from prinax.io.dataset import Dataset
 from prinax.model.info import FitInfo
@@ -63,7 +64,7 @@ def assemble(
 
 
 def _bands(components: Array) -> list[slice]:
-    return spans(0, len(components), max(2**18 // components.shape[1], 1))
+    return spans(0, len(components), max(tuning.CACHED_ENTRIES // components.shape[1], 1))
 
 
 def orient(components: Array) -> None:

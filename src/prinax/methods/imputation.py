@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, spans
 from prinax._util.words import listing
 from prinax.errors import ConvergenceError, InputError
@@ -94,7 +95,7 @@ class Imputation:
         axes = model.components[:rank].T * model.scale[:, None] * self.shrinkage
         axes = np.ascontiguousarray(axes)
         rebuilt = model.mean[gaps.columns] - self.means
-        for span in spans(0, len(rebuilt), 2**14):
+        for span in spans(0, len(rebuilt), tuning.REBUILT_CELLS):
             pairs = scores.take(gaps.rows[span], axis=0), axes.take(gaps.columns[span], axis=0)
             rebuilt[span] += np.einsum("ij,ij->i", *pairs)
         return rebuilt / self._units, model, scores

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import Array
 from prinax._util.memory import memory_limit, require_memory
 from prinax._util.threads import own_threads
@@ -140,7 +141,9 @@ def _range_notes(dataset: Dataset, gaps: MissingCells, values: Array) -> list[st
             found[1] = np.fmax(found[1], np.fmax.reduce(part))
         return list(found)
 
-    seen = dataset.matrix.reduce(ends, list.__add__, BlockPlan(dataset.matrix.rows_holding(2**18)))
+    seen = dataset.matrix.reduce(
+        ends, list.__add__, BlockPlan(dataset.matrix.rows_holding(tuning.CACHED_ENTRIES))
+    )
     least, greatest = np.fmin.reduce(seen), np.fmax.reduce(seen)
     rounding = 1e-12 * np.maximum(np.abs(least), np.abs(greatest))
     is_low = values < (least - rounding)[gaps.columns]

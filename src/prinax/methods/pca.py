@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.memory import memory_limit
 from prinax._util.threads import own_threads
 from prinax._util.words import counted
@@ -44,7 +45,10 @@ def fit_complete(dataset: Dataset, wanted: ComponentChoice, settings: Settings) 
 
 def suits_own_threads(matrix: Matrix) -> bool:
     """Long passes around a small eigenproblem, which would not repay waking BLAS's threads."""
-    return min(matrix.shape) <= 400 and matrix.entries >= 2**21
+    return (
+        min(matrix.shape) <= tuning.QUICK_EIGH_SIZE
+        and matrix.entries >= tuning.THREADED_DENSE_ENTRIES
+    )
 
 
 def fit_view(

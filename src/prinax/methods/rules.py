@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import Array, added, spans
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
@@ -113,7 +114,9 @@ def _null_shares(random: np.random.Generator, degrees: int, deviations: Array) -
     """The spectrum of noise whose columns have exactly these relative spreads."""
     width = len(deviations)
     cross = np.zeros((min(degrees, width),) * 2)
-    for span in spans(0, width, width if degrees >= width else max(2**22 // degrees, 1)):
+    for span in spans(
+        0, width, width if degrees >= width else max(tuning.BATCH_ENTRIES // degrees, 1)
+    ):
         noise = random.standard_normal((len(cross), span.stop - span.start))
         if degrees >= width:  # Bartlett's decomposition stands in for all the rows
             diagonal = np.sqrt(random.chisquare(degrees - np.arange(width)))
@@ -165,7 +168,11 @@ def _fold_crosses(model: Model, dataset: Dataset) -> Array:
         return crosses
 
     return matrix.reduce(
-        work, added, BlockPlan(min(matrix.rows_holding(2**21), 2**21 // count + 1))
+        work,
+        added,
+        BlockPlan(
+            min(matrix.rows_holding(tuning.LARGE_ENTRIES), tuning.LARGE_ENTRIES // count + 1)
+        ),
     )
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import quiet, result_dtype
 from prinax.io.dataset import Dataset
 from prinax.methods.assemble import orient
@@ -11,7 +12,6 @@ from prinax.model.model import Model
 from prinax.solvers.lapack import eigenpairs
 from prinax.standardize.small import small_cross, small_values
 
-_MOST_ENTRIES, _MOST_COLUMNS = 2**19, 128
 # Rounding stays under 1e-13 of the trace, so a variance above this share has eight right digits.
 _LEAST_SHARE = 1e-5
 
@@ -26,9 +26,9 @@ def fit_small(dataset: Dataset, count: int, settings: Settings) -> Model | None:
     is_plain = (
         standardization.center
         and standardization.column_weights is None
-        and p <= min(n, _MOST_COLUMNS)
+        and p <= min(n, tuning.SHORTCUT_COLUMNS)
     )
-    rows = small_values(dataset.matrix, _MOST_ENTRIES) if is_plain else None
+    rows = small_values(dataset.matrix, tuning.SHORTCUT_ENTRIES) if is_plain else None
     measured = (
         None if rows is None else small_cross(rows, standardization.scale, standardization.ddof)
     )

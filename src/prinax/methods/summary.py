@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, DType
 from prinax._util.memory import memory_limit, require_memory
 from prinax._util.words import counted, listing
@@ -26,7 +27,6 @@ from prinax.solvers.plan import make_plan, most_bytes
 from prinax.standardize.extremes import NonFiniteError, require_finite
 from prinax.standardize.factor import Factored, factor_rows
 
-_BATCH_ENTRIES = 2**22
 _WORKING_COPIES = 6  # of the root, while two are merged
 
 
@@ -191,7 +191,9 @@ class Summary:
 
     def _add(self, matrix: Matrix, weights: Array | None) -> None:
         length, width = matrix.shape
-        batch_rows = min(max(_BATCH_ENTRIES // width, 4 * width), self._affordable_rows(width))
+        batch_rows = min(
+            max(tuning.BATCH_ENTRIES // width, 4 * width), self._affordable_rows(width)
+        )
         if length >= batch_rows // 4:
             self._include(factor_rows(matrix, weights))
         elif length:
@@ -201,11 +203,11 @@ class Summary:
                 self._settled()
             self._waiting.append((rows, None if weights is None else weights.copy()))
             self._waiting_rows += length
-            if self._waiting_rows >= batch_rows or len(self._waiting) >= 2**14:
+            if self._waiting_rows >= batch_rows or len(self._waiting) >= tuning.WAITING_BATCHES:
                 self._settled()
 
     def _affordable_rows(self, width: int) -> int:
-        budget = 2**32 if self._memory is None else memory_limit(self._memory)
+        budget = tuning.STREAM_BYTES if self._memory is None else memory_limit(self._memory)
         return max(budget // (64 * width), 1)
 
     def _settled(self) -> Factored | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import Array, DType, result_dtype
 from prinax._util.memory import memory_limit
 from prinax._util.progress import Progress
@@ -19,8 +20,6 @@ from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.missing import fill_missing
 
 MISSING_CHOICES = ("error", "drop", "drop-columns", "impute")
-
-_COPIED_ENTRIES = 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class MissingCells:
 
         mapped = MappedMatrix(matrix, fill, dtype)
         is_tight = memory is not None and 32 * matrix.entries > memory_limit(memory)
-        if matrix.entries > _COPIED_ENTRIES or is_tight:
+        if matrix.entries > tuning.COPIED_FILLED_ENTRIES or is_tight:
             return mapped
         return DenseMatrix(mapped.read(slice(0, matrix.shape[0])).dense())
 
@@ -57,7 +56,7 @@ def count_missing(matrix: Matrix) -> int:
     def work(blocks: Blocks) -> int:
         return sum(len(block.non_finite()[0]) for _span, block in blocks)
 
-    return matrix.reduce(work, int.__add__, BlockPlan(matrix.rows_holding(2**18)))
+    return matrix.reduce(work, int.__add__, BlockPlan(matrix.rows_holding(tuning.CACHED_ENTRIES)))
 
 
 def find_missing(dataset: Dataset, progress: Progress | None = None) -> MissingCells:
@@ -73,7 +72,7 @@ def find_missing(dataset: Dataset, progress: Progress | None = None) -> MissingC
     matrix = dataset.matrix
     matrix.exact_length()  # positions need every chunk's length
     parts = matrix.reduce(
-        work, list.__add__, BlockPlan(matrix.rows_holding(2**18), progress=progress)
+        work, list.__add__, BlockPlan(matrix.rows_holding(tuning.CACHED_ENTRIES), progress=progress)
     )
     rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
     if (is_infinite := np.isinf(values)).any():
@@ -121,7 +120,9 @@ def with_scorable_rows(dataset: Dataset) -> Dataset:
 
     matrix = dataset.matrix
     matrix.exact_length()
-    counts = matrix.reduce(work, list.__add__, BlockPlan(matrix.rows_holding(2**18)))
+    counts = matrix.reduce(
+        work, list.__add__, BlockPlan(matrix.rows_holding(tuning.CACHED_ENTRIES))
+    )
     is_empty = np.concatenate(counts) == matrix.shape[1]
     return _leaving_out(dataset, is_empty) if is_empty.any() else dataset
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import (
     EPSILON,
     FLOAT32,
@@ -19,7 +20,6 @@ from prinax.matrix.dense import DenseMatrix
 _ROUNDS = 8
 # The range of squared lengths within which one round leaves a block orthonormal to rounding.
 _ONE_ROUND = {FLOAT32: 0.03, FLOAT64: 1e-3}
-_THREADED_BYTES = 2**21
 
 
 class Basis:
@@ -117,4 +117,9 @@ class Basis:
 
     @staticmethod
     def _cut(vectors: Array) -> BlockPlan:
-        return BlockPlan(max(_THREADED_BYTES // (vectors.shape[1] * vectors.itemsize), 1536))
+        return BlockPlan(
+            max(
+                tuning.CACHED_BYTES // (vectors.shape[1] * vectors.itemsize),
+                tuning.LEAST_BASIS_ROWS,
+            )
+        )

@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array
 from prinax.matrix import costs
 from prinax.matrix.summation import CROSS_PRODUCT_TERMS, worst_rounding
@@ -34,8 +35,6 @@ _LEAST_ROUNDING = 16
 # Rounding errors, in their usual size, that the estimate for one eigenvalue allows for.
 _MARGIN = 8
 _GRADED_RANGE = 1e4
-#: Measuring the rounding takes a pass, which repays itself only beside a wide cross product.
-MEASURED_SIZE = 128
 
 
 def covariance(view: Standardized, target: Request) -> Spectrum:
@@ -69,7 +68,7 @@ def _with_measured_rounding(
 
     Only data that repeats its values comes near the worst case.
     """
-    if view.dtype != FLOAT32 or view.size < MEASURED_SIZE:
+    if view.dtype != FLOAT32 or view.size < tuning.MEASURED_ROUNDING_SIZE:
         return cross
     least = _LEAST_ROUNDING * EPSILON[FLOAT32]
     spectrum = estimate(cross)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, FLOAT64, Array
 from prinax.matrix.base import BlockPlan, Blocks
 from prinax.matrix.dense import DenseMatrix
 from prinax.solvers.spectrum import Spectrum
 from prinax.standardize.standardized import Standardized
 
-_SMALL_ENTRIES = 2**15
 _NULL = {FLOAT32: 1e-6, FLOAT64: 1e-13}
 
 
@@ -26,7 +26,7 @@ def completed(axes: Array, is_null: Array) -> Array:
     for column in np.flatnonzero(is_null):
         noise = np.random.default_rng(column).random(len(axes)) - 0.5
         axes[:, column] = noise * (12 / len(axes)) ** 0.5
-    if axes.size > _SMALL_ENTRIES and _orthonormalize_in_place(axes):
+    if axes.size > tuning.SMALL_AXES_ENTRIES and _orthonormalize_in_place(axes):
         return axes
     householder: Array = np.linalg.qr(axes)[0]
     return householder
@@ -35,7 +35,7 @@ def completed(axes: Array, is_null: Array) -> Array:
 def _orthonormalize_in_place(axes: Array) -> bool:
     """Cholesky QR, which needs no copy. False if the columns are too far from independent."""
     matrix, identity = DenseMatrix(axes), np.eye(axes.shape[1])
-    cut = BlockPlan(max(2**18 // axes.shape[1], 1024))
+    cut = BlockPlan(max(tuning.CACHED_ENTRIES // axes.shape[1], tuning.LEAST_AXES_ROWS))
 
     def combine(blocks: Blocks) -> None:
         for span, block in blocks:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
 from prinax._util.threads import own_threads
 from prinax.errors import ConvergenceError
@@ -34,7 +35,9 @@ _TINY = np.finfo(float).tiny ** 0.5
 
 def krylov(operator: Operator, target: Request, budget: float = math.inf) -> Spectrum:
     """Raises `TooCostlyError` once the rest is expected to take over `budget` seconds."""
-    with own_threads(needed=operator.seconds > 3e-4 and operator.runs_own_threads):
+    with own_threads(
+        needed=operator.seconds > tuning.OWN_THREADS_SECONDS and operator.runs_own_threads
+    ):
         search = _Search(operator, target, budget, operator.width)
         spectrum = search.run()
         if _may_hide_copies(spectrum.values, operator.width, target):

@@ -5,16 +5,15 @@ from typing import TypeVar
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import Array
 from prinax._util.threads import interruptible
 
 T = TypeVar("T")
 
-_LONG_CALL_SIZE = 1600
-
 
 def _run(call: Callable[[], T], size: int) -> T:
-    return interruptible(call) if size >= _LONG_CALL_SIZE else call()
+    return interruptible(call) if size >= tuning.INTERRUPTIBLE_SIZE else call()
 
 
 def eigenpairs(symmetric: Array) -> tuple[Array, Array]:

@@ -3,20 +3,17 @@
 import math
 from dataclasses import dataclass, replace
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, FLOAT64, DType, line_width, result_dtype
 from prinax._util.words import format_bytes
 from prinax.errors import InputError, MemoryLimitError
 from prinax.matrix import costs
 from prinax.matrix.base import Matrix
-from prinax.solvers.covariance import MEASURED_SIZE, eigensolve_seconds
+from prinax.solvers.covariance import eigensolve_seconds
 from prinax.solvers.krylov import krylov_seconds, least_capacity
 
 SOLVERS = ("auto", "covariance", "gram", "svd", "krylov", "power")
 
-_FLOAT32_ENTRIES = 2**16  # below this, float64 costs nothing that anyone would notice
-_COMPILED_SECONDS = 0.06  # a shorter job would not repay loading the compiled kernels
-_COMPILED_ENTRIES = 200_000  # SciPy's products are four times slower than the kernels
-_NEVER_ITERATE_SIZE = 64
 _SLACK = {FLOAT32: 64.0, FLOAT64: 1000.0}
 
 
@@ -48,7 +45,7 @@ def make_plan(matrix: Matrix, count: int | None, solver: str, memory: int) -> Pl
         plan = Plan(route_for(solver, matrix, count), "requested")
     else:
         plan = _quickest(matrix, count, memory)
-    if memory < costs.KERNEL_BYTES:
+    if memory < tuning.KERNEL_BYTES:
         plan = replace(plan, route=replace(plan.route, compiled=False))
     if plan.route.bytes <= memory:
         return plan
@@ -67,7 +64,7 @@ def _quickest(matrix: Matrix, count: int | None, memory: int) -> Plan:
     direct = route_for("gram" if by_columns else "covariance", matrix, count)
     side = n if by_columns else p
     formed = f"forming the {side:,} x {side:,} matrix"
-    if side <= _NEVER_ITERATE_SIZE:
+    if side <= tuning.NEVER_ITERATE_SIZE:
         return Plan(direct, f"{formed} is cheap")
     iterative = route_for("krylov", matrix, count)
     is_few = count is None or count < 0.05 * min(n, p)
@@ -90,7 +87,7 @@ def most_bytes(matrix: Matrix, solver: str) -> int:
 
 def route_for(solver: str, matrix: Matrix, count: int | None) -> Route:
     n, p = matrix.shape
-    is_single = result_dtype(matrix.dtype) == FLOAT32 and matrix.entries >= _FLOAT32_ENTRIES
+    is_single = result_dtype(matrix.dtype) == FLOAT32 and matrix.entries >= tuning.FLOAT32_ENTRIES
     is_single &= not matrix.always_double
     dtype = FLOAT32 if is_single else FLOAT64
     if solver == "covariance":
@@ -119,7 +116,7 @@ def route_for(solver: str, matrix: Matrix, count: int | None) -> Route:
 def _formed(solver: str, side: Matrix, by_columns: bool, count: int | None, dtype: DType) -> Route:
     size = side.shape[1]
     # The small variances of narrow data would need a second pass, which costs more than float64.
-    if side.sparse or (size < MEASURED_SIZE and (count or size) > size // 4):
+    if side.sparse or (size < tuning.MEASURED_ROUNDING_SIZE and (count or size) > size // 4):
         dtype = FLOAT64
     solving = eigensolve_seconds(size, count)
     seconds = costs.cross_seconds(side, dtype) + solving
@@ -135,8 +132,8 @@ def _iterative(side: Matrix, by_columns: bool, count: int | None, dtype: DType) 
     size, expected = side.shape[1], count or costs.TYPICAL_SHARE_COUNT
     width = costs.block_width(side, dtype, expected)
     portable = costs.pass_seconds(side, dtype, width, False) - side.fetch_seconds
-    compiled = costs.krylov_steps(expected, width) * portable >= _COMPILED_SECONDS
-    compiled |= side.sparse and side.entries >= _COMPILED_ENTRIES
+    compiled = costs.krylov_steps(expected, width) * portable >= tuning.COMPILED_SECONDS
+    compiled |= side.sparse and side.entries >= tuning.COMPILED_SPARSE_ENTRIES
     compiled &= side.is_local and (side.sparse or width == line_width(dtype))
     one_pass = costs.pass_seconds(side, dtype, width, compiled) * (1.2 if side.against_grain else 1)
     one_pass *= 1.3 if side.sparse else 1  # counts have flatter spectra, which take more steps

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, stacked_factor
-from prinax.matrix import costs
+from prinax.matrix import blocking
 from prinax.matrix.base import BlockPlan, Matrix
 from prinax.matrix.dense import DenseMatrix
 from prinax.standardize import extremes
@@ -83,10 +84,13 @@ class Factored:
 def factor_rows(matrix: Matrix, weights: Array | None) -> Factored:
     """Raises `NonFiniteError` if a value is not finite."""
     length, width = matrix.shape
-    is_tall, cut = length > 2 * width, costs.cross_cut(matrix, FLOAT64, 2**27, None)
+    is_tall, cut = (
+        length > 2 * width,
+        blocking.cross_plan(matrix, FLOAT64, tuning.PASS_ALLOWANCE_BYTES, None),
+    )
     moments = measure_rows(matrix, weights, FLOAT64, cut, with_scatter=is_tall)
     if not np.isfinite(moments.magnitude + moments.offset).all():
-        extremes.require_finite(matrix, BlockPlan(matrix.rows_holding(2**20)))
+        extremes.require_finite(matrix, BlockPlan(matrix.rows_holding(tuning.SCANNED_ENTRIES)))
     root = _cholesky_root(moments)
     if root is None:
         variances = np.nan_to_num(moments.squares.clip(min=0) / (moments.weight or 1), posinf=0)

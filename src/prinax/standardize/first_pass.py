@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import EPSILON, FLOAT64, Array, add_outer
 from prinax._util.progress import Progress
 from prinax.errors import InputError, NoVarianceError
-from prinax.matrix import costs
+from prinax.matrix import blocking
 from prinax.matrix.base import BlockPlan, Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.mapped import MappedMatrix
@@ -114,10 +115,12 @@ def describe(
 def _measure(bare: Standardized, weights: Array | None, with_cross: bool) -> Moments:
     matrix = bare.matrix
     if with_cross:
-        cut = costs.cross_cut(matrix, bare.dtype, bare.allowance, bare.progress)
+        cut = blocking.cross_plan(matrix, bare.dtype, bare.allowance, bare.progress)
         return measure_rows(matrix, weights, bare.dtype, cut, with_scatter=True)
-    if costs.compiles_sums(matrix, False, bare.allowance):
-        cut = BlockPlan(max(matrix.rows_holding(2**21), 8), progress=bare.progress, compiled=True)
+    if blocking.compiles_sums(matrix, False, bare.allowance):
+        cut = BlockPlan(
+            max(matrix.rows_holding(tuning.LARGE_ENTRIES), 8), progress=bare.progress, compiled=True
+        )
         return measure_rows(matrix, weights, FLOAT64, cut, with_scatter=False)
     by_columns = matrix.against_grain if matrix.sparse else matrix.shape[0] < matrix.shape[1]
     if by_columns and (transposed := matrix.transposed()):
@@ -128,9 +131,10 @@ def _measure(bare: Standardized, weights: Array | None, with_cross: bool) -> Mom
 def _moments_cut(matrix: Matrix, progress: Progress | None) -> BlockPlan:
     if matrix.sparse:
         return BlockPlan(
-            costs.shared_rows(matrix, max(2**20, 4 * matrix.shape[1])), progress=progress
+            blocking.shared_rows(matrix, max(tuning.SCANNED_ENTRIES, 4 * matrix.shape[1])),
+            progress=progress,
         )
-    return BlockPlan(max(matrix.rows_holding(2**18), 4), progress=progress)
+    return BlockPlan(max(matrix.rows_holding(tuning.CACHED_ENTRIES), 4), progress=progress)
 
 
 def _exponents_needed(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, spans
 from prinax.standardize.columns import ColumnStatistics
 
@@ -22,7 +23,7 @@ def fill_missing(values: Array, columns: ColumnStatistics, axes: Array, shrinkag
     filled[is_empty] = np.nan
     for count in np.unique(counts[(counts > 0) & ~is_empty]).tolist():
         alike = np.flatnonzero(counts == count)
-        for span in spans(0, len(alike), max(2**20 // (count * max(rank, 1)), 1)):
+        for span in spans(0, len(alike), max(tuning.SCANNED_ENTRIES // (count * max(rank, 1)), 1)):
             rows = alike[span]
             places = np.nonzero(is_missing[rows])[1].reshape(-1, count)
             known = np.where(is_missing[rows], 0, (filled[rows] - columns.mean) / columns.scale)
@@ -49,5 +50,5 @@ def equal_groups(owners: Array, rank: int) -> Iterator[Array]:
     starts = np.cumsum(counts) - counts
     for count in np.unique(counts[counts > 0]).tolist():
         alike = starts[counts == count]
-        for span in spans(0, len(alike), max(2**18 // (count * rank), 1)):
+        for span in spans(0, len(alike), max(tuning.CACHED_ENTRIES // (count * rank), 1)):
             yield order[alike[span, None] + np.arange(count)]

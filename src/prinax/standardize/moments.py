@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, add_outer, quiet
 from prinax.matrix.base import BlockPlan, Blocks, Matrix
 from prinax.matrix.block import Block
@@ -18,7 +19,6 @@ from prinax.matrix.kernels.sums import CompiledSums
 from prinax.standardize.columns import FAR_DEVIATIONS
 from prinax.standardize.sums import Sums
 
-_LARGE_BLOCK = 2**14
 # The most that a shift may be off, in squared deviations, before it costs digits that matter.
 _SHIFT_SLACK = {FLOAT32: 8.0, FLOAT64: 1e3}
 # The same over all columns together, whose shared rounding errors add up.
@@ -153,7 +153,7 @@ class _Summing:
         shift = np.zeros(width)
         if not len(rows):
             return shift
-        is_large = self.with_scatter and length * width >= _LARGE_BLOCK
+        is_large = self.with_scatter and length * width >= tuning.SAMPLED_BLOCK_ENTRIES
         rows = rows[:: -(-len(rows) // (128 if is_large or self.sparse else 8))]
         columns, sample = block.sample(rows)
         first = sample[0].astype(FLOAT64)

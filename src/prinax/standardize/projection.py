@@ -5,18 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, quiet, result_dtype
-from prinax.matrix import costs
+from prinax.matrix import blocking
 from prinax.matrix.base import BlockPlan, Matrix, RowFunction
 from prinax.matrix.block import Block, FullBlock
 from prinax.standardize.columns import ColumnStatistics
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.small import small_scores, small_values
 from prinax.standardize.standardized import Standardized
-
-_SMALL_ENTRIES = 2**12
-_ONE_BLOCK_ENTRIES = 2**21  # up to here, threads would cost more than they save
-_COMPILED_WORK = 2**22  # multiply-adds from which the sparse kernel repays its loading
 
 
 class Projection:
@@ -26,7 +23,11 @@ class Projection:
         self.columns, self.axes, self.gains = columns, axes, gains
         self.panel = axes if gains is None else axes * gains
         # The short path works in float64, and must not convert large float32 axes for each call.
-        self._small_entries = _SMALL_ENTRIES if axes.dtype == FLOAT64 or axes.size <= 2**12 else 0
+        self._small_entries = (
+            tuning.SMALL_SCORED_ENTRIES
+            if axes.dtype == FLOAT64 or axes.size <= tuning.SMALL_SCORED_ENTRIES
+            else 0
+        )
         self._multipliers: dict[tuple[DType, bool, bool], RowFunction] = {}
         self._decoders: dict[DType, tuple[Array, Array]] = {}
 
@@ -38,7 +39,7 @@ class Projection:
                 scores = small_scores(values, self.columns, self.panel)
                 if math.isfinite(np.vdot(scores, scores)):
                     return scores.astype(dtype, copy=False)
-        compiled = matrix.sparse and matrix.entries * count >= _COMPILED_WORK
+        compiled = matrix.sparse and matrix.entries * count >= tuning.COMPILED_SCORING_WORK
         if matrix.against_grain and count and matrix.transposed():
             view = Standardized(matrix, self.columns, dtype=self._working(dtype), compiled=compiled)
             if np.isfinite(scores := view.times(self.panel)).all():
@@ -68,10 +69,13 @@ class Projection:
             deviations = block.shifted(None, panel.dtype).times(panel)
             return deviations.minus_outer(None, negated_mean, in_place=True)
 
-        rows = max(2**18 // width, 1 if count <= 16 else min(256, 2**22 // width + 1))
-        is_small = scores.shape[0] * width <= _ONE_BLOCK_ENTRIES
+        rows = max(
+            tuning.CACHED_ENTRIES // width,
+            1 if count <= 16 else min(256, tuning.BATCH_ENTRIES // width + 1),
+        )
+        is_small = scores.shape[0] * width <= tuning.THREADED_DENSE_ENTRIES
         return scores.stack(
-            rebuild, width, dtype, BlockPlan(_ONE_BLOCK_ENTRIES if is_small else rows)
+            rebuild, width, dtype, BlockPlan(tuning.THREADED_DENSE_ENTRIES if is_small else rows)
         )
 
     def distances(self, matrix: Matrix, whitening: Array, allows_empty: bool = False) -> Any:
@@ -114,8 +118,8 @@ class Projection:
 
 
 def _cut(matrix: Matrix, dtype: DType, count: int) -> BlockPlan:
-    rows = costs.product_rows(matrix, dtype, count, copies=True)
-    is_large = matrix.sparse or matrix.entries > _ONE_BLOCK_ENTRIES
+    rows = blocking.product_rows(matrix, dtype, count, copies=True)
+    is_large = matrix.sparse or matrix.entries > tuning.THREADED_DENSE_ENTRIES
     return BlockPlan(rows) if is_large else BlockPlan(rows, workers=1)
 
 

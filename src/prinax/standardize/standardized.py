@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import (
     FLOAT32,
     FLOAT64,
@@ -22,7 +23,7 @@ from prinax._util.arrays import (
 from prinax._util.progress import Progress
 from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
 from prinax.matrix.block import Block, FullBlock
-from prinax.matrix.costs import cross_cut, product_rows
+from prinax.matrix.blocking import cross_plan, product_rows
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.summation import CROSS_PRODUCT_TERMS, PRODUCT_RUN, RunningSum, worst_rounding
 from prinax.standardize.block_formula import BlockFormula
@@ -56,7 +57,7 @@ class Standardized:
     compiled: bool = False
     progress: Progress | None = None
     #: Bytes that the blocks and sums of one pass should stay within.
-    allowance: int = 2**27
+    allowance: int = tuning.PASS_ALLOWANCE_BYTES
     #: Leave a mean of up to this many times the data's spread to the rank-one term. That saves
     #: a copy of each block, and multiplies rounding errors by as much.
     slack: float = 0.0
@@ -89,7 +90,7 @@ class Standardized:
         """The worst relative error of a sum in `cross_product`. SciPy sums a block in one run."""
         terms = CROSS_PRODUCT_TERMS[self.dtype]
         if self.matrix.sparse or not self.matrix.is_local:
-            terms += min(self.matrix.shape[0], self.matrix.rows_holding(2**24))
+            terms += min(self.matrix.shape[0], self.matrix.rows_holding(tuning.REMOTE_ENTRIES))
         return worst_rounding(min(terms, 8 * self.matrix.shape[0] + 96), self.dtype)
 
     def product_rounding(self, width: int) -> float:
@@ -161,7 +162,7 @@ class Standardized:
                 sums.add(values.column_sums(left))
             return matrix.total(), sums.total()
 
-        cut = cross_cut(self.matrix, self.dtype, self.allowance, self.progress)
+        cut = cross_plan(self.matrix, self.dtype, self.allowance, self.progress)
         matrix, sums = self.matrix.reduce(work, _add_pairs, cut)
         magnitude, bias = matrix.diagonal().copy(), np.zeros(size)
         if recipe.right is not None:
@@ -196,7 +197,7 @@ class Standardized:
     def triangular_factor(self) -> Array:
         """R with RᵀR = AᵀA, by a QR of each block stacked under the factor so far."""
         recipe, size = self._careful_recipe, self.size
-        rows = max(2**16 // size, 4 * size)
+        rows = max(tuning.QR_ENTRIES // size, 4 * size)
 
         def work(blocks: Blocks) -> Array:
             factor = np.zeros((0, size))
@@ -213,7 +214,10 @@ class Standardized:
         They are those of the row, of its part beyond `axes`, and of its scores times `gains`.
         """
         recipe, multiply = self._careful_recipe, self.multiplier(axes)
-        rows, sparse = max(2**17 // self.size, min(axes.shape[1], 256), 1), self.matrix.sparse
+        rows, sparse = (
+            max(tuning.BAND_ENTRIES // self.size, min(axes.shape[1], 256), 1),
+            self.matrix.sparse,
+        )
 
         def measure(span: slice, block: Block) -> DenseBlock:
             squares = np.zeros((block.shape[0], 3))

@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from prinax._util import limits
+from prinax._util import limits, tuning
 from prinax._util.arrays import DType
 from prinax._util.memory import require_memory
 from prinax._util.words import format_bytes
@@ -17,8 +17,6 @@ from prinax.io.arrays import as_matrix, check_layout
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.file import FileMatrix
-
-_LOADED_BYTES = 2**25
 
 
 def read_npy(path: Path) -> tuple[Matrix, tuple[int, ...]]:
@@ -29,7 +27,7 @@ def read_npy(path: Path) -> tuple[Matrix, tuple[int, ...]]:
         flat = (shape[0], math.prod(shape[1:])) if shape else shape
         check_layout(flat, dtype)
         size = math.prod(shape) * dtype.itemsize
-        if size <= _LOADED_BYTES or (is_fortran and len(shape) > 2):
+        if size <= tuning.LOADED_FILE_BYTES or (is_fortran and len(shape) > 2):
             values = np.fromfile(file, dtype, math.prod(shape))
             values = values.reshape(shape, order="F" if is_fortran else "C")
             return DenseMatrix(values.reshape(flat)), shape[1:]

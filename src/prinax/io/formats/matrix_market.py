@@ -11,15 +11,13 @@ from typing import IO
 
 import numpy as np
 
-from prinax._util import limits
+from prinax._util import limits, tuning
 from prinax._util.arrays import FLOAT64, Array
 from prinax._util.forks import polars_can_run
 from prinax.errors import InputError
 from prinax.io.arrays import as_matrix, check_layout
 from prinax.matrix.base import Matrix
 
-_CHUNK_BYTES = 2**24
-_FAST_BYTES = 2**22  # below this, loading polars takes longer than parsing without it
 _FIELDS = ("real", "double", "integer", "unsigned-integer", "pattern", "complex")
 #: The factor between an entry and its mirror image.
 _MIRRORS = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}
@@ -104,7 +102,7 @@ def _number(word: bytes) -> float | None:
 def _body(stream: IO[bytes], header: _Header) -> Iterator[list[Array]]:
     """The columns of numbers, a chunk of lines at a time."""
     start, width, is_whole = header.lines + 1, header.numbers_per_line, "integer" in header.field
-    while chunk := stream.read(_CHUNK_BYTES) + _line(stream):
+    while chunk := stream.read(tuning.TEXT_CHUNK_BYTES) + _line(stream):
         columns = _parse_quickly(chunk, width, is_whole)
         if columns is None:
             lines, columns = chunk.count(b"\n"), _parse(chunk, width, is_whole, start)
@@ -117,7 +115,7 @@ def _body(stream: IO[bytes], header: _Header) -> Iterator[list[Array]]:
 
 def _parse_quickly(chunk: bytes, width: int, is_whole: bool) -> list[Array] | None:
     """None unless the chunk is long, and has plain numbers with one space between them."""
-    if len(chunk) < _FAST_BYTES or not polars_can_run():
+    if len(chunk) < tuning.FAST_MARKET_BYTES or not polars_can_run():
         return None
     import polars as pl
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prinax._util import limits
+from prinax._util import limits, tuning
 from prinax._util.arrays import FLOAT64, DType, spans
 from prinax._util.forks import require_polars
 from prinax._util.memory import memory_limit, require_memory
@@ -25,7 +25,6 @@ from prinax.matrix.stamp import Stamp
 if TYPE_CHECKING:
     from prinax.io.frames.polars_table import PolarsTable
 
-_BATCH_CELLS = 2**21
 _PAGE_BYTES = 2**20  # the least that is read of a long column, as most writers cut them
 _BATCHES_IN_BUDGET = 12  # a batch is held several times over: packed, decoded and joined
 
@@ -118,7 +117,7 @@ class _Parquet:
 
     def _batches(self, width: int) -> Iterator[Any]:
         """Streaming is quickest, but holds whole row groups. Slices hold only what is asked for."""
-        rows = max(_BATCH_CELLS // width, 256)
+        rows = max(tuning.LARGE_ENTRIES // width, 256)
         for scan, size, length in zip(self.scans, self.sizes, self.lengths, strict=True):
             if not length:
                 continue

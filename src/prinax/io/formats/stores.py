@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from prinax._util import limits
+from prinax._util import limits, tuning
 from prinax._util.memory import memory_limit
 from prinax._util.words import listing
 from prinax.errors import InputError, PrinaxError, import_extra
@@ -26,7 +26,6 @@ from prinax.matrix.packed import attribute_text
 from prinax.matrix.sliced import SlicedMatrix, SlicedSparseMatrix
 from prinax.matrix.stamp import Stamp
 
-_LOADED_DENSE_BYTES = 2**26
 _ANNOTATED_GROUPS = ("X", "layers", "raw", "obsm")
 
 
@@ -158,7 +157,7 @@ def _matrix(node: Any, request: ReadRequest, stamp: Stamp | None = None) -> Matr
     check_layout(node.shape, node.dtype)
     _check_stored(node, stamp)
     matrix, limit = SlicedMatrix(node, stamp), memory_limit(request.options["memory"]) // 3
-    is_small = matrix.entries * matrix.dtype.itemsize <= min(limit, _LOADED_DENSE_BYTES)
+    is_small = matrix.entries * matrix.dtype.itemsize <= min(limit, tuning.LOADED_STORE_BYTES)
     return DenseMatrix(matrix.read(slice(0, matrix.shape[0])).values) if is_small else matrix
 
 

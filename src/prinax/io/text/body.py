@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array
 from prinax._util.words import counted, listing
 from prinax.errors import InputError
@@ -23,10 +24,6 @@ from prinax.io.text.fast_parser import parse_quickly
 from prinax.io.text.layout import Layout
 from prinax.io.text.pieces import Piece
 from prinax.io.totals import FOOT_ROWS, is_summary_word, without_totals
-
-_FAST_BYTES = 2**18  # below this, loading the fast parser takes longer than parsing without it
-_BLOCK_CELLS = 2**18
-_SHORT_COLUMN = 2000  # below this many cells, a call of polars costs more than a Python loop
 
 
 class Body:
@@ -68,7 +65,7 @@ class Body:
             self.notes.append(f"Read percentages as written, 5% as 5: {names}.")
 
     def add_piece(self, piece: Piece) -> None:
-        is_large = len(piece.data) >= _FAST_BYTES
+        is_large = len(piece.data) >= tuning.FAST_TABLE_BYTES
         if is_large and not self.remarks and self._add_quickly(piece):
             return
         parts = piece.split(8) if is_large else []  # one odd line should not slow all the others
@@ -79,7 +76,7 @@ class Body:
 
     def add_rows(self, rows: Iterable[Row]) -> None:
         remaining = iter(rows)
-        while batch := list(islice(remaining, max(_BLOCK_CELLS // self.layout.width, 1))):
+        while batch := list(islice(remaining, max(tuning.CACHED_ENTRIES // self.layout.width, 1))):
             if block := [row for unchecked in batch for row in self._checked(unchecked)]:
                 self._add_block(block)
 
@@ -205,7 +202,7 @@ class Body:
 
 def _stripped(column: Any) -> Any:
     """A polars series of text without nulls or outer spaces: as a list, if it is short."""
-    if len(column) < _SHORT_COLUMN:
+    if len(column) < tuning.SHORT_COLUMN_CELLS:
         return [cell.strip() if cell else "" for cell in column.to_list()]
     return column.fill_null("").str.strip_chars()
 

@@ -11,12 +11,11 @@ from typing import IO
 
 import numpy as np
 
-from prinax._util import limits
+from prinax._util import limits, tuning
 from prinax.errors import InputError
 from prinax.io.request import ReadRequest
 from prinax.io.text.cells import Kind, NumberFormat, Row
 
-CHUNK_BYTES = 2**24
 _SEPARATORS = "\t;|, "  # a later one may also stand inside the cells of an earlier
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 _HEAD_ROWS, _HEAD_CELLS = 300, 100_000
@@ -134,7 +133,9 @@ def leading_rows(rows: Iterator[Row]) -> list[Row]:
 def _as_utf8(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
     decoder = None
     try:
-        while chunk := stream.read(CHUNK_BYTES) + stream.readline(CHUNK_BYTES):
+        while chunk := stream.read(tuning.TEXT_CHUNK_BYTES) + stream.readline(
+            tuning.TEXT_CHUNK_BYTES
+        ):
             if decoder is None and encoding is None and chunk.isascii():
                 yield chunk
                 continue
@@ -157,9 +158,13 @@ def _whole_records(chunks: Iterator[bytes]) -> Iterator[bytes]:
     for chunk in chunks:
         chunk = carried + chunk if carried else chunk
         end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
-        if len(chunk) < CHUNK_BYTES // 4:  # the last one
+        if len(chunk) < tuning.TEXT_CHUNK_BYTES // 4:  # the last one
             end = 0
-        elif b'"' in chunk and chunk.count(b'"', 0, end) % 2 and len(chunk) < 4 * CHUNK_BYTES:
+        elif (
+            b'"' in chunk
+            and chunk.count(b'"', 0, end) % 2
+            and len(chunk) < 4 * tuning.TEXT_CHUNK_BYTES
+        ):
             end = chunk.rfind(b"\n", 0, chunk.rfind(b'"', 0, end)) + 1
             end *= not chunk.count(b'"', 0, end) % 2
         chunk, carried = chunk[:end], chunk[end:]

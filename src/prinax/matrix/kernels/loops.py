@@ -10,7 +10,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from prinax._util.arrays import Array
-from prinax.matrix.kernels.processor import is_roomy
+from prinax.matrix.kernels.processor import has_avx512
 from prinax.matrix.kernels.simd import (
     add_to,
     is_contiguous,
@@ -27,8 +27,8 @@ OPTIONS = {"error_model": "numpy", "_nrt": False}
 _compiled: Any = register_jitable(**OPTIONS)
 
 # What fills the registers.
-_ROWS = 12 if is_roomy() else 6
-_TILE_ROWS, _TILE_LINES = (8, 2) if is_roomy() else (6, 1)
+_ROWS = 12 if has_avx512() else 6
+_TILE_ROWS, _TILE_LINES = (8, 2) if has_avx512() else (6, 1)
 # Terms in a plain sum, before it is carried into a compensated one.
 _RUN = 128
 

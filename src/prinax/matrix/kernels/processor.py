@@ -27,7 +27,7 @@ def processor() -> Processor | None:
     return Processor(binding.get_process_triple(), binding.get_host_cpu_name(), features)
 
 
-def is_roomy() -> bool:
+def has_avx512() -> bool:
     """Whether there is AVX-512, whose registers hold 32 cache lines, not 8, with larger caches."""
     found = processor()
     return found is not None and "+avx512f" in found.features.split(",")

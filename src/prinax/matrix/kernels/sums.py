@@ -5,7 +5,7 @@ import numpy as np
 from prinax._util.arrays import FLOAT64, Array, DType, aligned_zeros, line_width
 from prinax.matrix.block import Block
 from prinax.matrix.kernels.native import run
-from prinax.matrix.kernels.processor import is_roomy
+from prinax.matrix.kernels.processor import has_avx512
 
 _READ_AS_STORED = frozenset(map(np.dtype, ("f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4")))
 _TILE_OVERHANG = 7
@@ -25,7 +25,7 @@ class CompiledSums:
         lines = -(-(width + _TILE_OVERHANG) // line_width(packed)) | 1
         padded = lines * line_width(packed)
         # Few enough rows that a tile's operands stay in the nearest cache.
-        column_bytes = 1024 if is_roomy() else 512
+        column_bytes = 1024 if has_avx512() else 512
         self.packed = aligned_zeros(column_bytes // packed.itemsize, padded, packed)
         parts = 2 if packed == FLOAT64 else 1  # float64 adds narrower products with no loss
         self.products = aligned_zeros(parts * padded, padded, FLOAT64).reshape(parts, padded, -1)

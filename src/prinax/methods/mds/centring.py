@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, line_width, spans
 from prinax._util.memory import memory_limit, require_memory
 from prinax._util.threads import in_order, run_parallel, thread_count
@@ -22,7 +23,6 @@ from prinax.solvers.spectrum import Request
 Entries = Callable[[slice, slice], Array]
 
 _DEFAULT_MEMORY = 10**9
-_BLOCK_ENTRIES = 2**19
 # K holds squares, so it knows its eigenvalues only to within the rounding of the largest.
 _CONTRACT = Contract(1e-10, 1e-6, 1e-9, 1e-11)
 _NULL = 1e-12
@@ -39,7 +39,7 @@ class DoubleCentred:
         budget = memory_limit(memory, 32 * size * size)
         budget = min(budget // 2, _DEFAULT_MEMORY) if memory is None else budget
         self.allowance = budget // 4
-        self._blocks = spans(0, size, max(_BLOCK_ENTRIES // size, 48))
+        self._blocks = spans(0, size, max(tuning.KERNEL_MATRIX_ENTRIES // size, 48))
         sizes = np.cumsum([8 * (rows.stop - rows.start) * rows.stop for rows in self._blocks])
         self._keeps = int(np.searchsorted(sizes, budget - self.allowance, side="right"))
         self._kept: dict[int, Array] = {}
@@ -128,7 +128,7 @@ class Embedding:
         def place_block(rows: slice) -> Array:
             return np.asarray((entries(rows) - self.column_means) @ panel)
 
-        blocks = spans(0, length, max(_BLOCK_ENTRIES // len(panel), 48))
+        blocks = spans(0, length, max(tuning.KERNEL_MATRIX_ENTRIES // len(panel), 48))
         return np.concatenate([np.zeros((0, len(gains))), *in_order(place_block, blocks)])
 
 
@@ -145,7 +145,7 @@ def embed(operator: DoubleCentred, count: int | None) -> Embedding:
         raise NoVarianceError(
             "Every row is the same, so there is nothing to place. Check the input."
         )
-    if count is None or size <= max(400, 8 * count):
+    if count is None or size <= max(tuning.QUICK_EIGH_SIZE, 8 * count):
         values, vectors = eigenpairs(operator.matrix())
     else:
         spectrum = krylov(operator, Request(count, None, 0.0, size, _CONTRACT))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, quiet
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
@@ -21,7 +22,9 @@ _TRIED_ROWS = 32
 
 def finite_rows(dataset: Dataset) -> Array:
     try:
-        require_finite(dataset.matrix, BlockPlan(dataset.matrix.rows_holding(2**20)))
+        require_finite(
+            dataset.matrix, BlockPlan(dataset.matrix.rows_holding(tuning.SCANNED_ENTRIES))
+        )
     except NonFiniteError as error:
         raise dataset.explain(error, "Remove such rows, or fill them in.") from None
     return np.array(dataset.to_numpy(), FLOAT64, order="C")
