@@ -95,7 +95,7 @@ def test_files_that_unpack_to_far_more(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("name", "unit"), [("LINE_BYTES", "bytes"), ("LINE_CELLS", "cells")])
 def test_an_endless_line(tmp_path, monkeypatch, name, unit):
     lower(monkeypatch, name, most=1000)
-    monkeypatch.setattr("prinax.io.text.pieces.CHUNK_BYTES", 100)
+    monkeypatch.setattr("prinax._util.tuning.TEXT_CHUNK_BYTES", 100)
     (tmp_path / "a.csv").write_text("1," * 2000)
     refused(tmp_path / "a.csv", f"{unit}, and the limit is 1,000")
 

@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose
 from scipy import io, sparse
 
 import prinax
-from prinax.io.text import pieces
 
 VALUES = np.round(np.random.default_rng(0).uniform(1, 3000, (40, 3)), 2)
 NAMES = ("pH", "Größe", "mass")
@@ -78,7 +77,7 @@ FORMS = {
 def read(request, tmp_path, monkeypatch):
     """Reads text, either as a small file or through the chunked, fast path of a large one."""
     if request.param == "in pieces":
-        monkeypatch.setattr(pieces, "CHUNK_BYTES", 500)
+        monkeypatch.setattr("prinax._util.tuning.TEXT_CHUNK_BYTES", 500)
         monkeypatch.setattr("prinax._util.tuning.FAST_TABLE_BYTES", 0)
 
     def call(content, **options):
