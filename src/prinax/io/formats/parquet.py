@@ -13,6 +13,7 @@ from prinax._util.forks import require_polars
 from prinax._util.memory import memory_limit, require_memory
 from prinax.errors import InputError
 from prinax.io.builder import Collector
+from prinax.io.column_options import with_missing_codes
 from prinax.io.dataset import Dataset
 from prinax.io.formats.parquet_folders import Parts, scan_parts
 from prinax.io.frames.to_dataset import column_dtypes, rounded_columns, typed_roles, with_dtypes
@@ -42,7 +43,7 @@ def read_parquet(parts: Parts, request: ReadRequest) -> Dataset:
     finally:
         for stamp in stamps:
             stamp.check()
-    return replace(dataset, files=tuple(map(str, parts)))
+    return with_missing_codes(replace(dataset, files=tuple(map(str, parts))), request)
 
 
 class _Parquet:

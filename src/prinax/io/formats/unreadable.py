@@ -1,18 +1,9 @@
-"""Telling a file's format by its first bytes."""
+"""Files that prinax does not read, told by their first bytes so that the error can name them."""
 
 import re
 
 from prinax.errors import InputError
 
-HEAD_BYTES = 4096
-
-#: The formats that we read, by their usual extension.
-_READ = {
-    rb"\x93NUMPY": ".npy",
-    rb"\x89HDF\r\n\x1a\n": ".h5",
-    rb"PAR1\x15": ".parquet",
-    rb"(?i)%%MatrixMarket\s": ".mtx",
-}
 _EXPORT = "Export the numbers as CSV, Parquet or .npy."
 _UNPACK = "Unpack it first."
 _OTHERS = {
@@ -42,11 +33,6 @@ _OTHERS = {
 # UTF-16 or UTF-32: a byte order mark, or letters with a zero beside each.
 _WIDE_TEXT = rb"\xff\xfe|\xfe\xff|\0\0\xfe\xff|\0{0,3}(?:[\t-~]\0{1,3}){4}"
 _CONTROLS = bytes([*range(2, 9), *range(14, 26)])
-
-
-def format_of(head: bytes) -> str | None:
-    """The extension of a format that we read, if the file starts as that format does."""
-    return next((suffix for start, suffix in _READ.items() if re.match(start, head)), None)
 
 
 def refuse_other_format(head: bytes) -> None:
