@@ -44,6 +44,8 @@ FORMS = {
     "no final newline": CLEAN.rstrip(),
     "bom": CLEAN.encode("utf-8-sig"),
     "windows": EUROPEAN.encode("cp1252"),
+    "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "utf-32": CLEAN.encode("utf-32"),
     "utf-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "title": "Trial 7, all sites\n\nRun,12\n" + CLEAN,

@@ -18,6 +18,13 @@ from prinax.io.text.cells import Kind, NumberFormat, Row
 
 _SEPARATORS = "\t;|, "  # a later one may also stand inside the cells of an earlier
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
+_BYTE_ORDER_MARKS = {  # UTF-32 comes first, since one of its marks starts with one of UTF-16's
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
 _HEAD_ROWS, _HEAD_CELLS = 300, 100_000
 _LONG_LINE_REMEDY = "Check that its rows end in line breaks, or save it as .npy."
 
@@ -146,10 +153,15 @@ def _as_utf8(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
 
 
 def _encoding_of(chunk: bytes) -> str:
-    from bs4.dammit import UnicodeDammit
-
-    whole = chunk + b" " * (len(chunk) % 2)  # a line of UTF-16 was cut in mid-character
-    return UnicodeDammit(whole, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
+    """By a byte order mark, or else UTF-8 if the text is valid as that, or else Windows-1252."""
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if chunk.startswith(mark):
+            return encoding
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(chunk)  # it may end in mid-character
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8"
 
 
 def _whole_records(chunks: Iterator[bytes]) -> Iterator[bytes]:
