@@ -45,8 +45,11 @@ class RowStore:
         return FileMatrix(self._file, 0, (self.length, self.width), self.dtype)
 
 
-class Collector:
-    """A block's numbers are the measurements, then any weights; its texts the ID, then labels."""
+class DatasetBuilder:
+    """Takes the blocks of a parsed table in order, and gives a dataset at the end.
+
+    A block's numbers are the columns `roles.numeric`, and its texts the columns `roles.texts`.
+    """
 
     def __init__(
         self, header: Header, roles: Roles, request: ReadRequest, dtype: DType, unit: str = "line"

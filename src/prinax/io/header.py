@@ -55,7 +55,8 @@ class Header:
         for position, given in enumerate(self.given or [""] * self.width, 1):
             name = base = given or f"V{position}"
             while seen[name] or (name != given and name in taken):
-                seen[base] += name != base or not seen[base]
+                if name != base or not seen[base]:  # the first repeat of "a" becomes "a.1"
+                    seen[base] += 1
                 name = f"{base}.{seen[base]}"
             seen[name] += 1
             names.append(name)

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from itertools import chain, takewhile
@@ -53,10 +54,9 @@ def write_table(
     if suffix != ".npy":
         require_polars(f"Writing {path}")
     length = matrix.exact_length()
-    rows = min(
-        matrix.rows_holding(tuning.BATCH_ENTRIES), tuning.BATCH_ENTRIES // max(len(names), 1) + 1
-    )
-    pieces = map(dataset.take_rows, spans(0, length, -(-rows // matrix.granule) * matrix.granule))
+    rows = min(matrix.rows_holding(tuning.BATCH_ENTRIES), tuning.BATCH_ENTRIES // max(len(names), 1) + 1)
+    rows = math.ceil(rows / matrix.granule) * matrix.granule
+    pieces = map(dataset.take_rows, spans(0, length, rows))
     parts = ((piece, _fetched(piece, compute(piece))) for piece in pieces)
     with atomic_write(path) as file:
         if suffix == ".npy":

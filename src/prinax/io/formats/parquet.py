@@ -12,7 +12,7 @@ from prinax._util.arrays import FLOAT64, DType, spans
 from prinax._util.forks import require_polars
 from prinax._util.memory import memory_limit, require_memory
 from prinax.errors import InputError
-from prinax.io.builder import Collector
+from prinax.io.builder import DatasetBuilder
 from prinax.io.column_options import with_missing_codes
 from prinax.io.dataset import Dataset
 from prinax.io.formats.parquet_folders import Parts, scan_parts
@@ -71,7 +71,7 @@ class _Parquet:
         first.index, index_name = _range_index(stored, self.lengths)
         roles = typed_roles(header, first, _with_stored_index(self.request, header, stored))
         dtype = np.result_type(*{first.numbers(c).dtype for c in roles.numeric} or [FLOAT64])
-        dataset = self._collected(first, header, roles, dtype)
+        dataset = self._read_batches(first, header, roles, dtype)
         if first.index is not None and roles.id is None and self.request.keep_labels:
             return replace(dataset, ids=first.index, id_name=index_name)
         return dataset
@@ -97,24 +97,24 @@ class _Parquet:
                 lengths |= vector_lengths(later.collect(engine="streaming"))
         return PolarsTable(head, lengths, self.categories)
 
-    def _collected(
+    def _read_batches(
         self, first: "PolarsTable", header: Header, roles: Roles, dtype: DType
     ) -> Dataset:
         from prinax.io.frames.polars_table import PolarsTable
 
         own_dtypes, rounded = column_dtypes(first, roles.measurements, dtype), set()
-        collector, length = Collector(header, roles, self.request, dtype, "row"), 0
+        builder, length = DatasetBuilder(header, roles, self.request, dtype, "row"), 0
         for batch in self._batches(header.width):
             table = PolarsTable(batch, first.lengths)
             values = table.matrix(roles.numeric).read(slice(0, len(batch))).dense()
             if not np.can_cast(values.dtype, dtype):  # a null: start again, in floats
-                del collector
-                return self._collected(first, header, roles, FLOAT64)
+                del builder
+                return self._read_batches(first, header, roles, FLOAT64)
             labels = [table.labels(column) for column in roles.texts if self.request.keep_labels]
-            collector.add(values, labels, length + 1 + np.arange(len(batch)))
+            builder.add(values, labels, length + 1 + np.arange(len(batch)))
             rounded |= rounded_columns(table, roles.measurements, own_dtypes, dtype)
             length += len(batch)
-        return with_dtypes(collector.finish(roles.notes), own_dtypes, header, rounded)
+        return with_dtypes(builder.finish(roles.notes), own_dtypes, header, rounded)
 
     def _batches(self, width: int) -> Iterator[Any]:
         """Streaming is quickest, but holds whole row groups. Slices hold only what is asked for."""

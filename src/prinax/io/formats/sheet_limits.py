@@ -1,4 +1,4 @@
-"""How far a sheet's cells reach, found before it is loaded: that takes memory for every gap."""
+"""How far a sheet's cells reach, checked before it is loaded: each empty cell takes memory."""
 
 import posixpath
 import re

@@ -74,9 +74,10 @@ def _named_sheet(names: list[str], sheet: str | int) -> str:
     for name in names:
         if name.strip().casefold() == str(sheet).strip().casefold():
             return name
-    position = sheet if isinstance(sheet, int) else int(sheet) - 1 if sheet.isdecimal() else -1
-    if 0 <= position < len(names):
-        return names[position]
+    if isinstance(sheet, int) and 0 <= sheet < len(names):
+        return names[sheet]
+    if isinstance(sheet, str) and sheet.isdecimal() and 1 <= int(sheet) <= len(names):
+        return names[int(sheet) - 1]
     raise InputError(f"It has no sheet {sheet!r}. Its sheets are {listing(names)}.")
 
 

@@ -100,8 +100,8 @@ def _vectors(series: Any) -> Array | None:
     length = vector_length(map(len, head))
     if not length or (first := np.asarray(head[0])).dtype.kind not in "fiu" or first.ndim > 1:
         return None
-    gap = np.full(length, np.nan, result_dtype(first.dtype))
-    rows = [cell if _is_list(cell) else gap for cell in series.tolist()]
+    absent = np.full(length, np.nan, result_dtype(first.dtype))
+    rows = [cell if _is_list(cell) else absent for cell in series.tolist()]
     if others := set(map(len, rows)) - {length}:
         raise uneven_vectors(str(series.name), length, min(others))
     return as_numbers(rows)

@@ -12,7 +12,7 @@ from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array
 from prinax._util.words import counted, listing
 from prinax.errors import InputError
-from prinax.io.builder import Collector
+from prinax.io.builder import DatasetBuilder
 from prinax.io.dataset import Dataset
 from prinax.io.header import Header
 from prinax.io.ids import without_last_blanks
@@ -45,7 +45,7 @@ class Body:
         blank = {column for column, kind in enumerate(layout.kinds) if kind is Kind.EMPTY}
         used = (c for c in range(layout.width) if c not in blank or self.header.is_named(c))
         self.least_width = 1 if request.triangle else max(used, default=0) + 1
-        self.collector = Collector(self.header, roles, request, FLOAT64)
+        self.builder = DatasetBuilder(self.header, roles, request, FLOAT64)
         self.notes = [*layout.notes, *roles.notes]
         # Columns with nothing in the first rows: they may turn out to be numbers, text or empty.
         is_matched = request.expected is not None or request.placement is not None
@@ -89,7 +89,7 @@ class Body:
         if empty := [c for c in self.unseen - self.late_text if self.header.is_named(c)]:
             self.notes.append(f"Left out, being empty: {self.header.listed(empty)}.")
         subheaders = self._subheaders()
-        dataset = replace(self.collector.finish(self.notes, self.unseen), subheaders=subheaders)
+        dataset = replace(self.builder.finish(self.notes, self.unseen), subheaders=subheaders)
         if not self.request.drops_totals:
             return dataset
         return without_totals(dataset, self.last_words, self.last_unnamed)
@@ -179,7 +179,7 @@ class Body:
     def _store(self, values: Array, texts: list[Any], lines: Array) -> None:
         self._note_filled(values)
         self._note_last_words([list(column[-FOOT_ROWS:]) for column in texts])
-        self.collector.add(values, texts, lines)
+        self.builder.add(values, texts, lines)
 
     def _note_last_words(self, tails: list[list[str]]) -> None:
         """Keep what the last rows are called, if that is a word like Total."""

@@ -25,6 +25,7 @@ _BYTE_ORDER_MARKS = {  # UTF-32 comes first, since one of its marks starts with 
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
 }
+_DOS_END_OF_FILE = b"\x1a"
 _HEAD_ROWS, _HEAD_CELLS = 300, 100_000
 _LONG_LINE_REMEDY = "Check that its rows end in line breaks, or save it as .npy."
 
@@ -45,7 +46,7 @@ class Piece:
         parts, data, start, line = [], self.data, 0, self.first_line
         for part in range(1, count + 1):
             end = data.find(b"\n", max(len(data) * part // count - 1, start)) + 1
-            if end > start and (end == len(data) or not data.count(b'"', start, end) % 2):
+            if end > start and (end == len(data) or not _is_inside_quotes(data, start, end)):
                 parts.append(Piece(line, data[start:end], self.separator))
                 start, line = end, line + parts[-1].count(b"\n")
         return parts if len(parts) > 1 else []
@@ -169,22 +170,33 @@ def _whole_records(chunks: Iterator[bytes]) -> Iterator[bytes]:
     carried = b""
     for chunk in chunks:
         chunk = carried + chunk if carried else chunk
-        end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
-        if len(chunk) < tuning.TEXT_CHUNK_BYTES // 4:  # the last one
-            end = 0
-        elif (
-            b'"' in chunk
-            and chunk.count(b'"', 0, end) % 2
-            and len(chunk) < 4 * tuning.TEXT_CHUNK_BYTES
-        ):
-            end = chunk.rfind(b"\n", 0, chunk.rfind(b'"', 0, end)) + 1
-            end *= not chunk.count(b'"', 0, end) % 2
+        end = _end_of_records(chunk)
         chunk, carried = chunk[:end], chunk[end:]
         limits.LINE_BYTES.check(len(carried), "The start of a line", _LONG_LINE_REMEDY)
         if chunk:
             yield _line_feeds(chunk)
     if carried:
-        yield _line_feeds(carried.rstrip(b"\x1a") + b"\n" * (not carried.endswith((b"\n", b"\r"))))
+        ending = b"" if carried.endswith((b"\n", b"\r")) else b"\n"
+        yield _line_feeds(carried.rstrip(_DOS_END_OF_FILE) + ending)
+
+
+def _end_of_records(chunk: bytes) -> int:
+    """Where the last whole record ends, or 0 if all of the chunk should wait for the next."""
+    if len(chunk) < tuning.TEXT_CHUNK_BYTES // 4:  # the file ends here, so its last line need not be cut off
+        return 0
+    # A carriage return at the very end may be the first half of a line break.
+    end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
+    # A quote that stays open for several chunks is a stray one, and is not waited for.
+    if not _is_inside_quotes(chunk, 0, end) or len(chunk) >= 4 * tuning.TEXT_CHUNK_BYTES:
+        return end
+    before_quote = chunk.rfind(b"\n", 0, chunk.rfind(b'"', 0, end)) + 1
+    return 0 if _is_inside_quotes(chunk, 0, before_quote) else before_quote
+
+
+def _is_inside_quotes(data: bytes, start: int, end: int) -> bool:
+    """Whether a quote that opens after `start` is still open at `end`."""
+    has_quote = data.find(b'"', start, end) >= 0  # much quicker than counting
+    return has_quote and data.count(b'"', start, end) % 2 == 1
 
 
 def _line_feeds(chunk: bytes) -> bytes:
