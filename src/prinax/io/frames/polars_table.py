@@ -1,6 +1,6 @@
 """A polars frame as a `TypedTable`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,11 @@ from prinax.matrix.columns import side_by_side
 from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.selected import select
 
+_EXACT_IN_NUMPY = {
+    *(pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64),
+    *(pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64),
+}
+
 
 class PolarsTable:
     """`lengths` says which columns hold vectors, for a later batch of the same file.
@@ -29,16 +34,14 @@ class PolarsTable:
     def __init__(
         self, frame: Any, lengths: dict[str, int] | None = None, categories: Collection[str] = ()
     ) -> None:
-        self.length, self.lengths = (
-            len(frame),
-            vector_lengths(frame) if lengths is None else lengths,
-        )
+        self.length, stored = len(frame), frame.get_columns()
+        self.lengths = vector_lengths(stored) if lengths is None else lengths
         #: Each column's series, and its entry if the series holds vectors.
         self.columns: list[tuple[Any, int | None]] = []
         self.names: list[str] = []
         self.dtypes: list[Any] = []
         self._matrices: dict[str, Array] = {}
-        for series in frame.get_columns():
+        for series in stored:
             name, dtype = series.name, series.dtype
             if entries := range(self.lengths.get(name, 0)):
                 self.columns += [(series, entry) for entry in entries]
@@ -118,8 +121,7 @@ def _is_number(dtype: Any) -> bool:
 def _numbers(series: Any) -> Array:
     """Whole numbers and booleans keep their type, unless a null among them has to become NaN."""
     dtype = series.dtype
-    is_exact = dtype == pl.Boolean or (dtype.is_integer() and "128" not in str(dtype))
-    keeps_type = dtype.is_float() or (is_exact and not series.has_nulls())
+    keeps_type = dtype.is_float() or (type(dtype) in _EXACT_IN_NUMPY and not series.has_nulls())
     return np.asarray((series if keeps_type else series.cast(pl.Float64)).to_numpy())
 
 
@@ -130,9 +132,9 @@ def _entries(vectors: Any, length: int) -> Any:
     return vectors.reshape((-1,))
 
 
-def vector_lengths(frame: Any) -> dict[str, int]:
+def vector_lengths(columns: Iterable[Any]) -> dict[str, int]:
     """For each column of lists, the length of its vectors, or 0 if it holds mere lists."""
-    lists = (series for series in frame if isinstance(series.dtype, pl.Array | pl.List))
+    lists = (series for series in columns if isinstance(series.dtype, pl.Array | pl.List))
     return {series.name: _vector_length(series) for series in lists}
 
 
