@@ -348,9 +348,9 @@ def test_columns_of_long_rows(tmp_path):
 
 
 @pytest.mark.parametrize("codec", [None, zarr.codecs.ZstdCodec(), zarr.codecs.GzipCodec()])
-def test_a_cut_zarr_chunk(tmp_path, projection):
+def test_a_cut_zarr_chunk(tmp_path, codec):
     path = tmp_path / "a.zarr"
-    array = zarr.create_array(path, data=LARGE, chunks=(100, 8), compressors=projection)
+    array = zarr.create_array(path, data=LARGE, chunks=(100, 8), compressors=codec)
     os.truncate(path / "c" / "3" / "0", 1000)
     for data in (path, array):
         with pytest.raises(InputError, match="damaged or cut short"):

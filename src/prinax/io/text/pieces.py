@@ -182,7 +182,9 @@ def _whole_records(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 def _end_of_records(chunk: bytes) -> int:
     """Where the last whole record ends, or 0 if all of the chunk should wait for the next."""
-    if len(chunk) < tuning.TEXT_CHUNK_BYTES // 4:  # the file ends here, so its last line need not be cut off
+    if (
+        len(chunk) < tuning.TEXT_CHUNK_BYTES // 4
+    ):  # the file ends here, so its last line need not be cut off
         return 0
     # A carriage return at the very end may be the first half of a line break.
     end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
