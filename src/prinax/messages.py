@@ -1,14 +1,18 @@
 """Notes and errors as values, which the library and the command each word in their own way.
 
-A message is built with `+`, from text and from the pieces that this module makes:
+A message is built with `+`, from plain text and from the pieces that this module makes:
 
-    "Leave it out with " + option(exclude=["a b"]) + "."
+    f"{name!r} is text. " + advice("Name it with {label}, or try {header=False}.")
+    "Leave them out with " + option(exclude=names) + "."
 
-That is a `str` which reads `exclude=['a b']`, and the command prints it as `--exclude 'a b'`.
-An f-string or `join` would flatten a message into the library's wording.
+Each is a `str` that reads as Python does: `label=`, `header=False`, `exclude=['a b']`. The command
+prints `--label`, `--no-header`, `--exclude 'a b'`. Plain text is never reworded, so that is where
+users' names and values go. An f-string or `join` around a message turns it into plain text.
 """
 
-from typing import Any, NamedTuple
+from ast import literal_eval
+from string import Formatter
+from typing import Any, LiteralString, NamedTuple
 
 
 class Option(NamedTuple):
@@ -67,8 +71,19 @@ class Message(str):
         return Message, tuple(p.anonymous if isinstance(p, RowNames) else p for p in self.parts)
 
 
+def advice(template: LiteralString) -> Message:
+    """Fixed text in which braces mark options: "Use {solver='auto'}, or a larger {tol}."."""
+    parts: list[Part] = []
+    for text, field, _format, _conversion in Formatter().parse(template):
+        parts.append(text)
+        if field:
+            name, _, value = field.partition("=")
+            parts.append(Option(name, literal_eval(value) if value else ...))
+    return Message(*parts)
+
+
 def option(name: str | None = None, /, **setting: Any) -> Message:
-    """Mention one option: `option("key")` without a value, or `option(scale=True)` with one."""
+    """One option whose name or value varies: `option(name)`, or `option(tol=tol)`."""
     (mentioned,) = [Option(name)] if name else [Option(*item) for item in setting.items()]
     return Message(mentioned)
 
