@@ -242,7 +242,7 @@ def test_another_format_gets_its_true_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=cause) as caught:
         prinax.read(tmp_path / name)
-    assert "--encoding" not in str(caught.value)
+    assert "encoding=" not in str(caught.value)
 
 
 def test_text_that_starts_like_a_signature(tmp_path):

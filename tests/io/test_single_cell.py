@@ -58,7 +58,7 @@ def as_hdf5(folder):
 @pytest.mark.parametrize("write", [as_folder, as_hdf5])
 def test_cell_ranger(write, tmp_path):
     path = write(tmp_path)
-    assert "--transpose" in prinax.read(path).notes[0]
+    assert "transpose=True" in prinax.read(path).notes[0]
     cells = prinax.read(path, transpose=True)
     assert (list(cells.ids), list(cells.names)) == (CELLS, GENES)
     assert_array_equal(cells.to_numpy(), COUNTS)

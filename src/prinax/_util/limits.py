@@ -14,7 +14,7 @@ class Limit:
         """Refuse `subject`, such as "Line 3", if it has more than the limit allows."""
         if count > self.most:
             raise InputError(
-                f"{subject} has {count:,} {self.unit}, and the limit is {self.most:,}. {remedy}"
+                f"{subject} has {count:,} {self.unit}, and the limit is {self.most:,}. " + remedy
             )
 
 
@@ -31,7 +31,7 @@ class Ratio:
         if count > max(self.free, self.most * held):
             raise InputError(
                 f"{subject} has {count:,} {self.unit} for {held:,} {self.per}s, and the limit is "
-                f"{self.most:,} for each. {remedy}"
+                f"{self.most:,} for each. " + remedy
             )
 
 

@@ -55,5 +55,5 @@ def require_memory(needed: int, memory: int | str | None, what: str, remedy: str
     if needed > (limit := memory_limit(memory, needed)):
         raise MemoryLimitError(
             f"{what} takes about {format_bytes(needed)}, and {format_bytes(limit)} is available. "
-            f"{remedy}"
+            + remedy
         )

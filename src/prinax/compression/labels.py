@@ -16,6 +16,7 @@ import numpy as np
 from prinax._util.arrays import Array, portable_dtype
 from prinax.compression.container import inflate, joined, pack_array, split, unpack_array
 from prinax.errors import InputError
+from prinax.messages import advice
 
 _PLAIN_KINDS = "biufMm"
 #: What JSON lacks is stored as an object with one of these keys.
@@ -37,8 +38,8 @@ def pack_labels(name: str, values: Array) -> bytes:
         text = json.dumps(values.tolist(), default=_tagged, separators=(",", ":")).encode()
     except TypeError as error:
         raise InputError(
-            f"The label {name!r} cannot be stored exactly: {error}. Convert it to text, or leave "
-            "it out with --exclude."
+            f"The label {name!r} cannot be stored exactly: {error}. "
+            + advice("Convert it to text, or leave it out with {exclude}.")
         ) from None
     return joined([b"json", zlib.compress(text), struct.pack("<Q", len(text))])
 

@@ -10,6 +10,7 @@ from prinax.compression.job import Job, Outcome
 from prinax.compression.parts import Part, allowed_errors
 from prinax.compression.search import just_within
 from prinax.errors import InputError
+from prinax.messages import option
 
 _FINEST_ERROR = 1e-28  # as a share of the variance; anything finer is stored losslessly
 _MARGIN = 1e-4  # for a reader whose BLAS rounds in another order
@@ -68,8 +69,9 @@ def meet_size(job: Job, size: int) -> None:
         if _search(job, sample, excess, start, slope=-1, slack=0.04):
             return
     raise InputError(
-        f"size={size} is too small: the means, names and labels alone take "
-        f"{format_bytes(min(sizes))}. Allow at least {min(sizes) + 16} bytes."
+        option(size=size)
+        + f" is too small: the means, names and labels alone take {format_bytes(min(sizes))}. "
+        f"Allow at least {min(sizes) + 16} bytes."
     )
 
 

@@ -27,6 +27,7 @@ from prinax.matrix.base import BlockPlan
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.mapped import MappedMatrix
+from prinax.messages import advice, either, option
 from prinax.methods.options import Settings
 from prinax.methods.pca import fit_complete
 from prinax.model.components import ComponentChoice, parse_components
@@ -116,15 +117,17 @@ def compress(
 
 def _check_target(keep: Any, rmse: Any, size: Any, n_components: Any) -> None:
     if sum(target is not None for target in (keep, rmse, size, n_components)) > 1:
-        raise InputError("Give only one target: keep, rmse, size or n_components.")
+        raise InputError(advice("Give only one target: {keep}, {rmse}, {size} or {n_components}."))
     if keep is not None and not (isinstance(keep, Real) and 0 < float(keep) <= 1):
-        raise InputError(f"keep={keep!r} must be a share above 0 and up to 1, such as 0.98.")
+        raise InputError(option(keep=keep) + " must be a share above 0 and up to 1, such as 0.98.")
     if rmse is not None and not (isinstance(rmse, Real) and float(rmse) >= 0):
-        raise InputError(f"rmse={rmse!r} must be a number that is not negative.")
+        raise InputError(option(rmse=rmse) + " must be a number that is not negative.")
     if size is not None:
         parse_bytes(size, "size")
     if n_components is not None and parse_components(n_components).count is None:
-        raise InputError(f"n_components={n_components!r} must be a count. For a share, use keep.")
+        raise InputError(
+            option(n_components=n_components) + advice(" must be a count. For a share, use {keep}.")
+        )
 
 
 def _as_rows(data: Any, reading: ReadRequest) -> Dataset:
@@ -135,7 +138,7 @@ def _as_rows(data: Any, reading: ReadRequest) -> Dataset:
     if dataset.totals:  # dropping them would lose data, and keeping them would swamp the variance
         raise InputError(
             f"The table ends with totals ({listing(dataset.totals)}), which would distort the "
-            "target. Remove them, or store them as rows with --keep-totals."
+            "target. " + advice("Remove them, or store them as rows with {keep_totals=True}.")
         )
     if not dataset.matrix.exact_length():
         raise InputError("The data has no rows, so there is nothing to compress.")
@@ -183,6 +186,7 @@ def _fit(
     except NoVarianceError:
         pass
     except NonFiniteError as error:
-        remedy = "Fill it in first, as prinax.impute or `prinax fit --completed` does."
+        filler = either(library="prinax.impute", command="`prinax fit --completed`")
+        remedy = "Fill it in first, as " + filler + " does."
         raise dataset.explain(error, remedy) from None
     return None

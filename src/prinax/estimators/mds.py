@@ -15,6 +15,7 @@ from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
 from prinax.io.recognize import has_names
 from prinax.io.request import ReadRequest
+from prinax.messages import option
 from prinax.methods.mds.centring import DoubleCentred, embed
 from prinax.methods.mds.distances import check_values, read_distances
 from prinax.methods.mds.metric import Metric, finite_rows
@@ -83,8 +84,8 @@ class Scaling:
         size = dataset.shape[0]
         if not (isinstance(count, int | np.integer) and 1 <= count < size):
             raise InputError(
-                f"n_components={count!r} is impossible for {counted(size, 'point')}. "
-                f"Choose from 1 to {size - 1}."
+                option(n_components=count)
+                + f" is impossible for {counted(size, 'point')}. Choose from 1 to {size - 1}."
             )
         self.dataset, self._given = dataset, distances
         self.ids, self.labels = dataset.ids, dataset.labels

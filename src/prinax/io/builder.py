@@ -18,6 +18,7 @@ from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.file import FileMatrix
 from prinax.matrix.stacked import stacked
+from prinax.messages import advice
 
 
 class RowStore:
@@ -102,7 +103,9 @@ class DatasetBuilder:
         )
         kept = [at for at, column in enumerate(roles.measurements) if column not in dropped]
         if roles.measurements and not kept:
-            raise InputError("It has no column of numbers. Check the separator (--separator).")
+            raise InputError(
+                "It has no column of numbers. " + advice("Check the separator ({separator}).")
+            )
         return dataset.take_columns(kept)
 
 

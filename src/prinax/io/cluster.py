@@ -16,6 +16,7 @@ from prinax.io.combine import stacked_datasets
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
 from prinax.io.request import ReadRequest
+from prinax.messages import advice, option
 
 _SLICED_FORMATS = (".npy", ".h5", ".hdf5", ".hdf", ".h5ad", ".zarr")
 _TRAVELLING_FIELDS = (
@@ -39,7 +40,8 @@ def read_on_cluster(client: Any, patterns: list[str], request: ReadRequest) -> D
 
     if "-" in patterns or request.options["transpose"] or request.options["samples"] is not None:
         raise InputError(
-            "--scheduler does not combine with standard input, --transpose or --samples."
+            option("scheduler")
+            + advice(" does not combine with standard input, {transpose=True} or {samples}.")
         )
     paths = [os.path.abspath(path) for path in expand_paths(patterns)]
     # A file that has to be parsed is parsed once, by one worker, and stays in its memory.

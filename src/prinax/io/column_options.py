@@ -17,6 +17,7 @@ from prinax.io.text.cells import NumberFormat
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.mapped import MappedMatrix
+from prinax.messages import advice
 
 
 def with_missing_codes(dataset: Dataset, request: ReadRequest) -> Dataset:
@@ -25,7 +26,7 @@ def with_missing_codes(dataset: Dataset, request: ReadRequest) -> Dataset:
     if not codes:
         return dataset
     if dataset.matrix.sparse:
-        raise InputError("--na does not apply to sparse data. Replace the values with NaN.")
+        raise InputError(advice("{na} does not apply to sparse data. Replace the values with NaN."))
     dtype = result_dtype(dataset.matrix.dtype)
 
     def blanked(block: Block, _rows: slice, _columns: slice) -> Block:
@@ -52,12 +53,12 @@ def with_roles(dataset: Dataset, request: ReadRequest) -> Dataset:
     def values(column: int) -> Any:
         return dataset.take_columns([column]).to_numpy()[:, 0]
 
-    ids = single_column(header, request.options["id"], "--id", request.elsewhere)
-    weights = single_column(header, request.options["weights"], "--weights", request.elsewhere)
-    excluded = header.find(request.options["exclude"], "--exclude", request.elsewhere)
+    ids = single_column(header, request.options["id"], "id", request.elsewhere)
+    weights = single_column(header, request.options["weights"], "weights", request.elsewhere)
+    excluded = header.find(request.options["exclude"], "exclude", request.elsewhere)
     # A label may be one that the rows have already. It then comes first, and colours the charts.
     known = [*dataset.labels, *(request.elsewhere.names if request.elsewhere else ())]
-    labels = header.find(request.options["label"], "--label", Header(known, len(known)))
+    labels = header.find(request.options["label"], "label", Header(known, len(known)))
     asked = (
         [request.options["label"]]
         if isinstance(request.options["label"], str | int)

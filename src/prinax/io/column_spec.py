@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from prinax.errors import InputError
+from prinax.messages import option
 
 #: A name, a position, or any collection of them; or a boolean for each column.
 ColumnSpec = str | int | Iterable[Any] | None
@@ -18,7 +19,7 @@ class Mask:
     keys: tuple[Any, ...] | None = None
 
 
-def plain_spec(spec: Any, option: str) -> str | int | tuple[str | int | Mask, ...] | None:
+def plain_spec(spec: Any, option_name: str) -> str | int | tuple[str | int | Mask, ...] | None:
     """A choice of columns as Python's own strings and ints, and masks."""
     if spec is None or isinstance(spec, str):
         return spec
@@ -38,12 +39,14 @@ def plain_spec(spec: Any, option: str) -> str | int | tuple[str | int | Mask, ..
         return (Mask((True,) * len(items), items),)
     if not all(kind is int or issubclass(kind, str | Mask) for kind in kinds):
         raise InputError(
-            f"{option} takes names of columns, their positions, or True or False for each one, "
+            option(option_name)
+            + f" takes names of columns, their positions, or True or False for each one, "
             f"but was given {', '.join(sorted(kind.__name__ for kind in kinds))}."
         )
     if kinds == {int} and len(set(items)) < len(items):
         raise InputError(
-            f"{option} repeats a position. It takes names or positions of columns, not values for "
+            option(option_name)
+            + " repeats a position. It takes names or positions of columns, not values for "
             "the rows. If it is a mask, convert it with astype(bool)."
         )
     return items

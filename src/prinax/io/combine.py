@@ -10,6 +10,7 @@ from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.header import Header
+from prinax.messages import advice
 
 
 def stacked_datasets(datasets: Iterator[Dataset], paths: list[str], stack: Any) -> Dataset:
@@ -24,7 +25,7 @@ def stacked_datasets(datasets: Iterator[Dataset], paths: list[str], stack: Any) 
                 f"{path} has {part.shape[1]} columns of numbers and {paths[0]} has {first.shape[1]}"
                 + (f"; only one of them has {listing(different)}" if different else "")
                 + ". Files that are read together need the same columns: "
-                "choose some with --columns."
+                + advice("choose some with {columns}.")
             )
         parts.append(part.take_columns([c for c in found if c is not None]) if found else part)
     edges = np.cumsum([0, *(part.shape[0] for part in parts)])

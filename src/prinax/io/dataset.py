@@ -213,7 +213,7 @@ class Dataset:
             kind = "missing" if is_nan else "missing or infinite"
             message += f" {error.counts.sum():,} cells are {kind}, in columns {listing(counts)}."
         remedy = nan_remedy if is_nan else "Replace it with a number, or with NaN if it is missing."
-        return InputError(f"{message} {remedy}")
+        return InputError(f"{message} " + remedy)
 
 
 def has_default_index(series: Any) -> bool:

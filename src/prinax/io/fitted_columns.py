@@ -6,6 +6,7 @@ from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.dataset import Placement
 from prinax.io.header import Header
+from prinax.messages import advice
 
 
 def match_columns(
@@ -31,8 +32,8 @@ def match_columns(
             if header.given is not None and (placement is None or len(absent) < len(names)):
                 raise InputError(
                     f"The model needs columns that the data lacks: {listing(absent)}. The data has "
-                    f"{listing(header.names)}. Add or rename them, or if they name the rows, "
-                    "use --transpose."
+                    f"{listing(header.names)}. "
+                    + advice("Add or rename them, or if they name the rows, use {transpose=True}.")
                 )
     if placement is None or not placement.fits(header.width):
         return None

@@ -14,6 +14,7 @@ from typing import Any
 from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.column_spec import ColumnSpec, Mask
+from prinax.messages import option
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?(e[+-]?\d{1,3})?")
 
@@ -96,7 +97,7 @@ class Header:
                 found[unmatched[at]] = spare[offer]
         return found
 
-    def keyed(self, keys: Sequence[Any], option: str, is_ordered: bool) -> list[int]:
+    def keyed(self, keys: Sequence[Any], option_name: str, is_ordered: bool) -> list[int]:
         """The column for each key of a dict or a Series: its name, or else its position from 0.
 
         Keys that are in order, one for each column, also suit a table that has no names.
@@ -113,22 +114,24 @@ class Header:
             return [int(key) for key in keys]
         if is_ordered and self.given is None and len(keys) == self.width:
             return list(range(self.width))
-        raise self._unknown(names[found.index(None)], option)
+        raise self._unknown(names[found.index(None)], option_name)
 
-    def find(self, spec: ColumnSpec, option: str, elsewhere: "Header | None" = None) -> list[int]:
+    def find(
+        self, spec: ColumnSpec, option_name: str, elsewhere: "Header | None" = None
+    ) -> list[int]:
         """The columns for names, positions and ranges. One that `elsewhere` has may be absent."""
         if spec is None:
             return []
         found: list[int] = []
         for item in [spec] if isinstance(spec, str | int) else spec:
             if isinstance(item, Mask):
-                found += self._masked(item, option)
+                found += self._masked(item, option_name)
                 continue
             whole = self.lookup(item)
             for part in [item] if whole is not None else str(item).split(","):
                 positions = self.lookup(part)
                 if positions is None and (elsewhere is None or elsewhere.lookup(part) is None):
-                    raise self._unknown(str(part).strip(), option)
+                    raise self._unknown(str(part).strip(), option_name)
                 found += positions or []
         return list(dict.fromkeys(found))
 
@@ -146,17 +149,18 @@ class Header:
                 return list(range(min(first, last), max(first, last) + 1))
         return None
 
-    def _masked(self, mask: Mask, option: str) -> list[int]:
+    def _masked(self, mask: Mask, option_name: str) -> list[int]:
         count = len(mask.is_chosen)
         columns: Sequence[int] = range(count)
         is_counted = mask.keys == tuple(columns) and not all(mask.is_chosen)  # a default index
         if count != self.width and (mask.keys is None or is_counted):
             raise InputError(
-                f"{option} is a mask of length {count:,}, but the table has {self.width:,} "
+                option(option_name)
+                + f" is a mask of length {count:,}, but the table has {self.width:,} "
                 f"columns: {listing(self.names)}. Give True or False for each of them."
             )
         if mask.keys is not None:
-            columns = self.keyed(mask.keys, option, is_ordered=True)
+            columns = self.keyed(mask.keys, option_name, is_ordered=True)
         return list(compress(columns, mask.is_chosen))
 
     def _entries_of(self, name: str) -> list[int]:
@@ -172,7 +176,7 @@ class Header:
             return int(item) - 1
         return position
 
-    def _unknown(self, name: str, option: str) -> InputError:
+    def _unknown(self, name: str, option_name: str) -> InputError:
         close = difflib.get_close_matches(name, self.names[:5000], n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {listing(self.names)}."
-        return InputError(f"{option} names {name!r}, which is not a column. {hint}")
+        return InputError(option(option_name) + f" names {name!r}, which is not a column. {hint}")

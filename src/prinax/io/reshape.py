@@ -11,6 +11,7 @@ from prinax.io.dataset import Dataset
 from prinax.io.header import Header
 from prinax.io.request import ReadRequest
 from prinax.io.text.cells import NotANumberError, NumberFormat
+from prinax.messages import Option, advice, parts_of
 
 
 def transposed(dataset: Dataset) -> Dataset:
@@ -27,11 +28,8 @@ def transposed(dataset: Dataset) -> Dataset:
         return f"the file's column {old_names[row]!r}" if old_names else f"row {row}"
 
     ids = np.array(old_names, object) if old_names and dataset.has_header else None
-    notes = tuple(
-        note.replace("the rows' IDs", "the variables' names").replace("Kept as labels", "Left out")
-        for note in dataset.notes
-        if "--transpose" not in note  # advice that has been taken
-    )
+    taken = Option("transpose", True)  # advice that has just been followed
+    notes = tuple(note for note in dataset.notes if taken not in parts_of(note))
     if ids is not None:
         notes += ("Transposed, so the observations are: " + naming_rows(old_names or ()) + ".",)
     labels = {
@@ -55,7 +53,9 @@ def transposed(dataset: Dataset) -> Dataset:
 def with_samples(dataset: Dataset, sheet: Dataset) -> Dataset:
     """The rows that the sheet describes, with its columns as labels. The join is by ID."""
     if dataset.ids is None:
-        raise InputError("The rows have no IDs to join the sample sheet by. Name them with --id.")
+        raise InputError(
+            "The rows have no IDs to join the sample sheet by. " + advice("Name them with {id}.")
+        )
     ids = [str(name).strip() for name in dataset.ids]
     known = set(ids)
     columns = dict(sheet.labels) | ({} if sheet.ids is None else {sheet.id_name: sheet.ids})
@@ -67,8 +67,11 @@ def with_samples(dataset: Dataset, sheet: Dataset) -> Dataset:
     key = max(keys, key=fit)
     if not fit(key)[0]:
         raise InputError(
-            f"No column of the sample sheet holds the rows' IDs ({listing(ids)}). Check that "
-            "they are spelt alike, and whether the data needs --transpose or --id."
+            f"No column of the sample sheet holds the rows' IDs ({listing(ids)}). "
+            + advice(
+                "Check that they are spelt alike, and whether the data needs {transpose=True} or "
+                "{id}."
+            )
         )
     counts = Counter(name for name in keys[key] if name in known)
     if repeated := [name for name, count in counts.items() if count > 1]:
@@ -96,7 +99,7 @@ def chosen_from_sheet(dataset: Dataset, sheet: Dataset, request: ReadRequest) ->
     names = list(dataset.labels)
     header, whole_sheet = Header(names, len(names)), Header(list(sheet.labels), len(sheet.labels))
     if request.options["weights"] is not None and dataset.weights is None:
-        name = names[header.find(request.options["weights"], "--weights")[0]]
+        name = names[header.find(request.options["weights"], "weights")[0]]
         cells, numbers = (
             [str(cell) for cell in dataset.labels[name]],
             NumberFormat(request.options["decimal"]),
@@ -111,7 +114,7 @@ def chosen_from_sheet(dataset: Dataset, sheet: Dataset, request: ReadRequest) ->
     if request.options["label"] is None:
         return dataset
     chosen = [
-        names[column] for column in header.find(request.options["label"], "--label", whole_sheet)
+        names[column] for column in header.find(request.options["label"], "label", whole_sheet)
     ]
     kept = [*chosen, *(name for name in names if name not in sheet.labels)]
     return replace(dataset, labels={name: dataset.labels[name] for name in kept})

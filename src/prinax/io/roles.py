@@ -12,6 +12,7 @@ from prinax.io.header import Header
 from prinax.io.ids import Sample, are_distinct, holds_dates, is_axis, is_counter
 from prinax.io.request import ReadRequest
 from prinax.io.text.cells import Kind
+from prinax.messages import advice, option
 
 
 @dataclass
@@ -44,31 +45,35 @@ def assign_roles(
     if request.as_text:
         return Roles(labels=list(range(header.width)))
     roles = Roles(
-        id=single_column(header, request.options["id"], "--id"),
-        labels=header.find(request.options["label"], "--label", request.elsewhere),
-        weights=single_column(header, request.options["weights"], "--weights", request.elsewhere),
+        id=single_column(header, request.options["id"], "id"),
+        labels=header.find(request.options["label"], "label", request.elsewhere),
+        weights=single_column(header, request.options["weights"], "weights", request.elsewhere),
     )
-    excluded = set(header.find(request.options["exclude"], "--exclude"))
+    excluded = set(header.find(request.options["exclude"], "exclude"))
     claimed = {roles.id, roles.weights, *roles.labels, *excluded}
     chosen = model_columns(header, request, claimed)
     free = sorted(set(range(header.width)) - claimed - set(chosen or ()))
     dates = {c for c in free if kinds[c] is Kind.NUMBER and holds_dates(header, c, sample)}
     counters = [c for c in free if is_counter(header, c, kinds[c], sample)]
     counting = set(counters)
+    is_transposed = request.options["transpose"]
     texts = [c for c in free if (kinds[c] is Kind.TEXT or c in dates) and c not in counting]
     if roles.id is None and not has_ids:
         ranked = sorted([*counters, *texts], key=lambda c: (c not in counting, c))
         roles.id = next((c for c in ranked if are_distinct(sample(c))), None)
-        if roles.id is None and request.options["transpose"]:
+        if roles.id is None and is_transposed:
             roles.id = next(iter(ranked), 0 if 0 in free and is_axis(header, sample) else None)
         if roles.id is not None:
-            roles.notes.append(f"Took {_described(header, roles.id)} as the rows' IDs.")
+            role = "the variables' names" if is_transposed else "the rows' IDs"
+            roles.notes.append(f"Took {_described(header, roles.id)} as {role}.")
     counters, texts = ([c for c in group if c != roles.id] for group in (counters, texts))
     if counters:
         names = listing([_described(header, column) for column in counters])
-        roles.notes.append(f"Left out as IDs: {names}. --columns brings one back.")
+        roles.notes.append(f"Left out as IDs: {names}. " + advice("{columns} brings one back."))
     if texts:
-        roles.notes.append(f"Kept as labels: {header.listed(texts)}.")
+        roles.notes.append(
+            f"{'Left out' if is_transposed else 'Kept as labels'}: {header.listed(texts)}."
+        )
     roles.labels += sorted([*counters, *texts])
     rest = sorted(set(free) - {roles.id, *roles.labels})
     roles.measurements = rest if chosen is None else chosen
@@ -78,8 +83,11 @@ def assign_roles(
         roles.notes.append(f"Left out, not in the model: {header.listed(rest)}.")
     if not roles.measurements:
         raise InputError(
-            f"No column of numbers is left among {listing(header.names)}. Check that they hold "
-            "numbers, not text, and for a file that its --separator was understood."
+            f"No column of numbers is left among {listing(header.names)}. "
+            + advice(
+                "Check that they hold numbers, not text, and for a file that its {separator} was "
+                "understood."
+            )
         )
     return roles
 
@@ -94,16 +102,16 @@ def model_columns(
             request = replace(request, expected=tuple(f"PC{n + 1}" for n in range(max(numbers))))
     has_names = request.expected is not None and header.given is not None
     if request.options["columns"] is not None and not has_names:
-        return [c for c in header.find(request.options["columns"], "--columns") if c not in claimed]
+        return [c for c in header.find(request.options["columns"], "columns") if c not in claimed]
     return match_columns(header, request.expected, request.placement, claimed)
 
 
 def single_column(
-    header: Header, spec: ColumnSpec, option: str, elsewhere: Header | None = None
+    header: Header, spec: ColumnSpec, option_name: str, elsewhere: Header | None = None
 ) -> int | None:
-    found = header.find(spec, option, elsewhere)
+    found = header.find(spec, option_name, elsewhere)
     if len(found) > 1:
-        raise InputError(f"{option} takes one column, but was given {len(found)}.")
+        raise InputError(option(option_name) + f" takes one column, but was given {len(found)}.")
     return found[0] if found else None
 
 

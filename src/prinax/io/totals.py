@@ -12,7 +12,7 @@ from prinax._util.arrays import FLOAT64, Array, added
 from prinax._util.words import listing, naming_rows
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import BlockPlan, Blocks
-from prinax.messages import option
+from prinax.messages import advice
 
 FOOT_ROWS = 12
 
@@ -57,8 +57,8 @@ def without_totals(dataset: Dataset, last_labels: Sequence[object], unnamed: int
         doubt = f"Used a row called {listing(named)} as an observation. Remove it if it is not one."
         return dataset.noting(doubt) if named else dataset
     places = [dataset.place(row) for row in range(length - count, length)]
-    note = "Left out as totals, not observations: " + naming_rows(places) + ". "
-    note += option(keep_totals=True) + " keeps them."
+    note = "Left out as totals, not observations: " + naming_rows(places)
+    note += advice(". {keep_totals=True} keeps them.")
     kept = dataset.take_rows(slice(0, length - len(places)))
     return replace(kept, totals=tuple(places)).noting(note)
 

@@ -16,6 +16,7 @@ from prinax._util.arrays import (
 from prinax.errors import ConvergenceError
 from prinax.matrix.base import BlockPlan, Blocks
 from prinax.matrix.dense import DenseMatrix
+from prinax.messages import advice
 
 _ROUNDS = 8
 # The range of squared lengths within which one round leaves a block orthonormal to rounding.
@@ -82,7 +83,9 @@ class Basis:
                 block[:, lost] = self._noise(int(lost.sum())) / self.size**0.5
             elif squares[0] >= _ONE_ROUND[self.dtype] * before:
                 return block, overlaps, triangle
-        raise ConvergenceError("The Krylov basis lost orthogonality. Use solver='svd'.")
+        raise ConvergenceError(
+            "The Krylov basis lost orthogonality. " + advice("Use {solver='svd'}.")
+        )
 
     def _noise(self, width: int) -> Array:
         return (self.random.random((self.size, width)) - 0.5).astype(self.dtype, copy=False)

@@ -15,6 +15,7 @@ from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
 from prinax._util.threads import own_threads
 from prinax.errors import ConvergenceError
 from prinax.matrix import costs
+from prinax.messages import advice
 from prinax.solvers.basis import Basis
 from prinax.solvers.lapack import eigenpairs
 from prinax.solvers.operators import Operator
@@ -155,8 +156,8 @@ class _Search:
                 projected, recent, restarts = np.diag(ritz.values[:kept]), locked, restarts + 1
         raise ConvergenceError(
             f"The Krylov solver did not converge in {_MAX_RESTARTS} restarts, because the "
-            "variances near the last component are almost equal. Use solver='auto', or a "
-            "larger tol."
+            "variances near the last component are almost equal. "
+            + advice("Use {solver='auto'}, or a larger {tol}.")
         )
 
     def _exhaust(self) -> _Ritz:

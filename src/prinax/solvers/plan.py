@@ -9,6 +9,7 @@ from prinax._util.words import format_bytes
 from prinax.errors import InputError, MemoryLimitError
 from prinax.matrix import costs
 from prinax.matrix.base import Matrix
+from prinax.messages import advice
 from prinax.solvers.covariance import eigensolve_seconds
 from prinax.solvers.krylov import krylov_seconds, least_capacity
 
@@ -50,11 +51,13 @@ def make_plan(matrix: Matrix, count: int | None, solver: str, memory: int) -> Pl
     if plan.route.bytes <= memory:
         return plan
     wanted = "a share of the variance" if count is None else f"{count:,} components"
-    other = "" if solver == "auto" else ", use solver='auto'"
+    other = "" if solver == "auto" else advice(", use {solver='auto'}")
     raise MemoryLimitError(
         f"Finding {wanted} of {n:,} x {p:,} data with the {plan.route.solver} solver needs about "
-        f"{format_bytes(plan.route.bytes)}, and {format_bytes(memory)} is available. Ask for fewer "
-        f"components (n_components){other}, or allow more memory."
+        f"{format_bytes(plan.route.bytes)}, and {format_bytes(memory)} is available. "
+        + advice("Ask for fewer components with {n_components}")
+        + other
+        + ", or allow more memory."
     )
 
 
@@ -96,8 +99,10 @@ def route_for(solver: str, matrix: Matrix, count: int | None) -> Route:
     if solver == "gram":
         if transposed is None:
             raise InputError(
-                "solver='gram' reads the data by columns, which this input does not allow. "
-                "Use solver='auto'."
+                advice(
+                    "{solver='gram'} reads the data by columns, which this input does not allow. "
+                    "Use {solver='auto'}."
+                )
             )
         return _formed(solver, transposed, True, count, dtype)
     sides = [(matrix, False)] + ([(transposed, True)] if transposed else [])

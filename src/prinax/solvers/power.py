@@ -4,6 +4,7 @@ import numpy as np
 
 from prinax._util.arrays import Array
 from prinax.errors import ConvergenceError
+from prinax.messages import advice
 from prinax.solvers.operators import Operator
 from prinax.solvers.spectrum import Request, Spectrum, discarded_size
 
@@ -48,7 +49,7 @@ def _dominant(
     raise ConvergenceError(
         f"Power iteration did not converge on component {found.shape[1] + 1} in {MAX_ITERATIONS:,} "
         f"iterations: its residual is {residual / limit:.2g} times the limit. Its variance is too "
-        "close to the next one. Use solver='auto', or a larger tol."
+        "close to the next one. " + advice("Use {solver='auto'}, or a larger {tol}.")
     )
 
 

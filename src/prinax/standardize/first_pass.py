@@ -13,6 +13,7 @@ from prinax.matrix import blocking
 from prinax.matrix.base import BlockPlan, Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.mapped import MappedMatrix
+from prinax.messages import advice, option
 from prinax.standardize import extremes
 from prinax.standardize.columns import ColumnStatistics
 from prinax.standardize.moments import (
@@ -87,8 +88,8 @@ def describe(
     if weight <= standardization.ddof:
         raise InputError(
             f"The rows' weights add up to {weight:g}, which leaves no degrees of freedom with "
-            f"ddof={standardization.ddof:g}. Weights count as repeated rows; for shares, use "
-            "ddof=0."
+            + option(ddof=standardization.ddof)
+            + advice(". Weights count as repeated rows; for shares, use {ddof=0}.")
         )
     varying = varying_columns(moments)
     squares = moments.squares * varying

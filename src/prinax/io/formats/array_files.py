@@ -17,6 +17,7 @@ from prinax.io.arrays import as_matrix, check_layout
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.file import FileMatrix
+from prinax.messages import advice
 
 
 def read_npy(path: Path) -> tuple[Matrix, tuple[int, ...]]:
@@ -77,7 +78,9 @@ def read_npz(path: Path, key: str | None) -> Matrix:
         raise
     except Exception as error:  # zipfile, zlib, NumPy and SciPy each have their own
         raise InputError(f"It is damaged ({error}). Copy or write it again.") from None
-    raise InputError(f"It holds the arrays {', '.join(names)}. Name the data's with --key.")
+    raise InputError(
+        f"It holds the arrays {', '.join(names)}. " + advice("Name the data's with {key}.")
+    )
 
 
 def _checked_shapes(archive: zipfile.ZipFile, names: list[str]) -> dict[str, tuple[int, ...]]:

@@ -15,6 +15,7 @@ from prinax.io.formats.gzipped import unpacked
 from prinax.io.header import Header
 from prinax.matrix.base import Matrix
 from prinax.matrix.packed import attribute_text
+from prinax.messages import advice
 
 
 def count_group(root: Any, key: str | None) -> Any:
@@ -23,7 +24,9 @@ def count_group(root: Any, key: str | None) -> Any:
     if key is not None and (key.strip("/") in groups or key in root):
         return groups.get(key.strip("/"))
     if len(groups) > 1 or (groups and key is not None):
-        raise InputError(f"Its matrices are: {listing(list(groups))}. Name the data's with --key.")
+        raise InputError(
+            f"Its matrices are: {listing(list(groups))}. " + advice("Name the data's with {key}.")
+        )
     return next(iter(groups.values()), None)
 
 
@@ -80,5 +83,7 @@ def _named(matrix: Matrix, features: Sequence[str] | None, barcodes: Sequence[st
         )
     ids = None if features is None else np.array(features, object)
     names = tuple(Header(list(barcodes), width).names)
-    note = "The file has a row for each feature. --transpose gives a row for each cell."
+    note = advice(
+        "The file has a row for each feature. {transpose=True} gives a row for each cell."
+    )
     return Dataset(matrix, names, ids, notes=(note,))

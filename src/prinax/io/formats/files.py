@@ -19,6 +19,7 @@ from prinax.io.formats.table import OpenFile, format_of
 from prinax.io.formats.unreadable import refuse_other_format
 from prinax.io.request import ReadRequest
 from prinax.matrix.stamp import Stamp
+from prinax.messages import message_of
 
 _HEAD_BYTES = 4096
 _ZARR_METADATA = ("zarr.json", ".zarray", ".zgroup")
@@ -32,7 +33,9 @@ def read_file(name: str, request: ReadRequest) -> Dataset:
         dataset = _read_folder(path, request) if path.is_dir() else _read_whole(path, request)
     except (InputError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         remedy = "" if isinstance(error, InputError) else ". It is damaged or cut short."
-        raise InputError(f"{'Standard input' if name == '-' else name}: {error}{remedy}") from None
+        raise InputError(
+            f"{'Standard input' if name == '-' else name}: " + message_of(error) + remedy
+        ) from None
     return replace(dataset, files=tuple(dict.fromkeys([name, *dataset.files])))
 
 

@@ -22,6 +22,7 @@ from prinax.io.header import Header
 from prinax.io.request import ReadRequest
 from prinax.io.roles import Roles
 from prinax.matrix.stamp import Stamp
+from prinax.messages import advice
 
 if TYPE_CHECKING:
     from prinax.io.frames.polars_table import PolarsTable
@@ -131,7 +132,7 @@ class _Parquet:
                 continue
             least = _BATCHES_IN_BUDGET * min(_PAGE_BYTES, row_bytes * length)
             require_memory(
-                least, self.request.options["memory"], "Reading Parquet", "Raise --memory."
+                least, self.request.options["memory"], "Reading Parquet", advice("Raise {memory}.")
             )
             fitting = (
                 memory_limit(self.request.options["memory"]) // _BATCHES_IN_BUDGET // row_bytes
@@ -166,7 +167,7 @@ def _range_index(stored: list[Any], lengths: list[int]) -> tuple[Any, str]:
 def _with_stored_index(request: ReadRequest, header: Header, stored: list[Any]) -> ReadRequest:
     """pandas writes its index as columns, which name the rows and measure nothing."""
     used = {
-        *header.find(request.options["columns"], "--columns"),
+        *header.find(request.options["columns"], "columns"),
         *map(header.named, request.expected or ()),
     }
     found = (header.named(name) for name in stored if isinstance(name, str))
@@ -181,5 +182,5 @@ def _with_stored_index(request: ReadRequest, header: Header, stored: list[Any]) 
         if isinstance(request.options["label"], str | int)
         else request.options["label"] or ()
     )
-    rest = [column for column in index if [column] != header.find(first, "--id")]
+    rest = [column for column in index if [column] != header.find(first, "id")]
     return request.with_options(id=first, label=[*labels, *rest])

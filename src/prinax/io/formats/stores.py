@@ -25,6 +25,7 @@ from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.packed import attribute_text
 from prinax.matrix.sliced import SlicedMatrix, SlicedSparseMatrix
 from prinax.matrix.stamp import Stamp
+from prinax.messages import advice
 
 _ANNOTATED_GROUPS = ("X", "layers", "raw", "obsm")
 
@@ -126,7 +127,9 @@ def _member(root: Any, key: str | None) -> Any:
     if key is None and len(shapes) == 1:
         return root[next(iter(shapes))]
     found = [n if len(s) == 2 else f"{n} (with {len(s)} axes)" for n, s in shapes.items()]
-    raise InputError(f"Its matrices are: {listing(found) or 'none'}. Name the data's with --key.")
+    raise InputError(
+        f"Its matrices are: {listing(found) or 'none'}. " + advice("Name the data's with {key}.")
+    )
 
 
 def _shape(node: Any) -> Any:
@@ -151,7 +154,9 @@ def _matrix(node: Any, request: ReadRequest, stamp: Stamp | None = None) -> Matr
     """Small data is loaded, and so is sparse data that fits: it takes many passes."""
     if not hasattr(node, "shape"):
         if "indptr" not in node or not len(_shape(node)):
-            raise InputError("That is a group, not a matrix. Name a matrix with --key.")
+            raise InputError(
+                "That is a group, not a matrix. " + advice("Name a matrix with {key}.")
+            )
         stored = import_extra("anndata.io", "anndata").sparse_dataset(node)
         return _sparse_matrix(node, stored.shape, stored.format == "csc", request, stamp)
     check_layout(node.shape, node.dtype)

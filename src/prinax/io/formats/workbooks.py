@@ -20,6 +20,7 @@ from prinax.io.text.body import Body
 from prinax.io.text.cells import Kind, NumberFormat, Row
 from prinax.io.text.layout import find_layout
 from prinax.io.text.pieces import leading_rows
+from prinax.messages import advice
 
 
 def read_workbook(path: Path, request: ReadRequest) -> Dataset:
@@ -52,7 +53,9 @@ def read_workbook(path: Path, request: ReadRequest) -> Dataset:
     body.add_rows(_as_text(cells, layout.sample[0].line))
     if len(names) > 1 and request.options["sheet"] is None:
         others = listing([other for other in names if other != name])
-        body.notes.insert(0, f"Read the sheet {name!r}. --sheet chooses another: {others}.")
+        body.notes.insert(
+            0, f"Read the sheet {name!r}. " + advice("{sheet} chooses another: ") + f"{others}."
+        )
     return body.finish()
 
 
@@ -61,7 +64,9 @@ def _visible_sheets(workbook: Any) -> list[str]:
     if names := [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]:
         return names
     hidden = listing(workbook.sheet_names)
-    raise InputError(f"It shows no sheet of cells. Choose one of {hidden} with --sheet.")
+    raise InputError(
+        f"It shows no sheet of cells. Choose one of {hidden} " + advice("with {sheet}.")
+    )
 
 
 def _first_table(sheets: Iterator[Any], numbers: NumberFormat) -> Any:

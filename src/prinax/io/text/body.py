@@ -24,6 +24,7 @@ from prinax.io.text.fast_parser import parse_quickly
 from prinax.io.text.layout import Layout
 from prinax.io.text.pieces import Piece
 from prinax.io.totals import FOOT_ROWS, is_summary_word, without_totals
+from prinax.messages import advice
 
 
 class Body:
@@ -162,12 +163,16 @@ class Body:
                 self.late_text.add(column)
                 return np.nan
         name = self.header.names[column]
-        problem, remedy = "is not a number", "Mend it, name it as a missing value with --na"
+        problem, remedy = "is not a number", advice("Mend it, name it as a missing value with {na}")
         if self.numbers.kind(cell) is Kind.NUMBER:
-            problem, remedy = "has another decimal mark than the rest", "Mend it, or use --decimal"
+            problem, remedy = (
+                "has another decimal mark than the rest",
+                advice("Mend it, or use {decimal}"),
+            )
         raise InputError(
             f"Line {row.line}, column {name!r}: {cell.strip()[:60]!r} {problem}. "
-            f"{remedy}, or leave the column out with --exclude, --label or --id."
+            + remedy
+            + advice(", or leave the column out with {exclude}, {label} or {id}.")
         )
 
     def _note_filled(self, values: Array) -> None:

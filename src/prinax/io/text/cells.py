@@ -7,6 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from prinax.errors import InputError
+from prinax.messages import advice
 
 MISSING_SPELLINGS = (
     *("NA", "N/A", "n/a", "N.A.", "NaN", "<NA>", "NULL", "null", "None", "nil", "missing", r"\N"),
@@ -147,5 +148,5 @@ def _mark_by_convention(cell: str, has_whole: bool, separator: str | None) -> st
         return mark
     raise InputError(
         f"The number {cell!r} is ambiguous: its {mark!r} may be a decimal mark or a thousands "
-        "separator. Say which is the decimal mark, with --decimal , or --decimal ."
+        "separator. " + advice("Say which is the decimal mark, with {decimal=','} or {decimal='.'}")
     )

@@ -6,6 +6,7 @@ from prinax._util.arrays import Array
 from prinax.errors import InputError
 from prinax.io.ids import is_id_name
 from prinax.io.text.cells import Kind, NotANumberError, NumberFormat, Row, is_fraction
+from prinax.messages import advice
 
 
 def is_header(rows: list[Row], kinds: Array, numeric: Array, numbers: NumberFormat) -> bool:
@@ -31,7 +32,7 @@ def is_header(rows: list[Row], kinds: Array, numeric: Array, numbers: NumberForm
     if is_outside or is_even or has_words or (is_whole_over_fractions and len(row) > 1):
         raise InputError(
             f"Line {rows[0].line} could be the columns' names or the first row of data. "
-            "Say which, with --header or --no-header."
+            + advice("Say which, with {header=True} or {header=False}.")
         )
     return False
 

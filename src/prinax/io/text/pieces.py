@@ -15,6 +15,7 @@ from prinax._util import limits, tuning
 from prinax.errors import InputError
 from prinax.io.request import ReadRequest
 from prinax.io.text.cells import Kind, NumberFormat, Row
+from prinax.messages import advice, option
 
 _SEPARATORS = "\t;|, "  # a later one may also stand inside the cells of an earlier
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
@@ -79,13 +80,15 @@ class DelimitedText:
         if b"\0" in self._first[:4096]:
             raise InputError(
                 "It is not text, or is UTF-16 or UTF-32 without the mark that says so. "
-                "If it is, name its encoding with --encoding."
+                + advice("If it is, name its encoding with {encoding}.")
             )
         given = request.options["separator"] and _SEPARATOR_NAMES.get(
             request.options["separator"], request.options["separator"]
         )
         if given is not None and len(given.encode()) != 1:
-            raise InputError(f"--separator takes one character, tab or space, not {given!r}.")
+            raise InputError(
+                option("separator") + f" takes one character, tab or space, not {given!r}."
+            )
         candidates = (
             separator for separator in _SEPARATORS if separator != request.options["decimal"]
         )
@@ -150,7 +153,9 @@ def _as_utf8(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
             decoder = decoder or codecs.getincrementaldecoder(encoding or _encoding_of(chunk))()
             yield decoder.decode(chunk).removeprefix("\ufeff").encode()
     except (UnicodeError, LookupError) as error:
-        raise InputError(f"Its text cannot be decoded ({error}). Name its --encoding.") from None
+        raise InputError(
+            f"Its text cannot be decoded ({error}). " + advice("Name its {encoding}.")
+        ) from None
 
 
 def _encoding_of(chunk: bytes) -> str:

@@ -14,6 +14,7 @@ from prinax.io.inputs import as_dataset
 from prinax.io.recognize import has_names
 from prinax.io.request import ReadRequest
 from prinax.matrix.dense import as_numbers
+from prinax.messages import advice
 
 _TILE = 256
 
@@ -31,8 +32,10 @@ def read_distances(distances: Any, reading: dict[str, Any]) -> tuple[Array, Data
     if length != width:
         raise InputError(
             f"A distance matrix is square, and this one is {length:,} x {width:,}. "
-            "If these are measurements, name a metric, such as metric='euclidean'. "
-            "If its first row was taken for names, use --no-header."
+            + advice(
+                "If these are measurements, name a metric, such as {metric='euclidean'}. If its "
+                "first row was taken for names, use {header=False}."
+            )
         )
     ids = None if dataset.ids is None else [str(name) for name in dataset.ids]
     if ids and dataset.names and dataset.has_header:

@@ -10,6 +10,7 @@ from prinax._util.arrays import FLOAT64, Array, quiet
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import BlockPlan
+from prinax.messages import advice, option
 from prinax.methods.mds.distances import check_distances
 from prinax.standardize.extremes import NonFiniteError, require_finite
 
@@ -37,7 +38,9 @@ class Metric:
         self._metric, self._fitted = metric, fitted
         self.name = str(getattr(metric, "__name__", metric)).lower()
         if self.name == "kulczynski1":
-            raise InputError("metric='kulczynski1' is a similarity. Use 'jaccard' or 'dice'.")
+            raise InputError(
+                advice("{metric='kulczynski1'} is a similarity. Use 'jaccard' or 'dice'.")
+            )
         self.is_boolean = self.name in _BOOLEAN
         self.points = points = self.points_of(fitted)
         # SciPy would estimate these anew from each pair of blocks.
@@ -60,8 +63,9 @@ class Metric:
         if points.min(initial=0) < 0:
             row, column = np.argwhere(points < 0)[0]
             raise InputError(
-                f"metric={self.name!r} compares presence and absence, and {dataset.row_name(row)}, "
-                f"column {dataset.column_name(column)} is negative. Give counts, or 0 and 1."
+                option(metric=self.name)
+                + f" compares presence and absence, and {dataset.row_name(row)}, column "
+                f"{dataset.column_name(column)} is negative. Give counts, or 0 and 1."
             )
         return points > 0
 
@@ -84,7 +88,8 @@ class Metric:
             return np.asarray(cdist(points, self.points[columns], self._metric, **self._options))
         except ValueError as error:
             raise InputError(
-                f"metric={self._metric!r} cannot be used: {error}. Name one of scipy's cdist."
+                option(metric=self._metric)
+                + f" cannot be used: {error}. Name one of scipy's cdist."
             ) from None
 
     def _checked(self, values: Array, dataset: Dataset, rows: slice) -> Array:
