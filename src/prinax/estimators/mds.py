@@ -16,10 +16,9 @@ from prinax.io.inputs import as_dataset
 from prinax.io.recognize import has_names
 from prinax.io.request import ReadRequest
 from prinax.messages import option
-from prinax.methods.mds.centring import DoubleCentred, embed
+from prinax.methods.mds.centring import DoubleCentred, embed, negative_sum
 from prinax.methods.mds.distances import check_values, read_distances
 from prinax.methods.mds.metric import Metric, finite_rows
-from prinax.methods.mds.negative_part import negative_sum
 from prinax.model.table import Table
 from prinax.solvers.contract import Contract
 from prinax.solvers.krylov import krylov
