@@ -58,7 +58,7 @@ class Archive:
             self.shape: tuple[int, ...] = tuple(map(int, header["shape"]))
             self.dtype = np.dtype(header["dtype"])
             self._chunks = Chunks(self._file, self.shape)
-            self.n_components, self.n_features = self._chunks.count, self._chunks.width
+            self.n_components, self.n_features = self._chunks.n_components, self._chunks.width
             names = header["names"]
             self.names: tuple[str, ...] | None = names and tuple(map(str, names))
             if names and len(names) != self.n_features:
@@ -97,7 +97,7 @@ class Archive:
         scheme = self._decoded(codes=True).scheme
         with self._file.guard():
             total, residual, dimensions, *sigmas = map(float, self._header["norms"])
-            singular_values = np.array(sigmas).reshape(scheme.count)
+            singular_values = np.array(sigmas).reshape(scheme.n_components)
         reason = "the axes of a compressed file, rounded to the precision that its target needs"
         return Model(
             components=np.ascontiguousarray(scheme.axes.T, result_dtype(self.dtype)),

@@ -24,35 +24,36 @@ class Chunks:
 
     def __init__(self, file: ContainerReader, shape: tuple[int, ...]) -> None:
         self.file, self.length, self.width = file, shape[0], math.prod(shape[1:])
-        self.rows, self.count = int(file.header["chunk_rows"]), int(file.header["k"])
+        self.chunk_rows, self.n_components = int(file.header["chunk_rows"]), int(file.header["k"])
         if min(shape) < 1 or not self._is_plausible():
             raise ValueError("its header claims a size that its contents cannot have")
 
     @cached_property
     def scheme(self) -> Scheme:
         what = f"Reading the axes of {self.file.path}"
-        require_memory(24 * self.count * self.width, None, what, "Use a larger machine.")
+        require_memory(24 * self.n_components * self.width, None, what, "Use a larger machine.")
         with self.file.guard():
             scheme = Scheme.unpack(self.file.section(0), self.file.header, self.width)
             scheme.prepare()
         return scheme
 
     def covering(self, span: slice) -> list[slice]:
-        stop = min(-(-span.stop // self.rows) * self.rows, self.length)
-        return spans(span.start - span.start % self.rows, stop, self.rows)
+        """The whole chunks that hold these rows."""
+        stop = min(-(-span.stop // self.chunk_rows) * self.chunk_rows, self.length)
+        return spans(span.start - span.start % self.chunk_rows, stop, self.chunk_rows)
 
     def section(self, chunk: slice, of_labels: bool = False) -> bytes:
-        return self.file.section(1 + 2 * (chunk.start // self.rows) + of_labels)
+        return self.file.section(1 + 2 * (chunk.start // self.chunk_rows) + of_labels)
 
     def _is_plausible(self) -> bool:
         sections = self.file.header["sections"]
         most_scheme_bytes = _MOST_DEFLATION * sections[0][0]
         return bool(
-            1 <= self.rows <= max(CHUNK_CELLS // self.width, 1)
-            and len(sections) == 1 + 2 * -(-self.length // self.rows)
+            1 <= self.chunk_rows <= max(CHUNK_CELLS // self.width, 1)
+            and len(sections) == 1 + 2 * -(-self.length // self.chunk_rows)
             and 32 * self.width <= most_scheme_bytes
-            and 0 <= self.count <= min(self.length, self.width)
-            and self.count * self.width <= max(64 * most_scheme_bytes, 2**20)
+            and 0 <= self.n_components <= min(self.length, self.width)
+            and self.n_components * self.width <= max(64 * most_scheme_bytes, 2**20)
         )
 
 
@@ -61,9 +62,9 @@ class Decoded(Matrix):
 
     def __init__(self, chunks: Chunks, codes: bool) -> None:
         self.chunks, self.codes, self.scheme = chunks, codes, chunks.scheme
-        self.shape = chunks.length, chunks.count if codes else chunks.width
+        self.shape = chunks.length, chunks.n_components if codes else chunks.width
         self.dtype = result_dtype(self.scheme.dtype) if codes else self.scheme.dtype
-        self.granule, self.fetch_seconds = chunks.rows, 1e-8 * self.entries
+        self.granule, self.fetch_seconds = chunks.chunk_rows, 1e-8 * self.entries
 
     def read(self, span: slice) -> DenseBlock:
         return DenseBlock(self.gather(span, map))
@@ -111,7 +112,7 @@ class DecodedLabels:
         covering = chunks.covering(slice(start, stop)) or chunks.covering(slice(0, 1))
         with chunks.file.guard():
             labels = np.concatenate([*map(self._decoded, covering)])
-        return labels[start % chunks.rows :][: stop - start]
+        return labels[start % chunks.chunk_rows :][: stop - start]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self[:], dtype)

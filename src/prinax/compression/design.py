@@ -15,7 +15,10 @@ _ERROR_PER_BIT = 0.12
 
 
 class Designer:
-    """Steps are in units of the data's root-mean-square deviation, so any magnitude will do."""
+    """Makes the scheme for a quantisation step, from the model and a sample of the rows.
+
+    Steps are in units of the data's root-mean-square deviation, so any magnitude will do.
+    """
 
     def __init__(self, model: Model, sample: Array, dtype: DType) -> None:
         self.model, self.dtype = model, dtype
@@ -24,26 +27,29 @@ class Designer:
         self.scores = model.projection.encode(DenseMatrix(sample.astype(FLOAT64))) / self.unit
 
     def step_for(self, mean_square: float) -> float:
-        """A first guess by reverse water-filling: each component errs by the lesser of two."""
+        """A first guess at the step that gives this error, by reverse water-filling.
+
+        Each component loses the lesser of its own variance and one common level.
+        """
         variances, width = self.sigmas**2 / self.model.n_samples, self.model.n_features
         levels = np.geomspace(mean_square, 1e3 * width, 200)
         errors = np.minimum(variances, levels[:, None]).sum(axis=1) / width
         return math.sqrt(8 * levels[min(int(np.searchsorted(errors, mean_square)), 199)])
 
-    def sample_bias(self, count: int) -> float:
-        """How much more the sample has beyond `count` components than the data has, per cell."""
-        sampled = np.square(self.scores[:, count:]).mean(axis=0)
-        true = self.sigmas[count:] ** 2 / self.model.n_samples
+    def sample_bias(self, n_components: int) -> float:
+        """How far the sample overstates the variance beyond these components, per cell."""
+        sampled = np.square(self.scores[:, n_components:]).mean(axis=0)
+        true = self.sigmas[n_components:] ** 2 / self.model.n_samples
         return float((sampled - true).sum() / self.model.n_features)
 
     def scheme(self, step: float) -> Scheme:
         model, width = self.model, self.model.n_features
         # An error in an axis counts σ times over, so σ·v is rounded as the scores are.
         resolutions = np.maximum(self.sigmas / step, 2 * math.sqrt(width))
-        count = self._worthwhile(step, resolutions)
+        n_components = self._worthwhile(step, resolutions)
         columns = _rounded_columns(model, step * self.unit / math.sqrt(model.n_samples))
-        axes = model.components[:count].T * (model.scale / columns.scale)[:, None]
-        whole = np.rint(axes * np.minimum(resolutions[:count], 2.0**50)).astype(np.int64)
+        axes = model.components[:n_components].T * (model.scale / columns.scale)[:, None]
+        whole = np.rint(axes * np.minimum(resolutions[:n_components], 2.0**50)).astype(np.int64)
         working = self._working(step)
         return Scheme("quantized", self.dtype, columns, whole, step * self.unit, working)
 
@@ -61,16 +67,16 @@ class Designer:
         return int(np.argmax(np.cumsum([0, *worth])))
 
     def _working(self, step: float) -> DType:
-        """float32, where its rounding is far below the step."""
+        """The dtype to rebuild rows in: float32, where its rounding is far below the step."""
         model = self.model
         size = max(
             self.sigmas[0] / math.sqrt(model.n_samples),
             np.abs(model.mean / model.scale).max() / self.unit,
         )
         extent = model.scale * self.unit
-        is_tame = extent.min() > 1e-12 and extent.max() < 1e12 and 1e-12 < self.unit < 1e12
+        is_in_range = extent.min() > 1e-12 and extent.max() < 1e12 and 1e-12 < self.unit < 1e12
         is_narrow = self.dtype.itemsize <= 2 or result_dtype(self.dtype) == FLOAT32
-        return FLOAT32 if is_narrow and is_tame and size < 1e3 * step else FLOAT64
+        return FLOAT32 if is_narrow and is_in_range and size < 1e3 * step else FLOAT64
 
 
 def plain_scheme(model: Model, dtype: DType) -> Scheme:

@@ -26,10 +26,13 @@ _SAMPLE_CELLS, _SAMPLE_ROWS = 2**22, 2**14
 
 @dataclass(frozen=True)
 class Outcome:
+    """What one write measured."""
+
     size: int
     #: The share of the variance that is lost, and its standard error if these rows are a sample.
     loss: float
-    doubt: float
+    loss_error: float
+    #: The bytes that do not grow with the rows: the scheme's own section.
     fixed_bytes: int
     #: Each column's mean squared error, in the job's unit.
     column_errors: Array
@@ -57,10 +60,10 @@ class Job:
     def sampled(self) -> "Job":
         """The same job on rows from all over the data, written nowhere. Small data is its own."""
         (n, p), matrix = self.dataset.shape, self.dataset.matrix
-        count = min(max(_SAMPLE_CELLS // p, 16), _SAMPLE_ROWS)
-        if n <= 1.5 * count:
+        n_sampled = min(max(_SAMPLE_CELLS // p, 16), _SAMPLE_ROWS)
+        if n <= 1.5 * n_sampled:
             return self
-        rows = np.sort(np.random.default_rng(0).choice(n, count, replace=False))
+        rows = np.sort(np.random.default_rng(0).choice(n, n_sampled, replace=False))
 
         def pick(blocks: Blocks) -> list[Array]:
             parts = []
@@ -72,7 +75,7 @@ class Job:
         values = np.concatenate(matrix.reduce(pick, list.__add__, BlockPlan(self.chunk_rows)))
         sample = replace(self.dataset.take_rows(rows), matrix=DenseMatrix(values))
         job = Job(sample, self.model, io.BytesIO(), Progress())
-        job.unit, job.chunk_rows = self.unit, min(self.chunk_rows, -(-count // 2))
+        job.unit, job.chunk_rows = self.unit, min(self.chunk_rows, -(-n_sampled // 2))
         job.variances = self.variances
         return job
 
@@ -101,9 +104,9 @@ class Job:
                 by_column, row_squares = by_column + columns, row_squares + rows @ rows
                 self.progress.advance(len(rows))
         loss = float(by_column.sum() / (n * p))
-        size = container.close(header | self._description(by_column / n, scheme.count))
-        doubt = math.sqrt(max(row_squares / (n * p * p) - loss * loss, 0) / n)
-        return Outcome(size, loss, doubt, len(section), by_column / n)
+        size = container.close(header | self._description(by_column / n, scheme.n_components))
+        loss_error = math.sqrt(max(row_squares / (n * p * p) - loss * loss, 0) / n)
+        return Outcome(size, loss, loss_error, len(section), by_column / n)
 
     @quiet
     def _squared_errors(self, values: Array, rebuilt: Array, scheme: Scheme) -> tuple[Array, Array]:
@@ -119,7 +122,7 @@ class Job:
         errors *= errors
         return errors.sum(axis=0).astype(FLOAT64), errors.sum(axis=1).astype(FLOAT64)
 
-    def _description(self, mean_squares: Array, count: int) -> dict[str, Any]:
+    def _description(self, mean_squares: Array, n_components: int) -> dict[str, Any]:
         dataset, model, worst = self.dataset, self.model, int(mean_squares.argmax())
         row_shape = dataset.shape[1:] if dataset.row_shape is None else dataset.row_shape
         has_labels = dataset.labels or dataset.ids is not None
@@ -136,7 +139,7 @@ class Job:
             "rmse": self.unit * math.sqrt(mean_squares.mean()),
             "worst_column": [worst, self.unit * math.sqrt(mean_squares[worst])],
             "notes": [*self.notes, *noise_notes(dataset, mean_squares, self.variances)],
-            "norms": model and _norms(model.leading(count)),
+            "norms": model and _norms(model.leading(n_components)),
         }
 
 

@@ -20,6 +20,7 @@ DEAD_ZONE = 0.57
 
 
 def quantized(steps: Array) -> Array:
+    """Scores, in units of the step, as whole numbers. Those in the dead zone become 0."""
     codes: Array = np.rint(steps)
     codes *= np.abs(steps) > DEAD_ZONE
     return codes
@@ -27,8 +28,9 @@ def quantized(steps: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Scheme:
-    """`mode` is "quantized", "plain" (float scores) or "lossless" (the values themselves).
+    """What a file's writer and reader share to turn a chunk of rows into bytes and back.
 
+    `mode` is "quantized", "plain" (float scores) or "lossless" (the values themselves).
     `stored_axes` is p x k: whole numbers when quantised, whose directions alone count. `step` is
     the size of one unit of a code, and `working` the precision that rows are rebuilt in.
     """
@@ -43,15 +45,18 @@ class Scheme:
     column_dtypes: tuple[DType, ...] = ()
 
     @property
-    def count(self) -> int:
+    def n_components(self) -> int:
         return int(self.stored_axes.shape[1])
 
     @cached_property
     def axes(self) -> Array:
-        if self.mode != "quantized" or not self.count:
+        """The stored axes, made orthonormal again if they were rounded."""
+        if self.mode != "quantized" or not self.n_components:
             return self.stored_axes
         rounded = self.stored_axes.astype(FLOAT64)
-        axes = completed(rounded / np.linalg.norm(rounded, axis=0), np.zeros(self.count, bool))
+        axes = completed(
+            rounded / np.linalg.norm(rounded, axis=0), np.zeros(self.n_components, bool)
+        )
         return np.asarray(axes * np.sign(np.einsum("ij,ij->j", axes, rounded)))
 
     def prepare(self) -> None:
@@ -85,9 +90,9 @@ class Scheme:
     def decode_codes(self, chunk: bytes, length: int) -> Array:
         packed = split(chunk)[1]
         if self.mode == "quantized":
-            return decode_matrix(packed, (length, self.count), self.working)
-        codes = unpack_array(packed, length * self.count, self._plain_dtype)
-        return codes.reshape(self.count, length).T.copy()
+            return decode_matrix(packed, (length, self.n_components), self.working)
+        codes = unpack_array(packed, length * self.n_components, self._plain_dtype)
+        return codes.reshape(self.n_components, length).T.copy()
 
     def decode(self, chunk: bytes, length: int) -> Array:
         if self.mode == "lossless":
@@ -105,7 +110,7 @@ class Scheme:
             "mode": self.mode,
             "dtype": self.dtype.str,
             "working": self.working.name,
-            "k": self.count,
+            "k": self.n_components,
             "step": self.step,
         }
         if self.column_dtypes:
@@ -114,7 +119,7 @@ class Scheme:
 
     @classmethod
     def unpack(cls, section: bytes, header: dict[str, Any], width: int) -> "Scheme":
-        mode, dtype, count = header["mode"], np.dtype(header["dtype"]), header["k"]
+        mode, dtype, n_components = header["mode"], np.dtype(header["dtype"]), header["k"]
         own = tuple(map(np.dtype, header.get("column_dtypes", ())))
         are_numbers = all(each.kind in "fiub" for each in (dtype, *own)) and len(own) in (0, width)
         if mode not in ("quantized", "plain", "lossless") or not are_numbers:
@@ -123,9 +128,11 @@ class Scheme:
         columns = ColumnStatistics(*unpack_array(vectors, 4 * width, FLOAT64).reshape(4, width))
         working = {"float32": FLOAT32, "float64": FLOAT64}[header["working"]]
         if mode == "quantized":
-            axes = decode_matrix(packed, (width, count), np.int64)
+            axes = decode_matrix(packed, (width, n_components), np.int64)
         else:
-            axes = unpack_array(packed, width * count, result_dtype(dtype)).reshape(width, count)
+            axes = unpack_array(packed, width * n_components, result_dtype(dtype)).reshape(
+                width, n_components
+            )
         return cls(mode, dtype, columns, axes, float(header["step"]), working, own)
 
     def _with_mean(self, deviations: Array, limits: Array) -> Array:

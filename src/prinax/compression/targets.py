@@ -29,17 +29,17 @@ def meet_error(job: Job, loss: float, parts: Sequence[Part] = ()) -> None:
         outcome = trial.write(scheme)
         expected = outcome.loss
         if trial is not job:  # aim a little low, so that the full pass is seldom repeated
-            expected = max(expected - designer.sample_bias(scheme.count), expected / 2)
-            expected += min(2 * outcome.doubt, 0.03 * expected)
+            expected = max(expected - designer.sample_bias(scheme.n_components), expected / 2)
+            expected += min(2 * outcome.loss_error, 0.03 * expected)
         ratio = _log_ratio(expected, loss * (1 - _MARGIN))
         margin = _MARGIN if trial is job else 0.02
         for columns, limit in limits:
             error = float(outcome.column_errors[columns].mean())
             ratio = max(ratio, _log_ratio(error, limit * (1 - margin)))
-        return ratio if ratio > 0 or scheme.count else 0  # the mean alone is enough
+        return ratio if ratio > 0 or scheme.n_components else 0  # the mean alone is enough
 
     start = math.log(designer.step_for(min([loss, *(limit for _columns, limit in limits)])))
-    if not _search(job, sample, excess, start, slope=1.4, slack=0.06):
+    if not _search(job, sample, excess, start, slope=1.4, tolerance=0.06):
         write_losslessly(job)
 
 
@@ -65,7 +65,7 @@ def meet_size(job: Job, size: int) -> None:
             return ratio if ratio > 0 or outcome.loss else 0  # more bytes could not lower the error
 
         start = -8 * math.log(2) * size / (n * p)
-        if _search(job, sample, excess, start, slope=-1, slack=0.04):
+        if _search(job, sample, excess, start, slope=-1, tolerance=0.04):
             return
     raise InputError(
         option(size=size)
@@ -90,13 +90,16 @@ def _search(
     excess: Callable[[Job, float], float],
     start: float,
     slope: float,
-    slack: float,
+    tolerance: float,
 ) -> bool:
-    """Whether the job's last write met the target. Writes of large data get `slack`, to be few."""
+    """Search for the logarithm of the step, and say whether the job's last write met the target.
+
+    Large data is slow to write, so a full write that beats the target by up to `tolerance` will do.
+    """
     if sample is job:
-        return just_within(partial(excess, job), start, slope, 0.01, trials=10) is not None
-    start = just_within(partial(excess, sample), start, slope, 0.01, trials=10) or start
-    return just_within(partial(excess, job), start, slope, slack, trials=3) is not None
+        return _just_within(partial(excess, job), start, slope, 0.01, trials=10) is not None
+    start = _just_within(partial(excess, sample), start, slope, 0.01, trials=10) or start
+    return _just_within(partial(excess, job), start, slope, tolerance, trials=3) is not None
 
 
 def _log_ratio(value: float, limit: float) -> float:
@@ -105,10 +108,10 @@ def _log_ratio(value: float, limit: float) -> float:
     return math.log(value / limit) if value < math.inf else 1e3
 
 
-def just_within(
-    excess: Callable[[float], float], start: float, slope: float, slack: float, trials: int
+def _just_within(
+    excess: Callable[[float], float], start: float, slope: float, tolerance: float, trials: int
 ) -> float | None:
-    """An x with `excess(x)` at most 0, and as near to 0 as `slack` or the trials allow.
+    """An x with `excess(x)` at most 0, and as near to 0 as `tolerance` or the trials allow.
 
     `excess` changes by about `slope` per unit of x, but need not be smooth or monotonic. The
     result is the last x that it was called with. None means that no trial was within the limit.
@@ -118,7 +121,7 @@ def just_within(
     x, last, reach = start, None, 1.0
     for trial in range(trials + 12):
         value, called = excess(x), x
-        if -slack <= value <= 0:
+        if -tolerance <= value <= 0:
             return x
         if value <= 0:
             within = x, value
@@ -126,7 +129,7 @@ def just_within(
             beyond = x, value
         if within and trial + 1 >= trials:
             break
-        aim = -slack / 4
+        aim = -tolerance / 4
         if within and beyond:
             share = (aim - within[1]) / (beyond[1] - within[1]) if math.isfinite(within[1]) else 0.5
             x = within[0] + min(max(share, 0.1), 0.9) * (beyond[0] - within[0])

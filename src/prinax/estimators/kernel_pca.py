@@ -80,16 +80,16 @@ remove_zero_eig, copy_X
         """Find the components of X, which is the kernel matrix if `kernel` is "precomputed"."""
         self._check_parameters()
         copy = self.copy_X and self.kernel != "precomputed"
-        X = validate_data(self, _sound(X), copy=copy, ensure_min_samples=2, **_ACCEPTED)
+        X = validate_data(self, _checked_if_sparse(X), copy=copy, ensure_min_samples=2, **_ACCEPTED)
         size = X.shape[0]
         MDS_POINTS.check(size, "The data", "Fit on a sample, and transform the other rows.")
         if self.kernel == "precomputed":
             _check_kernel_matrix(X)
         self.X_fit_, self.gamma_ = X, 1 / X.shape[1] if self.gamma is None else self.gamma
         # These kernels give one answer about any origin, and lose no digits about the mean.
-        is_movable = self.kernel in ("linear", "rbf") and not sparse.issparse(X)
-        self._origin = X.mean(axis=0, dtype=FLOAT64) if is_movable else None
-        rows = self._moved(X)
+        can_shift = self.kernel in ("linear", "rbf") and not sparse.issparse(X)
+        self._origin = X.mean(axis=0, dtype=FLOAT64) if can_shift else None
+        rows = self._shifted(X)
         operator = DoubleCentred(
             lambda first, second: self._entries(rows[first], rows, second), size, self.memory
         )
@@ -110,10 +110,10 @@ remove_zero_eig, copy_X
     def transform(self, X: Any) -> Any:
         """The scores of new rows, or of their kernel values against the fitted rows."""
         check_is_fitted(self)
-        X = validate_data(self, _sound(X), reset=False, **_ACCEPTED)
-        fitted = self._moved(self.X_fit_)
+        X = validate_data(self, _checked_if_sparse(X), reset=False, **_ACCEPTED)
+        fitted = self._shifted(self.X_fit_)
         scores = self._embedding.place(
-            lambda span: self._entries(self._moved(X[span]), fitted, slice(None)), X.shape[0]
+            lambda span: self._entries(self._shifted(X[span]), fitted, slice(None)), X.shape[0]
         )
         return scores.astype(X.dtype, copy=False)
 
@@ -141,9 +141,13 @@ remove_zero_eig, copy_X
     def _check_parameters(self) -> None:
         if not callable(self.kernel):
             check_choice("kernel", self.kernel, _KERNELS)
-        count = self.n_components
-        if count is not None and not (isinstance(count, int | np.integer) and count >= 1):
-            raise InputError(f"n_components={count!r} must be a whole number from 1, or None.")
+        n_components = self.n_components
+        if n_components is not None and not (
+            isinstance(n_components, int | np.integer) and n_components >= 1
+        ):
+            raise InputError(
+                f"n_components={n_components!r} must be a whole number from 1, or None."
+            )
         if self.gamma is not None and not self.gamma >= 0:
             raise InputError(f"gamma={self.gamma!r} must not be negative.")
         if self.fit_inverse_transform and self.kernel == "precomputed":
@@ -151,12 +155,14 @@ remove_zero_eig, copy_X
                 "A precomputed kernel has no rows to go back to. Drop fit_inverse_transform."
             )
 
-    def _moved(self, rows: Any) -> Any:
+    def _shifted(self, rows: Any) -> Any:
+        """The rows in float64, less the fitted mean where the kernel allows that."""
         if self._origin is None:
             return rows if self.kernel == "precomputed" else rows.astype(FLOAT64, copy=False)
         return _dense(rows) - self._origin
 
     def _entries(self, rows: Any, fitted: Any, columns: slice) -> Array:
+        """The kernel's values between `rows` and the fitted rows that `columns` picks."""
         if self.kernel == "precomputed":
             return _dense(rows[:, columns])
         if self.kernel == "rbf" and self._origin is not None:
@@ -191,7 +197,7 @@ def _gaussian(first: Array, second: Array, gamma: float) -> Array:
     return np.asarray(np.exp(values, out=values))
 
 
-def _sound(rows: Any) -> Any:
+def _checked_if_sparse(rows: Any) -> Any:
     if sparse.issparse(rows):
         check_structure(rows)
     return rows

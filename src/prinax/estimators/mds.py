@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -20,20 +20,23 @@ from prinax.methods.mds.centring import DoubleCentred, embed, negative_sum
 from prinax.methods.mds.distances import check_values, read_distances
 from prinax.methods.mds.metric import Metric, finite_rows
 from prinax.model.table import Table
+from prinax.options import ReadOptions, spelling_out
 from prinax.solvers.contract import Contract
 from prinax.solvers.krylov import krylov
 from prinax.solvers.spectrum import Request
 
 
+@spelling_out(ReadOptions)
 def mds(
     distances: Any,
     n_components: int = 2,
     *,
     metric: Any = None,
-    memory: int | str | None = None,
-    **reading: Any,
+    **options: Unpack[ReadOptions],
 ) -> "Scaling":
     """Place points so that their distances match the given ones (classical MDS, or PCoA).
+
+    Here `memory` is the most to spend on keeping squared distances between passes, 1 GB by default.
 
     Parameters
     ----------
@@ -43,15 +46,13 @@ def mds(
     metric
         A metric of `scipy.spatial.distance.cdist`, such as "braycurtis". A boolean one, such as
         "dice", takes counts as presence and absence.
-    memory
-        The most to spend on keeping squared distances between passes. 1 GB by default.
-    **reading
-        The options of `read`.
+    **options
     """
+    memory = options.pop("memory", None)
     if metric in (None, "precomputed"):
-        matrix, dataset = read_distances(distances, reading)
+        matrix, dataset = read_distances(distances, options)
         return Scaling(dataset, matrix, n_components, memory)
-    dataset = as_dataset(distances, ReadRequest.from_keywords(reading))
+    dataset = as_dataset(distances, ReadRequest.from_keywords(options))
     remedy = "Use a sample, and place the other rows with transform. PCA has no such limit."
     MDS_POINTS.check(dataset.matrix.exact_length(), "The data", remedy)
     measure = Metric(metric, dataset)
@@ -77,26 +78,26 @@ class Scaling:
         self,
         dataset: Dataset,
         distances: Array | Metric,
-        count: int,
+        n_components: int,
         memory: int | str | None,
     ) -> None:
         size = dataset.shape[0]
-        if not (isinstance(count, int | np.integer) and 1 <= count < size):
+        if not (isinstance(n_components, int | np.integer) and 1 <= n_components < size):
             raise InputError(
-                option(n_components=count)
+                option(n_components=n_components)
                 + f" is impossible for {counted(size, 'point')}. Choose from 1 to {size - 1}."
             )
         self.dataset, self._given = dataset, distances
         self.ids, self.labels = dataset.ids, dataset.labels
         farthest = self._distances(slice(0, 1), slice(0, size)).max()
-        self._unit = 2.0 ** math.frexp(farthest)[1]  # in which the squares stay within range
+        self._unit = 2.0 ** math.frexp(farthest)[1]  # keeps the squares within range
         self._operator = DoubleCentred(
             lambda first, second: self._similarities(self._distances(first, second)), size, memory
         )
-        self._embedding = embed(self._operator, count)
+        self._embedding = embed(self._operator, n_components)
         self.coordinates = self._embedding.coordinates * self._unit
-        self.eigenvalues = self._squared_units(self._embedding.values)
-        self.axis_names = numbered("MDS", count)
+        self.eigenvalues = self._in_original_units(self._embedding.values)
+        self.axis_names = numbered("MDS", n_components)
 
     @property
     def table(self) -> Table:
@@ -114,12 +115,12 @@ class Scaling:
     @property
     def all_eigenvalues(self) -> Array:
         """The whole spectrum. This and the next two take a full eigendecomposition, once."""
-        return self._squared_units(self._spectrum)
+        return self._in_original_units(self._spectrum)
 
     @property
     def negative_eigenvalues(self) -> Array:
         """Any of these means that no points in a Euclidean space have exactly these distances."""
-        return self._squared_units(self._spectrum[self._spectrum < -1e-10 * self._spectrum[0]])
+        return self._in_original_units(self._spectrum[self._spectrum < -1e-10 * self._spectrum[0]])
 
     @property
     def goodness_of_fit(self) -> tuple[float, float]:
@@ -148,15 +149,15 @@ class Scaling:
         mirrored = self._operator.mirrored(top)
         target = Request(1, None, 0.0, mirrored.size, Contract(5e-4, 1e-6, 1e-3, 1e-6))
         least = top - krylov(mirrored, target).values[0]
-        return float(self._squared_units(least)) if least < -1e-10 * top else 0.0
+        return float(self._in_original_units(least)) if least < -1e-10 * top else 0.0
 
-    def transform(self, new: Any, **reading: Any) -> Array:
+    def transform(self, new: Any, **options: Unpack[ReadOptions]) -> Array:
         """Place new points by their distances to the fitted ones or, with a metric, their rows."""
         fitted = self.dataset
         if isinstance(new, np.ndarray | list) and not has_names(new):
             new = np.atleast_2d(new)
         matched = ReadRequest.from_keywords(
-            reading | {"keep_totals": True}, expected=fitted.names, placement=fitted.placement
+            options | {"keep_totals": True}, expected=fitted.names, placement=fitted.placement
         )
         rows = as_dataset(new, matched)
         if rows.shape[1] != fitted.shape[1]:
@@ -230,9 +231,10 @@ class Scaling:
         return self._given[rows, columns]
 
     def _similarities(self, distances: Array) -> Array:
+        """−D²/2, in squared units."""
         values = np.divide(distances, self._unit * 2**0.5, dtype=FLOAT64)
         return np.asarray(np.negative(np.square(values, out=values), out=values))
 
     @quiet
-    def _squared_units(self, values: Any) -> Array:
+    def _in_original_units(self, values: Any) -> Array:
         return np.asarray(values * self._unit * self._unit)

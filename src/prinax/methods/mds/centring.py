@@ -1,4 +1,7 @@
-"""H K H for a symmetric n x n matrix K that is made a block at a time."""
+"""The eigenpairs of H K H, where H = I − 11ᵀ/n centres a symmetric n x n matrix K.
+
+K is −D²/2 for classical MDS, and the kernel matrix for kernel PCA. It is made a block at a time.
+"""
 
 import copy
 import threading
@@ -20,13 +23,14 @@ from prinax.solvers.krylov import krylov
 from prinax.solvers.lapack import eigenpairs
 from prinax.solvers.spectrum import Request
 
+#: Gives the block of K at these rows and columns.
 Entries = Callable[[slice, slice], Array]
 
 _DEFAULT_MEMORY = 10**9
 # K holds squares, so it knows its eigenvalues only to within the rounding of the largest.
 _CONTRACT = Contract(1e-10, 1e-6, 1e-9, 1e-11)
-_NULL = 1e-12
-_PROBES, _STEPS = 16, 12
+_LEAST_POSITIVE_SHARE = 1e-12  # of the largest eigenvalue; a smaller one is rounding
+_PROBES, _STEPS = 16, 12  # the random vectors of `negative_sum`, and its products with them
 
 
 class DoubleCentred:
@@ -42,28 +46,30 @@ class DoubleCentred:
         self.allowance = budget // 4
         self._blocks = spans(0, size, max(tuning.KERNEL_MATRIX_ENTRIES // size, 48))
         sizes = np.cumsum([8 * (rows.stop - rows.start) * rows.stop for rows in self._blocks])
-        self._keeps = int(np.searchsorted(sizes, budget - self.allowance, side="right"))
+        self._n_kept_blocks = int(np.searchsorted(sizes, budget - self.allowance, side="right"))
         self._kept: dict[int, Array] = {}
-        self._mirror: float | None = None
+        self._mirror_top: float | None = None
         # Making K again costs more than the products, so then wide blocks that need few passes win.
-        is_kept = self._keeps == len(self._blocks)
+        is_kept = self._n_kept_blocks == len(self._blocks)
         self.width = line_width(FLOAT64) * (2 if is_kept else 6)
         self.seconds = size * size * (1e-9 if is_kept else 4e-9)
 
     def times(self, panel: Array) -> Array:
         product = self.uncentred_times(panel - panel.mean(axis=0))
         product -= product.mean(axis=0)
-        return product if self._mirror is None else self._mirror * panel - product
+        return product if self._mirror_top is None else self._mirror_top * panel - product
 
     exact_times = times
 
     def mirrored(self, top: float) -> Self:
         """top · I − H K H, whose largest eigenvalue stands for the least of this one."""
         mirrored = copy.copy(self)
-        mirrored._mirror = top
+        mirrored._mirror_top = top
         return mirrored
 
     def uncentred_times(self, panel: Array) -> Array:
+        """K · panel. Each block of the lower triangle also serves as its mirror image."""
+
         def work(numbers: range, stop: threading.Event) -> Array:
             total = np.zeros(panel.shape[::-1])
             for number in numbers:
@@ -87,6 +93,7 @@ class DoubleCentred:
         return self._matrix_bytes <= memory_limit(self._memory, self._matrix_bytes)
 
     def matrix(self) -> Array:
+        """The whole of H K H as an array."""
         what = f"Finding every eigenvalue of {self.size:,} rows"
         remedy = "Ask for a few components, or allow more memory."
         require_memory(self._matrix_bytes, self._memory, what, remedy)
@@ -99,7 +106,7 @@ class DoubleCentred:
         if (block := self._kept.get(number)) is None:
             rows = self._blocks[number]
             block = np.asarray(self.entries(rows, slice(0, rows.stop)), FLOAT64)
-            if number < self._keeps:
+            if number < self._n_kept_blocks:
                 self._kept[number] = block
         return block
 
@@ -114,11 +121,13 @@ class Embedding:
 
     @property
     def is_positive(self) -> Array:
-        return np.asarray(self.values > _NULL * np.abs(self.values[:1]).max(initial=0))
+        return np.asarray(
+            self.values > _LEAST_POSITIVE_SHARE * np.abs(self.values[:1]).max(initial=0)
+        )
 
     @property
     def coordinates(self) -> Array:
-        """A component whose eigenvalue is not positive has none, and scores 0."""
+        """The fitted rows' scores. They are 0 where the eigenvalue is not positive."""
         return np.asarray(self.vectors * np.sqrt(self.values * self.is_positive))
 
     def place(self, entries: Callable[[slice], Array], length: int) -> Array:
@@ -133,8 +142,8 @@ class Embedding:
         return np.concatenate([np.zeros((0, len(gains))), *in_order(place_block, blocks)])
 
 
-def embed(operator: DoubleCentred, count: int | None) -> Embedding:
-    """`count` None finds every eigenpair."""
+def embed(operator: DoubleCentred, n_components: int | None) -> Embedding:
+    """Find the leading eigenpairs, with their signs fixed. None asks for every one."""
     size = operator.size
     column_means = operator.uncentred_times(np.full((size, 1), 1 / size))[:, 0]
     if not np.isfinite(column_means).all():
@@ -146,23 +155,23 @@ def embed(operator: DoubleCentred, count: int | None) -> Embedding:
         raise NoVarianceError(
             "Every row is the same, so there is nothing to place. Check the input."
         )
-    if count is None or size <= max(tuning.QUICK_EIGH_SIZE, 8 * count):
+    if n_components is None or size <= max(tuning.QUICK_EIGH_SIZE, 8 * n_components):
         values, vectors = eigenpairs(operator.matrix())
     else:
-        spectrum = krylov(operator, Request(count, None, 0.0, size, _CONTRACT))
+        spectrum = krylov(operator, Request(n_components, None, 0.0, size, _CONTRACT))
         values, vectors = spectrum.values, spectrum.vectors
     if values[0] <= 1e-14 * np.abs(column_means).sum():
         raise NoVarianceError(
             "The centred kernel has no positive eigenvalue, so there is nothing to place. Check "
             "its parameters. If it holds distances, use prinax.mds."
         )
-    vectors = vectors[:, :count].copy()
+    vectors = vectors[:, :n_components].copy()
     orient(vectors.T)
-    return Embedding(values[:count].copy(), vectors, column_means)
+    return Embedding(values[:n_components].copy(), vectors, column_means)
 
 
 def negative_sum(operator: DoubleCentred) -> float:
-    """An estimate, by block Lanczos quadrature from random probes.
+    """Estimate the sum of the negative eigenvalues, by block Lanczos quadrature.
 
     Each Ritz value stands for as many eigenvalues as its share of the probes suggests. One that
     has converged stands for itself alone, so the largest eigenvalues add no sampling error.

@@ -1,4 +1,4 @@
-"""Distances, as a checked matrix in any of its forms."""
+"""Reading and checking a matrix of distances: square, condensed, or one triangle."""
 
 import math
 from dataclasses import replace
@@ -15,16 +15,17 @@ from prinax.io.recognize import has_names
 from prinax.io.request import ReadRequest
 from prinax.matrix.dense import as_numbers
 from prinax.messages import advice
+from prinax.options import ReadOptions
 
-_TILE = 256
+_TILE = 256  # symmetry is checked in squares of this side, which stay in the cache
 
 
-def read_distances(distances: Any, reading: dict[str, Any]) -> tuple[Array, Dataset]:
+def read_distances(distances: Any, options: ReadOptions) -> tuple[Array, Dataset]:
     """A square matrix, and the dataset that has its rows' names and labels."""
     if not has_names(distances) and np.ndim(distances) == 1:
         distances = as_numbers(distances)[:, None]
     dataset = as_dataset(
-        distances, ReadRequest.from_keywords(reading | {"keep_totals": True}, triangle=True)
+        distances, ReadRequest.from_keywords(options | {"keep_totals": True}, triangle=True)
     )
     if dataset.shape[1] == 1 and dataset.ids is None:
         dataset = as_dataset(_from_condensed(dataset.to_numpy()[:, 0]))
@@ -48,7 +49,7 @@ def read_distances(distances: Any, reading: dict[str, Any]) -> tuple[Array, Data
 
 
 def _column_of_each_row(ids: list[str], names: tuple[str, ...]) -> list[int]:
-    """By name, if the columns bear the rows' names. Otherwise symmetry must confirm the order."""
+    """Match columns to rows by name, or else keep their order, which symmetry must confirm."""
     found = Header(names, len(names)).match(ids)
     columns = [column for column in found if column is not None]
     return columns if len(set(columns)) == len(ids) else list(range(len(ids)))
@@ -67,7 +68,7 @@ def _from_condensed(values: Array) -> Array:
 
 
 def _completed_triangle(matrix: Array) -> Array:
-    """Tables of distances often leave the diagonal or one triangle empty."""
+    """Fill in the diagonal and the other triangle, which tables of distances often leave empty."""
     if len(matrix) < 2 or not np.isnan([matrix[0, 0], matrix[0, -1], matrix[-1, 0]]).any():
         return matrix
     completed = np.where(np.isnan(matrix), matrix.T, matrix)
@@ -88,8 +89,8 @@ def check_values(matrix: Array, dataset: Dataset) -> None:
 @quiet
 def check_distances(matrix: Array, dataset: Dataset) -> None:
     check_values(matrix, dataset)
-    slack = float(matrix.max()) * (1e-5 if result_dtype(matrix.dtype) == np.float32 else 1e-7)
-    if matrix.diagonal().max() > slack:
+    tolerance = float(matrix.max()) * (1e-5 if result_dtype(matrix.dtype) == np.float32 else 1e-7)
+    if matrix.diagonal().max() > tolerance:
         row = int(matrix.diagonal().argmax())
         raise InputError(
             f"The diagonal is not zero: {_place(dataset, row, row)} is {matrix[row, row]}. "
@@ -97,9 +98,11 @@ def check_distances(matrix: Array, dataset: Dataset) -> None:
         )
     for rows in spans(0, len(matrix), _TILE):
         for columns in spans(0, rows.stop, _TILE):
-            gaps = np.abs(np.subtract(matrix[rows, columns], matrix[columns, rows].T, dtype=float))
-            if gaps.max() > slack:
-                down, across = divmod(int(gaps.argmax()), gaps.shape[1])
+            asymmetry = np.abs(
+                np.subtract(matrix[rows, columns], matrix[columns, rows].T, dtype=float)
+            )
+            if asymmetry.max() > tolerance:
+                down, across = divmod(int(asymmetry.argmax()), asymmetry.shape[1])
                 row, column = rows.start + down, columns.start + across
                 raise InputError(
                     f"The matrix is not symmetric: {_place(dataset, row, column)} is "

@@ -17,8 +17,8 @@ from prinax.standardize.extremes import NonFiniteError, require_finite
 # SciPy defines these for true and false only, and most give nonsense for counts.
 _BOOLEAN = {"dice", "jaccard", "jacc", "ja", "j", "matching", "rogerstanimoto", "russellrao"}
 _BOOLEAN |= {"sokalmichener", "sokalsneath", "yule"}
-_ROUNDING = 1e-12
-_TRIED_ROWS = 32
+_ROUNDING = 1e-12  # how far below 0 a distance may come out
+_TRIED_ROWS = 32  # a function is tried on these, to see whether it is a distance
 
 
 def finite_rows(dataset: Dataset) -> Array:
