@@ -318,3 +318,8 @@ def test_a_merged_cell_labels_each_of_its_rows(tmp_path):
     index = pd.MultiIndex.from_product([["north", "south"], [f"s{row}" for row in range(20)]])
     pd.DataFrame(VALUES, index.set_names(["Site", "Plot"]), NAMES).to_excel(tmp_path / "a.xlsx")
     assert list(prinax.read(tmp_path / "a.xlsx").labels["Site"]) == ["north"] * 20 + ["south"] * 20
+
+
+def test_a_last_byte_that_could_start_a_utf8_character_is_kept(read):
+    dataset = read("a,b,drink\n1.5,2.5,tea\n2.5,1.5,tea\n3.5,4.5,café".encode("cp1252"))
+    assert dataset.labels["drink"][-1] == "café"

@@ -163,8 +163,9 @@ def _encoding_of(chunk: bytes) -> str:
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if chunk.startswith(mark):
             return encoding
+    is_last = len(chunk) < tuning.TEXT_CHUNK_BYTES  # any other may end in mid-character
     try:
-        codecs.getincrementaldecoder("utf-8")().decode(chunk)  # it may end in mid-character
+        codecs.getincrementaldecoder("utf-8")().decode(chunk, final=is_last)
     except UnicodeDecodeError:
         return "cp1252"
     return "utf-8"
