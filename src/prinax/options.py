@@ -29,15 +29,32 @@ Solver = Literal["auto", "covariance", "gram", "svd", "krylov", "power"]
 Missing = Literal["error", "drop", "drop-columns", "impute"]
 
 
+class Flag(NamedTuple):
+    """How the command offers an option."""
+
+    #: What stands for the value in the help.
+    metavar: str = "VALUE"
+    #: The help, where the option's meaning is worded for Python.
+    help: str | None = None
+    #: Whether it may be given several times, to make a list.
+    repeats: bool = False
+
+
 class About(NamedTuple):
     default: Any
     meaning: str
+    #: None for an option that only the library has.
+    flag: Flag | None = Flag()
 
 
 class _Budget(TypedDict, total=False):
     memory: Annotated[
         int | str | None,
-        About(None, 'The working memory, in bytes or as text such as "2GB". By default, all free.'),
+        About(
+            None,
+            'The working memory, in bytes or as text such as "2GB". By default, all free.',
+            Flag("SIZE", "Working memory, such as 2GB."),
+        ),
     ]
 
 
@@ -50,26 +67,43 @@ class ReadOptions(_Budget, total=False):
             None,
             'The only columns to use: names, ranges such as "Jan:Dec", positions or a boolean '
             "mask. Positions count from 1 as text, and from 0 as Python ints.",
+            Flag("A,B", "Use only these: names, positions from 1, or ranges A:D.", repeats=True),
         ),
     ]
-    exclude: Annotated[Any, About(None, "Columns to leave out, given in the same ways.")]
-    id: Annotated[str | int | None, About(None, "The column that names the rows.")]
-    label: Annotated[Any, About(None, "Columns that describe the rows, such as a group.")]
-    weights: Annotated[str | int | None, About(None, "The column that weights the rows.")]
+    exclude: Annotated[
+        Any, About(None, "Columns to leave out, given in the same ways.", Flag("A,B", repeats=True))
+    ]
+    id: Annotated[str | int | None, About(None, "The column that names the rows.", Flag("COL"))]
+    label: Annotated[
+        Any,
+        About(None, "Columns that describe the rows, such as a group.", Flag("A,B", repeats=True)),
+    ]
+    weights: Annotated[
+        str | int | None, About(None, "The column that weights the rows.", Flag("COL"))
+    ]
     transpose: Annotated[
         bool, About(False, "The observations are in columns. Columns are chosen before the turn.")
     ]
     samples: Annotated[
-        Any, About(None, "A table of labels, joined by ID. Rows that it lacks are left out.")
+        Any,
+        About(
+            None, "A table of labels, joined by ID. Rows that it lacks are left out.", Flag("FILE")
+        ),
     ]
-    sheet: Annotated[str | int | None, About(None, "The sheet of a workbook.")]
-    key: Annotated[str | None, About(None, "The array in a file that holds several.")]
+    sheet: Annotated[str | int | None, About(None, "The sheet of a workbook.", Flag("NAME"))]
+    key: Annotated[str | None, About(None, "The array in a file that holds several.", Flag("NAME"))]
     header: Annotated[bool | None, About(None, "Whether the first row holds names.")]
-    separator: Annotated[str | None, About(None, "What separates the cells of a line.")]
+    separator: Annotated[
+        str | None,
+        About(None, "What separates the cells: a character, tab or space.", Flag("CHAR")),
+    ]
     decimal: Annotated[Literal[".", ","] | None, About(None, "The decimal mark.")]
-    encoding: Annotated[str | None, About(None, "If not UTF-8, UTF-16 or Windows-1252.")]
+    encoding: Annotated[
+        str | None, About(None, "If not UTF-8, UTF-16 or Windows-1252.", Flag("NAME"))
+    ]
     na: Annotated[
-        str | Sequence[str], About((), 'More spellings of a missing value, such as "n.d.".')
+        str | Sequence[str],
+        About((), 'More spellings of a missing value, such as "n.d.".', Flag("TEXT", repeats=True)),
     ]
     keep_totals: Annotated[
         bool | None,
@@ -85,9 +119,14 @@ class FitOptions(ReadOptions, total=False):
         bool, About(False, "Divide each column that varies by its standard deviation.")
     ]
     whiten: Annotated[bool, About(False, "Give each score unit variance.")]
-    ddof: Annotated[float, About(1, "Variances divide by n - ddof.")]
+    ddof: Annotated[float, About(1, "Variances divide by n - ddof.", Flag("N"))]
     sample_weight: Annotated[
-        Any, About(None, "A weight for each row, or a column's name. They count as repeated rows.")
+        Any,
+        About(
+            None,
+            "A weight for each row, or a column's name. They count as repeated rows.",
+            flag=None,
+        ),
     ]
     column_weight: Annotated[
         Any,
@@ -95,6 +134,7 @@ class FitOptions(ReadOptions, total=False):
             None,
             "A positive weight for each column's variance, applied after any scaling. It may be a "
             "dict or a Series, by name or by position in the table from 0.",
+            flag=None,
         ),
     ]
     missing: Annotated[Missing, About("error", "What to do about missing cells.")]
@@ -102,7 +142,9 @@ class FitOptions(ReadOptions, total=False):
     tol: Annotated[
         float | None,
         About(
-            None, "The relative error to allow in each singular value, if more than the default."
+            None,
+            "The relative error to allow in each singular value, if more than the default.",
+            Flag("E"),
         ),
     ]
     progress: Annotated[bool, About(False, "Show a bar once a fit has run for half a second.")]
@@ -115,6 +157,7 @@ class Declared(NamedTuple):
     choices: tuple[str, ...]
     default: Any
     meaning: str
+    flag: Flag | None
 
 
 @cache
@@ -170,7 +213,7 @@ def spelling_out(options: type) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         *own, _rest = (signature := inspect.signature(function)).parameters.values()
         entries = []
-        for name, (kind, choices, default, meaning) in declared(options).items():
+        for name, (kind, choices, default, meaning, _flag) in declared(options).items():
             own.append(
                 inspect.Parameter(name, own[0].KEYWORD_ONLY, default=default, annotation=kind)
             )

@@ -18,14 +18,16 @@ from prinax.cli.options import (
     Scale,
     file_option,
     option,
-    reads_tables,
+    shows_progress,
+    takes,
 )
-from prinax.cli.printing import note, shows_progress
+from prinax.cli.printing import note
 from prinax.cli.results import print_archive
 from prinax.errors import InputError
+from prinax.options import ReadOptions
 
 
-@reads_tables
+@takes(ReadOptions)
 def compress(
     data: Data,
     output: Annotated[str, file_option("The .pcz file to write.", "--output", "-o")],
@@ -56,7 +58,7 @@ def compress(
             memory=reading.get("memory"),
             progress=shows_progress(progress),
         )
-    note(*table.notes, *(f"Warning: {loss}" for loss in archive.notes))
+    note(*table.notes, *("Warning: " + loss for loss in archive.notes))
     print_archive(archive, json)
     before = sum(map(os.path.getsize, data)) if all(map(os.path.isfile, data)) else math.inf
     if before <= archive.size:

@@ -8,9 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import prinax
-from prinax.cli import compression as archives
-from prinax.cli import mds as scaling
-from prinax.cli import pca as models
+from prinax.cli import compression, mds, pca
 from prinax.cli.printing import complain
 from prinax.errors import PrinaxError
 from prinax.messages import message_of
@@ -23,13 +21,13 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    models.fit,
-    models.transform,
-    models.inverse,
-    archives.compress,
-    archives.decompress,
-    scaling.mds,
-    models.info,
+    pca.fit,
+    pca.transform,
+    pca.inverse,
+    compression.compress,
+    compression.decompress,
+    mds.mds,
+    pca.info,
 ):
     app.command()(command)
 
@@ -72,7 +70,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:  # closed by the caller
+        if getattr(sys, name) is None:  # the caller closed this stream
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])

@@ -5,12 +5,13 @@ from typing import Annotated, Any
 from typer import Argument
 
 from prinax._util.files import check_outputs
-from prinax.cli.options import Json, file_option, option, reads_tables
+from prinax.cli.options import Json, file_option, option, takes
 from prinax.cli.printing import note
 from prinax.cli.results import print_scaling
+from prinax.options import ReadOptions
 
 
-@reads_tables
+@takes(ReadOptions)
 def mds(
     distances: Annotated[str, Argument(help="Distances or, with --metric, measurements.")],
     reading: dict[str, Any],

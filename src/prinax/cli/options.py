@@ -1,11 +1,17 @@
-"""Options that several commands share."""
+"""Options that several commands share, and flags made from the library's declarations."""
 
 import inspect
+import sys
 from collections.abc import Callable
-from functools import wraps
-from typing import Annotated, Any
+from functools import cache, wraps
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
+
+from prinax.cli.wording import flag
+from prinax.options import declared
+
+Command = Callable[..., None]
 
 
 def option(metavar: str, help: str, *flags: str) -> Any:
@@ -34,54 +40,57 @@ Progress = Annotated[
 ]
 
 
-def _text(metavar: str, help: str, *flags: str) -> Any:
-    return Annotated[str | None, option(metavar, help, *flags)], None
+def shows_progress(choice: bool | None) -> bool:
+    return sys.stderr.isatty() if choice is None else choice
 
 
-def _texts(metavar: str, help: str) -> Any:
-    return Annotated[list[str] | None, option(metavar, help)], None
+def takes(options: type) -> Callable[[Command], Command]:
+    """Give a command a flag for each option that the class declares, unless it has its own.
+
+    The command gets the values as one dict, `reading`, which lacks those that are None.
+    """
+
+    def decorate(command: Command) -> Command:
+        own = dict(inspect.signature(command).parameters)
+        del own["reading"]
+        added = {
+            name: parameter for name, parameter in _parameters(options).items() if name not in own
+        }
+
+        @wraps(command)
+        def with_options(**arguments: Any) -> None:
+            values = {name: arguments.pop(name) for name in added}
+            given = {name: value for name, value in values.items() if value not in (None, [])}
+            command(reading=given, **arguments)
+
+        # Typer finds a command's flags in its signature and annotations.
+        parameters = [*own.values(), *added.values()]
+        with_options.__dict__["__signature__"] = inspect.Signature(parameters)
+        with_options.__annotations__ = {p.name: p.annotation for p in parameters}
+        return with_options
+
+    return decorate
 
 
-def _switch(flag: str, help: str) -> Any:
-    return Annotated[bool, Option(flag, help=help)], False
-
-
-#: The annotation and the default of each table option.
-_READING: dict[str, tuple[Any, Any]] = {
-    "columns": _texts("A,B", "Use only these: names, positions from 1, or ranges A:D."),
-    "exclude": _texts("A,B", "Leave out these columns."),
-    "id": _text("COL", "The column that names the rows.", "--id"),
-    "label": _texts("COL", "Columns that describe the rows, such as a group."),
-    "transpose": _switch("--transpose", "Observations are columns."),
-    "samples": _text("FILE", "A table of labels, joined by ID."),
-    "sheet": _text("NAME", "The sheet of a workbook."),
-    "key": _text("NAME", "The array in a file that holds several."),
-    "header": (Annotated[bool | None, Option(help="Whether the first row holds names.")], None),
-    "separator": _text("CHAR", "A character, tab or space."),
-    "decimal": _text("CHAR", "The decimal mark: . or ,"),
-    "encoding": _text("NAME", "If not UTF-8, UTF-16 or Windows-1252."),
-    "na": _texts("TEXT", "Another spelling of a missing value."),
-    "keep_totals": _switch("--keep-totals", "Keep rows of totals."),
-    "memory": _text("SIZE", "Working memory, such as 2GB."),
-}
-
-
-def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the table options. It gets those that were set as its `reading` argument."""
-
-    @wraps(command)
-    def with_reading(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _READING}
-        reading = {name: value for name, value in given.items() if value not in (None, [])}
-        if not reading["keep_totals"]:  # its default differs between fitted rows and new ones
-            del reading["keep_totals"]
-        command(reading=reading, **arguments)
-
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
-        for name, (kind, default) in _READING.items()
-    ]
-    with_reading.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    with_reading.__annotations__ = {p.name: p.annotation for p in [*own, *added]}
-    return with_reading
+@cache
+def _parameters(options: type) -> dict[str, inspect.Parameter]:
+    """A parameter for Typer from each declaration. The library checks the values."""
+    parameters = {}
+    for name, (kind, choices, default, meaning, offered) in declared(options).items():
+        if offered is None:
+            continue
+        spelling, kinds = flag(name), get_args(kind) or (kind,)
+        parsed_as: Any = next((plain for plain in (bool, float) if plain in kinds), str)
+        if parsed_as is bool and default is not False:
+            spelling += "/" + flag(f"no_{name}")
+        if offered.repeats:
+            parsed_as, default = list[str], None
+        metavar = f"[{'|'.join(choices)}]" if choices else offered.metavar
+        settings = Option(spelling, metavar=metavar, help=offered.help or meaning)
+        parameters[name] = inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=default,
+            annotation=Annotated[parsed_as | None, settings],
+        )
+    return parameters

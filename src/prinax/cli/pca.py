@@ -18,17 +18,19 @@ from prinax.cli.options import (
     Scale,
     file_option,
     option,
-    reads_tables,
+    shows_progress,
+    takes,
 )
-from prinax.cli.printing import note, shows_progress
+from prinax.cli.printing import note
 from prinax.cli.results import print_archive, print_model
+from prinax.options import ReadOptions
 
 if TYPE_CHECKING:
     from prinax.io.dataset import Dataset
     from prinax.model.model import Model
 
 
-@reads_tables
+@takes(ReadOptions)
 def fit(
     context: Context,
     data: Data,
@@ -132,7 +134,7 @@ def fit(
     print_model(model, json, with_notes=False, choices=choices)
 
 
-@reads_tables
+@takes(ReadOptions)
 def transform(
     model: ModelPath,
     data: Data,
@@ -158,7 +160,7 @@ def transform(
         note(warning)
 
 
-@reads_tables
+@takes(ReadOptions)
 def inverse(model: ModelPath, scores: Data, output: Output, reading: dict[str, Any]) -> None:
     """Rebuild rows from their scores. With fewer scores than components, the first are used."""
     from prinax.io.inputs import as_dataset

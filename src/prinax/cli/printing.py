@@ -1,11 +1,8 @@
 """What the commands say: results on standard output, notes and errors on standard error."""
 
-import json
-import math
 import re
 import sys
 from contextlib import suppress
-from typing import Any
 
 from prinax._util.words import printable
 from prinax.cli.wording import for_command
@@ -34,21 +31,3 @@ def complain(message: str) -> None:
         message = re.sub(pattern, flag, message)
     with suppress(OSError):  # standard error may be what failed
         note(f"prinax: {message}")
-
-
-def print_json(result: dict[str, Any]) -> None:
-    print(json.dumps(_plain(result), allow_nan=False))
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no infinity, so a variance beyond the range of float64 is null."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def shows_progress(choice: bool | None) -> bool:
-    return sys.stderr.isatty() if choice is None else choice

@@ -1,8 +1,8 @@
 """Models, archives and scalings, as text or as one JSON object."""
 
+import json
+import math
 from typing import TYPE_CHECKING, Any
-
-from prinax.cli.printing import print_json
 
 if TYPE_CHECKING:
     from prinax.compression.archive import Archive
@@ -29,7 +29,7 @@ def print_model(
 ) -> None:
     if as_json:
         rules = {"rules": choices.counts} if choices else {}
-        print_json(_fields(model, _MODEL) | {"info": vars(model.info)} | rules)
+        _print_json(_fields(model, _MODEL) | {"info": vars(model.info)} | rules)
     else:
         print(model.summary().as_text(with_notes) + (f"\n\n{choices}" if choices else ""))
 
@@ -41,7 +41,7 @@ def print_archive(archive: "Archive", as_json: bool) -> None:
     model = None if archive.mode == "lossless" else archive.model
     result = _fields(archive, _ARCHIVE) | {name: getattr(model, name, []) for name in _VARIANCES}
     result.update(n_samples=archive.shape[0], dtype=archive.dtype.name, feature_names=archive.names)
-    print_json(result)
+    _print_json(result)
 
 
 def print_scaling(scaling: "Scaling", as_json: bool) -> None:
@@ -52,8 +52,22 @@ def print_scaling(scaling: "Scaling", as_json: bool) -> None:
     length, width = scaling.dataset.shape
     result.update(n_samples=length, n_features=width, feature_names=scaling.dataset.names)
     result.update(shares_are_estimated=scaling.shares_are_estimated)
-    print_json(result | {"explained_variance": scaling.eigenvalues / (length - 1)})
+    _print_json(result | {"explained_variance": scaling.eigenvalues / (length - 1)})
 
 
 def _fields(result: object, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: getattr(result, name) for name in names}
+
+
+def _print_json(result: dict[str, Any]) -> None:
+    print(json.dumps(_as_json(result), allow_nan=False))
+
+
+def _as_json(value: Any) -> Any:
+    """The value in JSON's types. JSON has no infinity, so a variance that overflows is null."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {name: _as_json(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
