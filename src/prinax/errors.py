@@ -1,8 +1,5 @@
 """The errors that prinax raises on purpose. Each also derives from the matching built-in."""
 
-from importlib import import_module
-from typing import Any
-
 
 class PrinaxError(Exception):
     """Base class: the message names the cause and the remedy."""
@@ -30,13 +27,3 @@ class MemoryLimitError(PrinaxError, MemoryError):
 
 class MissingExtraError(PrinaxError, ImportError):
     """An optional library is not installed."""
-
-
-def import_extra(module: str, extra: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError as error:
-        raise MissingExtraError(
-            f"This needs {module}, which is not installed. In the prinax folder, run: "
-            f'pip install ".[{extra}]"'
-        ) from error

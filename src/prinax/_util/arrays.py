@@ -1,4 +1,4 @@
-"""Array aliases and dtype rules that every layer shares."""
+"""Array types, the rules for dtypes, and small array operations that several layers share."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -24,7 +24,7 @@ _JOINED_ROWS = 64
 
 
 def quiet(function: Callable[P, T]) -> Callable[P, T]:
-    """No floating-point warnings, for code that checks its own results.
+    """Silence floating-point warnings in a function that checks its own results.
 
     NumPy's own decorator would keep a closure from being sent to a Dask worker.
     """
@@ -53,7 +53,7 @@ def line_width(dtype: DType) -> int:
 
 
 def aligned_zeros(rows: int, width: int, dtype: DType) -> Array:
-    """Zeros that start on a cache line, so that a row read at random touches only its own."""
+    """Zeros that start on a cache line, so that reading a row loads no line of another row."""
     size = rows * width * dtype.itemsize
     raw = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % _CACHE_LINE
@@ -61,7 +61,7 @@ def aligned_zeros(rows: int, width: int, dtype: DType) -> Array:
 
 
 def minus_row(values: Array, row: Array, in_place: bool = False) -> Array:
-    """`values - row`. NumPy pays for each row, so short rows are first joined into long ones."""
+    """`values - row`. NumPy has a fixed cost for each row, so short rows are joined first."""
     length, width = values.shape
     if 0 < width < _JOINED_ROWS <= length // 8 and values.flags.c_contiguous:
         out = values if in_place else np.empty_like(values)
@@ -82,13 +82,13 @@ def add_outer(matrix: Array, left: Array, right: Array) -> None:
 
 
 def stacked_factor(*parts: Array) -> Array:
-    """The triangular factor of these matrices, stacked."""
+    """R of the QR factorisation of these matrices, put one above another."""
     stacked = np.empty((sum(map(len, parts)), parts[0].shape[1]), order="F")
     return np.asarray(np.linalg.qr(np.concatenate(parts, out=stacked), mode="r"))
 
 
 def added(first: Array, second: Array) -> Array:
-    """A merge for passes whose result is a sum."""
+    """The sum of two arrays. It merges the parts of a pass whose result is a sum."""
     return np.asarray(first + second)
 
 

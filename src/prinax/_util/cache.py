@@ -10,7 +10,7 @@ from prinax.errors import InputError
 
 
 def cached(name: str, make: Callable[[], bytes]) -> bytes:
-    """`make()`, or what it gave before. `name` must change whenever that would."""
+    """The result of `make()`, from a file if it has run before. A new result needs a new name."""
     for folder in _folders():
         with suppress(OSError, zlib.error):  # zlib's checksum finds a damaged file
             return zlib.decompress((folder / name).read_bytes())
@@ -25,6 +25,7 @@ def cached(name: str, make: Callable[[], bytes]) -> bytes:
 
 
 def _folders() -> Iterator[Path]:
+    """The package's own cache, then the user's, for a package that cannot be written to."""
     yield Path(__file__).parents[1] / "__pycache__"
     from platformdirs import user_cache_path
 

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from prinax.errors import InputError
 
 _STOP_SIGNALS = [stop for stop in signal.Signals if stop.name in ("SIGTERM", "SIGHUP")]
-#: The files that are being written, each with its process: a forked child leaves its parent's.
+#: The process that is writing each file, so that a forked child does not remove its parent's.
 _partial_files: dict[Path, int] = {}
 
 
@@ -91,7 +91,10 @@ def atomic_write(path: str | PathLike[str]) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _removed_at_end(partial: Path) -> Iterator[None]:
-    """Also if a signal ends the process. A program's own handlers are left as they are."""
+    """Remove the file when the block ends, or when a signal ends the process.
+
+    A signal that the program handles itself is left to it.
+    """
     is_main = threading.current_thread() is threading.main_thread()
     fatal = [stop for stop in _STOP_SIGNALS if is_main and signal.getsignal(stop) == signal.SIG_DFL]
     _partial_files[partial] = os.getpid()

@@ -22,7 +22,7 @@ def require_polars(job: str) -> None:
 
 
 def _has_polars_threads(process: int) -> bool:
-    """polars starts them at its first real job. Only Linux tells whether it has."""
+    """Whether polars has started its threads. Only Linux tells; elsewhere, its import counts."""
     if "polars" not in sys.modules or sys.platform != "linux":
         return "polars" in sys.modules
     from contextlib import suppress
@@ -46,6 +46,7 @@ def _in_child() -> None:
 
 
 def watch_forks() -> None:
+    """Record from now on whether a fork leaves polars without its threads."""
     global _has_lost_threads
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(before=_before_fork, after_in_child=_in_child)

@@ -20,7 +20,10 @@ class Limit:
 
 @dataclass(frozen=True)
 class Ratio:
-    """A limit on what a file claims, against what it holds. Claims up to `free` always pass."""
+    """A limit on the size that a file claims: `most` units for each `per` that it really holds.
+
+    A claim of up to `free` units always passes.
+    """
 
     most: int
     unit: str
@@ -46,7 +49,7 @@ MDS_POINTS = Limit(100_000, "points")
 
 
 def check_sparse_shape(shape: tuple[int, ...], entries: int) -> None:
-    """Every row and column takes memory, even an empty one."""
+    """Refuse a shape far larger than its entries, since even an empty row takes memory."""
     remedy = "Check its shape, or drop the empty rows and columns."
     SPARSE_SIDE.check(max(shape, default=0), entries, "Its matrix", remedy)
 

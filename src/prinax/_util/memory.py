@@ -16,7 +16,7 @@ _OWN_GROUPS, _GROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 def memory_limit(memory: int | str | None, wanted: float = math.inf) -> int:
     """The bytes that a job may use: those asked for, or else those that are free.
 
-    A job that wants few is not made to wait while the machine is asked.
+    Asking the system takes time, so it is not asked when only a little is `wanted`.
     """
     if memory is not None:
         return parse_bytes(memory, "memory")
@@ -52,6 +52,7 @@ def _group_limits() -> Iterator[int]:
 
 
 def require_memory(needed: int, memory: int | str | None, what: str, remedy: str) -> None:
+    """Refuse a job, named by `what`, that needs more bytes than it may use."""
     if needed > (limit := memory_limit(memory, needed)):
         raise MemoryLimitError(
             f"{what} takes about {format_bytes(needed)}, and {format_bytes(limit)} is available. "

@@ -21,7 +21,7 @@ def _blas() -> Any:
 
 
 class _Cores:
-    """Who has taken the cores from BLAS.
+    """The process's one pool of threads, and the limit that holds BLAS back while it runs.
 
     Only the thread that set a BLAS limit can lift it again, so fits take turns.
     """
@@ -38,6 +38,7 @@ _cores = _Cores()
 
 
 def _forget_parent_fits() -> None:
+    """Start afresh in a forked child, which has its parent's locks but none of its threads."""
     global _cores
     if _cores.limiter is not None:
         _cores.limiter.restore_original_limits()
@@ -67,12 +68,13 @@ def _counts_from_environment() -> Iterator[int]:
 
 
 def own_threads(needed: bool) -> AbstractContextManager[object]:
-    """Take the cores from BLAS. Hold this around many short passes to start threads only once."""
+    """Keep the pool open, if `needed`, so that many short passes start their threads only once."""
     return _pool() if needed and thread_count() > 1 else nullcontext()
 
 
 @contextmanager
 def _pool() -> Iterator[ThreadPoolExecutor]:
+    """The pool, with BLAS held to one thread. A nested call shares the outer one's."""
     cores = _cores
     with cores.turn:
         if cores.pool is not None:
@@ -138,7 +140,7 @@ def read_ahead(items: Iterator[T]) -> Iterator[T]:
 
 
 def interruptible(call: Callable[[], T]) -> T:
-    """Wait for a long LAPACK call from outside it, where Ctrl-C is heard."""
+    """Run a long LAPACK call on another thread, so that this one can still answer Ctrl-C."""
     return _in_background(call).result()
 
 

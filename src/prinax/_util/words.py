@@ -23,10 +23,12 @@ def naming_rows(rows: Any, describe: Callable[[Any], str] = str) -> Message:
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun: "1 row", "2,500 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def numbered(prefix: str, count: int) -> tuple[str, ...]:
+    """Names such as PC1, PC2, PC3."""
     return tuple(f"{prefix}{number}" for number in range(1, count + 1))
 
 

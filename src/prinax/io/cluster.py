@@ -9,8 +9,9 @@ import numpy as np
 
 from prinax._util import tuning
 from prinax._util.arrays import spans
+from prinax._util.extras import import_extra
 from prinax._util.files import expand_paths
-from prinax.errors import InputError, import_extra
+from prinax.errors import InputError
 from prinax.io.arrays import as_matrix
 from prinax.io.combine import stacked_datasets
 from prinax.io.dataset import Dataset

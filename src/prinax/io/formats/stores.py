@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from prinax._util import limits, tuning
+from prinax._util.extras import import_extra
 from prinax._util.memory import memory_limit
 from prinax._util.words import listing
-from prinax.errors import InputError, PrinaxError, import_extra
+from prinax.errors import InputError, PrinaxError
 from prinax.io.arrays import as_matrix, check_layout
 from prinax.io.dataset import Dataset
 from prinax.io.formats import cell_ranger
