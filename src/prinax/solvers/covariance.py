@@ -14,7 +14,8 @@ from prinax._util import tuning
 from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array
 from prinax.matrix import costs
 from prinax.matrix.summation import CROSS_PRODUCT_TERMS, worst_rounding
-from prinax.solvers.krylov import krylov, krylov_seconds
+from prinax.solvers.budget import krylov_seconds
+from prinax.solvers.krylov import krylov
 from prinax.solvers.lapack import eigenpairs, graded_eigenpairs
 from prinax.solvers.operators import MatrixOperator
 from prinax.solvers.spectrum import (

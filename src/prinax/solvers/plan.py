@@ -10,8 +10,8 @@ from prinax.errors import InputError, MemoryLimitError
 from prinax.matrix import costs
 from prinax.matrix.base import Matrix
 from prinax.messages import advice
+from prinax.solvers.budget import krylov_seconds, least_capacity
 from prinax.solvers.covariance import eigensolve_seconds
-from prinax.solvers.krylov import krylov_seconds, least_capacity
 
 SOLVERS = ("auto", "covariance", "gram", "svd", "krylov", "power")
 
