@@ -1,4 +1,4 @@
-"""One reader for every input: paths, frames and arrays become a dataset."""
+"""Handing each kind of input to its reader, and joining several files or blocks into one."""
 
 import os
 from collections.abc import Iterator
@@ -22,37 +22,36 @@ from prinax.io.frames.to_dataset import read_dask_frame, read_frame
 from prinax.io.header import Header
 from prinax.io.recognize import InputKind, kind_of
 from prinax.io.request import ReadRequest
-from prinax.io.reshape import chosen_from_sheet, transposed, with_samples
+from prinax.io.sample_sheet import with_samples
 from prinax.io.totals import without_totals
+from prinax.io.transpose import transposed
 from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.stacked import stacked
 
 
 def read_any(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
-    if not (request.options["transpose"] or request.options["samples"] is not None):
-        return _read(data, kind, request)
-    sheet = None
-    if (samples := request.options["samples"]) is not None:
-        as_text = ReadRequest(as_text=True).with_options(header=True, keep_totals=True)
-        sheet = _read(samples, kind_of(samples), as_text)
-    # Names that the file's own columns will not have are looked up after the reshaping.
-    in_sheet = Header(list(sheet.labels), len(sheet.labels)) if sheet else None
-    early = replace(request, keep_labels=True, elsewhere=in_sheet)
-    if request.options["transpose"]:
-        early = replace(early.with_options(label=None, weights=None), expected=None, placement=None)
-    dataset = _read(data, kind, early)
-    if request.options["transpose"]:
-        dataset = transposed(dataset)
-        if dataset.ids is not None and request.drops_totals:
-            dataset = without_totals(dataset, dataset.ids)
-        late = ReadRequest(
-            expected=request.expected, placement=request.placement, elsewhere=in_sheet
-        )
-        late = late.with_options(label=request.options["label"], weights=request.options["weights"])
-        dataset = with_roles(dataset, late)
-    if sheet is not None and in_sheet is not None:
-        dataset = chosen_from_sheet(with_samples(dataset, sheet), sheet, request)
-    return dataset
+    """Read the table, transpose it if asked, and join any sample sheet."""
+    read = _read_transposed if request.options["transpose"] else _read
+    if (samples := request.options["samples"]) is None:
+        return read(data, kind, request)
+    as_text = ReadRequest(as_text=True).with_options(header=True, keep_totals=True)
+    sheet = _read(samples, kind_of(samples), as_text)
+    in_sheet = Header(list(sheet.labels), len(sheet.labels))
+    dataset = read(data, kind, replace(request, keep_labels=True, elsewhere=in_sheet))
+    return with_samples(dataset, sheet, request.options)
+
+
+def _read_transposed(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
+    """Labels, weights and a model's columns are rows of the file, so they wait for the turn."""
+    before = request.with_options(label=None, weights=None)
+    before = replace(before, keep_labels=True, expected=None, placement=None)
+    dataset = transposed(_read(data, kind, before))
+    if dataset.ids is not None and request.drops_totals:
+        dataset = without_totals(dataset, dataset.ids)
+    after = ReadRequest(
+        expected=request.expected, placement=request.placement, elsewhere=request.elsewhere
+    ).with_options(label=request.options["label"], weights=request.options["weights"])
+    return with_roles(dataset, after)
 
 
 def _read(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:

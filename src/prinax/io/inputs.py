@@ -1,4 +1,4 @@
-"""From whatever a user passed to a dataset. The table readers load only when they are needed."""
+"""The way in to reading: from whatever a user passed to a dataset."""
 
 from typing import Any, Unpack
 
