@@ -18,7 +18,8 @@ from prinax.io.combine import stacked_datasets, with_labels_of
 from prinax.io.dataset import Dataset
 from prinax.io.formats import stores
 from prinax.io.formats.files import read_file
-from prinax.io.frames.to_dataset import read_dask_frame, read_frame
+from prinax.io.frames.dask_frame import read_dask_frame
+from prinax.io.frames.to_dataset import read_frame
 from prinax.io.header import Header
 from prinax.io.recognize import InputKind, kind_of
 from prinax.io.request import ReadRequest

@@ -46,20 +46,6 @@ class PolarsStyle(FrameStyle):
         return frame
 
 
-class DaskStyle(PandasStyle):
-    def take_rows(self, rows: slice | Array) -> "DaskStyle":
-        return DaskStyle(None)  # positions cannot be applied to a lazy index
-
-    @property
-    def indexes(self) -> tuple[Any, ...]:
-        return ()
-
-    def build(self, dataset: Dataset, result: Any, names: Sequence[str] | None) -> Any:
-        import dask.dataframe as dd
-
-        return dd.from_dask_array(result, None if names is None else list(names), self.index)
-
-
 def labelled_frame(table: Dataset, values: Array, library: str, span: slice, step: int) -> Any:
     """A whole table: its IDs, labels and `values`, in the order that its columns had."""
     values = values.astype(values.dtype.newbyteorder("="), copy=False)

@@ -1,17 +1,13 @@
-"""pandas and polars frames, whose columns come with types."""
+"""A dataset from a frame in memory, whose columns come with types."""
 
 import sys
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from prinax._util.arrays import FLOAT64, DType
+from prinax._util.arrays import DType
 from prinax._util.forks import require_polars
 from prinax.errors import InputError
-from prinax.io.arrays import as_matrix
 from prinax.io.dataset import Dataset, Placement
-from prinax.io.frames.results import DaskStyle
 from prinax.io.frames.typed_table import TypedTable
 from prinax.io.header import Header
 from prinax.io.ids import is_id_name
@@ -89,41 +85,6 @@ def with_dtypes(
     if not dtypes:
         return dataset
     return replace(dataset, column_dtypes=dtypes, rounded=tuple(header.names[c] for c in rounded))
-
-
-def read_dask_frame(frame: Any, request: ReadRequest) -> Dataset:
-    """Roles come from names and types alone, and labels stay on the cluster."""
-    names, dtypes = [str(name) for name in frame.columns], list(frame.dtypes)
-    header = Header(names, len(names))
-    kinds = [Kind.NUMBER if dtype.kind in "fiub" else Kind.TEXT for dtype in dtypes]
-    stand_ins: list[list[Any]] = [[2, 3] if dtype.kind in "iu" else [0.5] for dtype in dtypes]
-    roles = assign_roles(header, kinds, stand_ins.__getitem__, request, has_ids=True)
-    if texts := [names[column] for column in roles.measurements if kinds[column] is Kind.TEXT]:
-        raise InputError(f"Column {texts[0]!r} is not numeric. Convert it, or leave it out.")
-    chosen = [dtypes[column] for column in roles.measurements]
-    dtype = np.result_type(*(kind if isinstance(kind, np.dtype) else FLOAT64 for kind in chosen))
-    rows = frame.iloc[:, roles.measurements]
-    if dtype.kind != "f":
-        rows = rows.map_partitions(_without_nulls, meta=rows, enforce_metadata=False)
-    rows = rows.astype(dtype)
-    weights = None if roles.weights is None else frame[frame.columns[roles.weights]]
-    return Dataset(
-        as_matrix(rows.to_dask_array()),
-        names=tuple(header.names[column] for column in roles.measurements),
-        weights=None if weights is None else weights.compute().to_numpy(),
-        notes=tuple(roles.notes),
-        frame=DaskStyle(frame.index),
-    )
-
-
-def _without_nulls(partition: Any) -> Any:
-    """Dask takes a Parquet column's type on trust, and would cast a null to a value of it."""
-    if len(names := partition.columns[partition.isna().any()]):
-        raise InputError(
-            f"Column {names[0]!r} has a null, which its type in Dask cannot hold. "
-            "Convert the frame with astype(float), which makes it a missing cell."
-        )
-    return partition
 
 
 def typed_roles(header: Header, table: TypedTable, request: ReadRequest) -> Roles:

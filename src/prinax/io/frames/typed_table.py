@@ -1,4 +1,8 @@
-"""The columns of a frame, whichever library it is from."""
+"""The columns of a frame, whichever library it is from.
+
+pandas and polars each have a table of their own. A layer such as narwhals asks for each column in
+turn, which for a wide pandas frame takes longer than the fit, and it refuses repeated names.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
