@@ -1,6 +1,5 @@
 """The column options, applied to numbers that are already read."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,10 +7,11 @@ import numpy as np
 
 from prinax._util.arrays import result_dtype
 from prinax.errors import InputError
+from prinax.io.column_spec import items_of
 from prinax.io.dataset import Dataset, Placement
 from prinax.io.fitted_columns import match_columns
 from prinax.io.header import Header
-from prinax.io.request import COLUMN_OPTIONS, ReadRequest
+from prinax.io.request import ReadRequest
 from prinax.io.roles import model_columns, single_column
 from prinax.io.text.cells import NumberFormat
 from prinax.matrix.block import Block
@@ -40,30 +40,26 @@ def with_missing_codes(dataset: Dataset, request: ReadRequest) -> Dataset:
 def with_roles(dataset: Dataset, request: ReadRequest) -> Dataset:
     """Apply the column options to numbers that are already read. Nothing is guessed here."""
     dataset = with_missing_codes(dataset, request)
-    options: Mapping[str, Any] = request.options
-    if not request.scores and all(options[name] is None for name in COLUMN_OPTIONS):
+    if not (request.scores or request.chooses_columns):
         if dataset.names is not None and dataset.names == request.expected and dataset.is_named:
             return dataset
         if dataset.placement is not None and request.placement is not None:
             return _at_same_places(dataset, dataset.placement, request.placement)
         if request.placement is None and None in (request.expected, dataset.names):
             return dataset
+    options = request.options
     header = Header(dataset.names if dataset.has_header else None, dataset.shape[1], dataset.names)
 
     def values(column: int) -> Any:
         return dataset.take_columns([column]).to_numpy()[:, 0]
 
-    ids = single_column(header, request.options["id"], "id", request.elsewhere)
-    weights = single_column(header, request.options["weights"], "weights", request.elsewhere)
-    excluded = header.find(request.options["exclude"], "exclude", request.elsewhere)
+    ids = single_column(header, options["id"], "id", request.elsewhere)
+    weights = single_column(header, options["weights"], "weights", request.elsewhere)
+    excluded = header.find(options["exclude"], "exclude", request.elsewhere)
     # A label may be one that the rows have already. It then comes first, and colours the charts.
     known = [*dataset.labels, *(request.elsewhere.names if request.elsewhere else ())]
-    labels = header.find(request.options["label"], "label", Header(known, len(known)))
-    asked = (
-        [request.options["label"]]
-        if isinstance(request.options["label"], str | int)
-        else request.options["label"] or ()
-    )
+    labels = header.find(options["label"], "label", Header(known, len(known)))
+    asked = items_of(options["label"])
     first = {name: dataset.labels[name] for name in map(str, asked) if name in dataset.labels}
     claimed: set[int | None] = {ids, weights, *labels, *excluded}
     chosen = model_columns(header, request, claimed)

@@ -52,6 +52,11 @@ def plain_spec(spec: Any, option_name: str) -> str | int | tuple[str | int | Mas
     return items
 
 
+def items_of(spec: ColumnSpec) -> Iterable[Any]:
+    """The parts of a plain choice, which may be a lone name or position."""
+    return [spec] if isinstance(spec, str | int) else spec or ()
+
+
 def _plain(value: Any) -> Any:
     """An array, a series or a NumPy scalar as a Python list or scalar."""
     for method in ("tolist", "to_list", "to_pylist"):

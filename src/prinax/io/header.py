@@ -13,7 +13,7 @@ from typing import Any
 
 from prinax._util.words import listing
 from prinax.errors import InputError
-from prinax.io.column_spec import ColumnSpec, Mask
+from prinax.io.column_spec import ColumnSpec, Mask, items_of
 from prinax.messages import option
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?(e[+-]?\d{1,3})?")
@@ -120,10 +120,8 @@ class Header:
         self, spec: ColumnSpec, option_name: str, elsewhere: "Header | None" = None
     ) -> list[int]:
         """The columns for names, positions and ranges. One that `elsewhere` has may be absent."""
-        if spec is None:
-            return []
         found: list[int] = []
-        for item in [spec] if isinstance(spec, str | int) else spec:
+        for item in items_of(spec):
             if isinstance(item, Mask):
                 found += self._masked(item, option_name)
                 continue

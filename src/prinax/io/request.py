@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 
 _DEFAULTS: ReadOptions = with_defaults(ReadOptions, {})
 _DEFAULT_VALUES, _values_in = tuple(_DEFAULTS.values()), itemgetter(*_DEFAULTS)
-#: The options that choose columns.
-COLUMN_OPTIONS = ("columns", "exclude", "id", "label", "weights")
+_COLUMN_OPTIONS = ("columns", "exclude", "id", "label", "weights")
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,8 @@ class ReadRequest:
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any], **purposes: Any) -> "ReadRequest":
         """From a user's keywords, each of which must be one of `ReadOptions`."""
-        if not (keywords or purposes):
-            return PLAIN_REQUEST
+        if not keywords:
+            return cls(**purposes) if purposes else PLAIN_REQUEST
         return cls.from_options(with_defaults(ReadOptions, keywords), **purposes)
 
     @classmethod
@@ -55,7 +54,7 @@ class ReadRequest:
         if not purposes and all(map(is_, values, _DEFAULT_VALUES)):
             return PLAIN_REQUEST
         own = dict(zip(_DEFAULTS, values, strict=True))
-        for name in COLUMN_OPTIONS:
+        for name in _COLUMN_OPTIONS:
             own[name] = plain_spec(own[name], name)
         return cls(cast("ReadOptions", own), **purposes)
 
@@ -68,6 +67,10 @@ class ReadRequest:
         return self is PLAIN_REQUEST or (
             self.options["samples"] is None and self.with_options(memory=None) == PLAIN_REQUEST
         )
+
+    @property
+    def chooses_columns(self) -> bool:
+        return any(self.options.get(name) is not None for name in _COLUMN_OPTIONS)
 
     @property
     def drops_totals(self) -> bool:

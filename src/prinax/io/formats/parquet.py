@@ -14,6 +14,7 @@ from prinax._util.memory import memory_limit, require_memory
 from prinax.errors import InputError
 from prinax.io.builder import DatasetBuilder
 from prinax.io.column_options import with_missing_codes
+from prinax.io.column_spec import items_of
 from prinax.io.dataset import Dataset
 from prinax.io.formats.parquet_folders import Parts, scan_parts
 from prinax.io.frames.to_dataset import column_dtypes, rounded_columns, typed_roles, with_dtypes
@@ -177,10 +178,6 @@ def _with_stored_index(request: ReadRequest, header: Header, stored: list[Any]) 
     first = index.pop(0) if request.options["id"] is None else request.options["id"]
     if not index:
         return request.with_options(id=first)
-    labels = (
-        [request.options["label"]]
-        if isinstance(request.options["label"], str | int)
-        else request.options["label"] or ()
-    )
+    labels = items_of(request.options["label"])
     rest = [column for column in index if [column] != header.find(first, "id")]
     return request.with_options(id=first, label=[*labels, *rest])
