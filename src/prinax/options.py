@@ -5,9 +5,11 @@ these declarations.
 """
 
 import inspect
+import math
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from numbers import Real
 from typing import (
     Annotated,
     Any,
@@ -26,6 +28,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 Rule = Literal["kaiser", "parallel", "gavish-donoho", "mle", "cv"]
 Solver = Literal["auto", "covariance", "gram", "svd", "krylov", "power"]
+NComponents = int | float | Rule | None
 Missing = Literal["error", "drop", "drop-columns", "impute"]
 
 
@@ -111,6 +114,19 @@ class ReadOptions(_Budget, total=False):
     ]
 
 
+class NewRowOptions(ReadOptions, total=False):
+    """How rows are read and prepared for a fitted model."""
+
+    missing: Annotated[
+        Literal["error", "drop", "impute"] | None,
+        About(
+            None,
+            "What to do about missing cells. Imputing scores a row from the cells that it has, and "
+            "one with none as NaN. By default, only a model fitted by imputing imputes.",
+        ),
+    ]
+
+
 class FitOptions(ReadOptions, total=False):
     """How a fit is made, and how its data is read."""
 
@@ -184,6 +200,18 @@ def with_defaults(options: type, given: Mapping[str, Any]) -> Any:
         elif option.kind is bool and value not in (True, False):
             raise InputError(f"{name}={value!r} must be True or False.")
     return {**_defaults(options), **given}
+
+
+def checked_fit_options(given: Mapping[str, Any]) -> FitOptions:
+    options: FitOptions = with_defaults(FitOptions, given)
+    ddof, tol = options["ddof"], options["tol"]
+    if not (isinstance(ddof, int | Real) and 0 <= ddof < math.inf):
+        raise InputError(f"ddof={ddof!r} must be a number that is not negative, usually 1 or 0.")
+    if tol is not None and not (isinstance(tol, Real) and 0 <= tol < 1):
+        raise InputError(f"tol={tol!r} must be a relative error from 0 to below 1, such as 1e-3.")
+    if isinstance(options["sample_weight"], str):
+        options["weights"], options["sample_weight"] = options["sample_weight"], None
+    return options
 
 
 @cache

@@ -112,7 +112,7 @@ def test_a_model_of_some_unnamed_columns_takes_the_whole_table(form, kept, tmp_p
     prinax.fit(data[form], 2, columns=kept).save(tmp_path / "m.npz")
     model = prinax.load(tmp_path / "m.npz")
     expected = scores(model, DATA[:, kept])
-    for same in (*data.values(), prinax.read(path), model.prepare(DATA)):
+    for same in (*data.values(), prinax.read(path), prinax.analyze(model, DATA).rows):
         assert_allclose(model.transform(same), expected)
     assert_allclose(model.transform(DATA[0]), expected[0])
     if len(kept) < 5:

@@ -114,7 +114,7 @@ def test_a_row_with_no_values_is_named_and_left_out(data):
     assert_allclose(model.transform(padded), scores, atol=1e-9)
     assert np.flatnonzero(np.isnan(model.row_errors(padded))).tolist() == [3, 51]
     assert prinax.analyze(model, padded).fitted
-    completed = np.insert(prinax.impute(data, 3), [3, 50], np.nanmean(data, axis=0), axis=0)
+    completed = np.insert(prinax.impute(data, 3), [3, 50], expected.mean, axis=0)
     assert_allclose(prinax.impute(padded, 3), completed)
     with pytest.raises(prinax.InputError, match="missing value"):
         model.transform(padded, missing="error")

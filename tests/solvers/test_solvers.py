@@ -128,7 +128,7 @@ def test_a_failed_eigensolver_gives_way_to_the_svd(monkeypatch):
 )
 def test_the_planner_needs_only_the_shape(shape, k, solver):
     matrix = DenseMatrix(np.broadcast_to(0.0, shape))
-    assert plan.make_plan(matrix, k, "auto", 10**10).route.solver == solver
+    assert plan.choose_plan(matrix, k, "auto", 10**10).route.solver == solver
 
 
 def test_a_job_that_cannot_fit_is_refused_at_once():

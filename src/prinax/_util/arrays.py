@@ -95,3 +95,9 @@ def added(first: Array, second: Array) -> Array:
 def spans(start: int, stop: int, length: int) -> list[slice]:
     """Consecutive slices of at most `length` that cover start:stop."""
     return [slice(first, min(first + length, stop)) for first in range(start, stop, length)]
+
+
+def row_bands(values: Array) -> list[Array]:
+    """Views of consecutive rows, each small enough that a temporary copy stays in cache."""
+    rows = max(tuning.CACHED_ENTRIES // values.shape[1], 1)
+    return [values[span] for span in spans(0, len(values), rows)]

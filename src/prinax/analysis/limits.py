@@ -45,17 +45,17 @@ def limits(model: Model, level: float, fitted: bool, dtype: DType = FLOAT64) -> 
 
 
 def _degrees(model: Model) -> float:
-    return model.effective_rows - model.centered
+    return model._effective_rows - model.centered
 
 
 def _discarded(model: Model) -> int:
     """The directions beyond the components in which the columns can vary."""
-    return int(np.count_nonzero(model.columns.spread)) - model.n_components
+    return int(np.count_nonzero(model._columns.spread)) - model.n_components
 
 
 def _rounding(model: Model, dtype: DType) -> float:
     """The Q that rounding the rows or the axes can give by itself."""
-    columns = model.columns
+    columns = model._columns
     epsilon = max(
         float(np.finfo(result_dtype(each)).eps) for each in (dtype, model.components.dtype)
     )
@@ -66,7 +66,7 @@ def _rounding(model: Model, dtype: DType) -> float:
 
 def _t2_unit(model: Model, fitted: bool) -> float:
     """The variances' divisor, and the mean's error: towards a fitted row, away from a new one."""
-    n = model.effective_rows
+    n = model._effective_rows
     return (1 - model.ddof / model.total_weight) * (n + model.centered * (-1 if fitted else 1))
 
 
@@ -88,7 +88,7 @@ def _fitted_q(model: Model, level: float) -> float:
     spare = _degrees(model) - k
     # A sample spectrum is more uneven than the true one, by about 1 / spare.
     unevenness = (spare * seen - 1) / max(spare + 1 - 2 * seen, 1)
-    dimensions = 1 / (max(unevenness, 1 / _discarded(model)) + k / model.effective_rows**2)
+    dimensions = 1 / (max(unevenness, 1 / _discarded(model)) + k / model._effective_rows**2)
     return float(model.reconstruction_error / dimensions * chdtri(dimensions, 1 - level))
 
 
@@ -96,7 +96,7 @@ def _new_row_limits(model: Model, level: float) -> Limits:
     """The axes lean towards the fitted rows, so a new row has less within them, and more beyond."""
     from scipy.special import fdtri
 
-    n, degrees = model.effective_rows, _degrees(model)
+    n, degrees = model._effective_rows, _degrees(model)
     spare, dimensions = degrees - model.n_components, model.residual_dimensions
     seen, with_row = (min(_discarded(model), math.ceil(spare) + extra) for extra in (0, 1))
     kept = model.explained_variance_ratio.astype(float) / model.relative_error * seen / with_row
@@ -119,7 +119,7 @@ def _new_row_limits(model: Model, level: float) -> Limits:
 
 def _own_share(model: Model, typical_q: float) -> float:
     """The share of a column's variance that is its own, in the columns that make up Q."""
-    norms = model.columns.spread / model.scale * model.total_weight**0.5
+    norms = model._columns.spread / model.scale * model.total_weight**0.5
     shown = np.square(model.components.T * model.singular_values).sum(axis=1)
     left = np.maximum(np.square(norms) - shown, 1e-300)[norms > 0]
     fitted = np.average(left / np.square(norms[norms > 0]), weights=left)

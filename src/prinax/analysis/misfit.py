@@ -46,4 +46,4 @@ def _sampled_errors(model: Model, rows: Dataset) -> Array:
 
 def _q(model: Model, rows: Dataset) -> Array:
     """Unlike `row_errors`, this counts what lies along components that have no variance."""
-    return rows.matrix.fetch(model.projection.distances(rows.matrix, model.whitening))[:, 1]
+    return rows.matrix.fetch(model._projection.distances(rows.matrix, model._whitening))[:, 1]

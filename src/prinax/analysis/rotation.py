@@ -76,7 +76,7 @@ def _ordered(model: Model, matrix: Array) -> Rotation:
         :, np.argsort(-np.square(rotated).sum(axis=0))
     ]
     names = [f"RC{number + 1}" for number in range(len(matrix))]
-    loadings = Table(model.loadings.values @ matrix, model.variable_names, names, "variable")
+    loadings = Table(model.loadings.values @ matrix, model._variable_names, names, "variable")
     return Rotation(
         loadings, matrix, Table(np.linalg.inv(matrix.T @ matrix), names, names, "component")
     )

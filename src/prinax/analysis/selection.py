@@ -52,7 +52,7 @@ def select_columns(model: Model, count: int | None = None, data: Any = None) -> 
             break
     explained = covariance.explained(chosen) if data is None else _measured(model, chosen, data)
     return Selection(
-        tuple(chosen), tuple(model.variable_names[c] for c in chosen), min(explained, 1.0)
+        tuple(chosen), tuple(model._variable_names[c] for c in chosen), min(explained, 1.0)
     )
 
 
@@ -64,7 +64,7 @@ class _Covariance:
             model.resolved
         ]
         self.variances = np.square(
-            model.columns.spread / model.scale * (model.total_weight**0.5 / model.total_norm)
+            model._columns.spread / model.scale * (model.total_weight**0.5 / model.total_norm)
         )
         self.own = np.maximum(self.variances - np.square(self.loadings).sum(axis=0), 0)
         self.inner = self.loadings @ self.loadings.T
@@ -99,7 +99,7 @@ def _inverse(covariance: Array) -> Array:
 
 
 def _measured(model: Model, chosen: list[int], data: Any) -> float:
-    rows = model.prepare(data, keep_totals=False)  # as the fit read them
+    rows = model._prepare({"keep_totals": False}, data, drops_empty=True)  # as the fit read them
     picks = np.zeros((model.n_features, len(chosen)))
     picks[chosen, range(len(chosen))] = 1 / model.total_norm
     weights = None if rows.weights is None else np.sqrt(rows.weights)
@@ -110,6 +110,6 @@ def _measured(model: Model, chosen: list[int], data: Any) -> float:
             "data must be the fitted rows, with their weights: prinax.read(data, weights=...)."
         )
     products = (
-        Standardized(rows.matrix, model.columns, weights).normal_times(picks) / model.total_norm
+        Standardized(rows.matrix, model._columns, weights).normal_times(picks) / model.total_norm
     )
     return float(np.vdot(products @ _inverse(products[chosen]), products))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.model.model import Model
 from prinax.model.table import Table
+from prinax.options import NewRowOptions
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.standardized import Standardized
 
@@ -47,7 +48,7 @@ class Analysis:
         Whether these are the rows that the model was fitted on. By default, that is worked out.
     sample_weight
         The weights of the fit, if it had any.
-    missing, **reading
+    **options
         As in `Model.transform`.
     """
 
@@ -59,19 +60,17 @@ class Analysis:
         level: float = 0.95,
         fitted: bool | None = None,
         sample_weight: Any = None,
-        missing: str | None = None,
-        **reading: Any,
+        **options: Unpack[NewRowOptions],
     ) -> None:
         self.model, self.level, self._fitted = replace(model, whiten=False), level, fitted
         if isinstance(sample_weight, str):
-            reading["weights"], sample_weight = sample_weight, None
+            options["weights"], sample_weight = sample_weight, None
         if fitted is not False:  # the fit will have left out any totals
-            reading.setdefault("keep_totals", False)
+            options.setdefault("keep_totals", False)
         self._rows = None
         if data is not None:
-            # As in the fit, there is a weight for each row before any is dropped.
-            rows = model.prepare(data, "error", **reading).weighted(sample_weight)
-            self._rows = replace(model.prepare(rows, missing), frame=None)
+            rows = model._prepare(options, data, sample_weight, drops_empty=True)
+            self._rows = replace(rows, frame=None)
             is_as_long = self._rows.matrix.exact_length() == model.n_samples
             lacks_weights = model.total_weight != model.n_samples and self._rows.weights is None
             if is_as_long and lacks_weights and fitted is not False:
@@ -93,25 +92,25 @@ class Analysis:
         Without centring they are taken about zero, and so are cosines.
         """
         model = self.model
-        norms = (model.columns.spread / model.scale * model.total_weight**0.5)[:, None]
+        norms = (model._columns.spread / model.scale * model.total_weight**0.5)[:, None]
         values = model.components.T * model.singular_values / np.where(norms > 0, norms, np.inf)
-        return model.variable_table(np.clip(values, -1, 1))
+        return model._variable_table(np.clip(values, -1, 1))
 
     @property
     def variable_cos2(self) -> Table:
         """The share of each variable's variance that each component shows."""
-        return self.model.variable_table(np.square(self.correlations.values))
+        return self.model._variable_table(np.square(self.correlations.values))
 
     @property
     def variable_contributions(self) -> Table:
         """The share of each component's variance that each variable gives."""
-        return self.model.variable_table(np.square(self.model.components.T))
+        return self.model._variable_table(np.square(self.model.components.T))
 
     def top_variables(self, count: int = 5) -> dict[str, list[tuple[str, float]]]:
         """For each component, the variables that give the most, with their signed entries."""
-        names, model = self.model.variable_names, self.model
+        names, model = self.model._variable_names, self.model
         tops = {}
-        for component, axis in zip(model.component_names, model.components, strict=True):
+        for component, axis in zip(model._component_names, model.components, strict=True):
             largest = np.argsort(-np.abs(axis), kind="stable")[:count]
             tops[component] = [(names[column], float(axis[column])) for column in largest]
         return tops
@@ -132,7 +131,9 @@ class Analysis:
     def row_contributions(self) -> Table:
         """The share of each component's variance that each fitted row gives."""
         model = self.model
-        shares = np.square(self.scores.values * model.whitening) / (model.total_weight - model.ddof)
+        shares = np.square(self.scores.values * model._whitening) / (
+            model.total_weight - model.ddof
+        )
         return self._row_table(shares * self._weights[:, None])
 
     @property
@@ -173,14 +174,14 @@ class Analysis:
     def explain(self, *rows: int | str) -> Shares:
         """Which columns make these rows, given by position or by ID, as far out as they are."""
         model, positions = self.model, [self._position(row) for row in rows]
-        view = Standardized(self.rows.matrix, model.columns)
+        view = Standardized(self.rows.matrix, model._columns)
         standardized = np.vstack([view.explicit(slice(row, row + 1)) for row in positions])
         scores = standardized @ model.components.T
-        t2 = standardized * (scores * model.whitening * model.whitening @ model.components)
+        t2 = standardized * (scores * model._whitening * model._whitening @ model.components)
         q = np.square(standardized - scores * model.resolved @ model.components)
         ids = [self._ids[row] for row in positions]
         shares = (np.nan_to_num(part / part.sum(axis=1, keepdims=True)) for part in (t2, q))
-        tables = (Table(share, ids, model.variable_names, self.rows.id_name) for share in shares)
+        tables = (Table(share, ids, model._variable_names, self.rows.id_name) for share in shares)
         return Shares(*tables)
 
     @quiet
@@ -202,7 +203,7 @@ class Analysis:
             products = weights * both[:, 0] @ both[:, 1:]
             correlations.append(np.nan_to_num(products / norms[0] / norms[1:]))
             names.append(name)
-        return Table(np.array(correlations), names, self.model.component_names, "variable")
+        return Table(np.array(correlations), names, self.model._component_names, "variable")
 
     @quiet
     def categories(self, label: Any) -> Categories:
@@ -217,19 +218,19 @@ class Analysis:
         apart = (centres - mean) / np.sqrt(weights @ np.square(scores - mean) / total)
         tables = centres, apart * np.sqrt(sizes * (total - 1) / (total - sizes))
         eta2 = np.nansum(sizes * np.square(apart), axis=0, keepdims=True) / total
-        components = self.model.component_names
+        components = self.model._component_names
         first, second = (Table(table, groups, components, name) for table in tables)
         return Categories(first, second, Table(eta2, [name], components, "label"))
 
     def leading_scores(self, count: int) -> Array:
-        scores = self.model.leading(count).transform(self.rows, missing="error")
+        scores = self.model._leading(count).transform(self.rows)
         return self.rows.matrix.fetch(scores)
 
     @cached_property
     def _distances(self) -> Array:
         matrix = self.rows.matrix
         try:
-            return matrix.fetch(self.model.projection.distances(matrix, self.model.whitening))
+            return matrix.fetch(self.model._projection.distances(matrix, self.model._whitening))
         except NonFiniteError as error:
             raise self.rows.explain(error, "Use missing='impute' or missing='drop'.") from None
 
@@ -243,10 +244,15 @@ class Analysis:
 
     def _row_table(self, values: Array) -> Table:
         rows = self.rows
-        return Table(values, self._ids, self.model.component_names, rows.id_name, rows.files)
+        return Table(values, self._ids, self.model._component_names, rows.id_name, rows.files)
 
     def _position(self, row: int | str) -> int:
         found = np.flatnonzero(self._ids.astype(str) == row) if isinstance(row, str) else [row]
         if not len(found) or not -len(self._ids) <= found[0] < len(self._ids):
             raise InputError(f"There is no row {row!r}. Give an ID, or a position from 0.")
         return int(found[0]) % len(self._ids)
+
+
+def analyze(model: Model, data: Any = None, **options: Any) -> Analysis:
+    """Correlations, contributions, cos², odd rows and more. `Analysis` lists the options."""
+    return Analysis(model, data, **options)

@@ -14,13 +14,10 @@ from prinax.charts.chart import Chart, chart_format, page, script_json
 from prinax.charts.coloring import Coloring
 from prinax.charts.rows import RowCharts
 from prinax.charts.story import tell
+from prinax.fitting import fit
 from prinax.io.recognize import kind_of
-from prinax.methods.options import Settings
-from prinax.methods.pca import fit_complete
 from prinax.methods.rules import Choices, compare_rules
-from prinax.model.components import ComponentChoice
 from prinax.model.model import Model
-from prinax.standardize.first_pass import Standardization
 
 _CHARTED_COMPONENTS, _MOST_COLORINGS = 5, 6
 _ASSETS = ("report.js", "report.css")
@@ -43,12 +40,12 @@ def report(
     chart_format(path, (".html", ".htm"))
     check_outputs([path], data if kind_of(data) == "paths" else [])
     given = Analysis(model, data, **options)
-    check_not_read(path, (*model.files, *given.rows.files))
+    check_not_read(path, (*model._files, *given.rows.files))
     whole, choices = _whole_spectrum(given)
     count, why_k = _explained_count(given.model, choices)
     analysis = given
     if count < model.n_components:
-        fewer = given.model.leading(count)
+        fewer = given.model._leading(count)
         analysis = Analysis(fewer, given.rows, level=given.level, fitted=given.fitted)
     colorings = _colorings(analysis)
     charted = min(int(model.resolved.sum()), _CHARTED_COMPONENTS)
@@ -69,8 +66,7 @@ def _whole_spectrum(analysis: Analysis) -> tuple[Model, Choices | None]:
         return model, None
     whole = model
     if model.n_components < side:
-        standardization = Standardization(model.centered, model.scaled, model.ddof)
-        whole = fit_complete(rows, ComponentChoice(), Settings(standardization))
+        whole = fit(rows, center=model.centered, scale=model.scaled, ddof=model.ddof)
         if not np.allclose(whole.scale, model.scale, rtol=1e-4, atol=0):  # the columns had weights
             return model, None
     return whole, compare_rules(whole, rows)

@@ -100,7 +100,7 @@ class RowCharts:
         reach = 1.1 * np.abs(cloud.coordinates[cloud.shown][:, pair]).max()
         plane = Plane(np.array([[-reach, reach]] * 2), [axis_title(model, at) for at in pair])
         tips = model.components[pair].T * (model.singular_values[pair] / model.singular_values[0])
-        arrows = plane.arrows(tips * (0.72 * reach / np.abs(tips).max()), model.variable_names)
+        arrows = plane.arrows(tips * (0.72 * reach / np.abs(tips).max()), model._variable_names)
         layers = [plane.cross(), *cloud.layers(plane, pair, coloring, False, 0), *arrows]
         usual = "Rows in standard deviations. Each variable grows along its arrow."
         subtitle = cloud.caption(coloring) or usual
@@ -140,7 +140,7 @@ class RowCharts:
 
     @cached_property
     def _whitened(self) -> Cloud:
-        whitened = self._scores * self.analysis.model.whitening[: self.count]
+        whitened = self._scores * self.analysis.model._whitening[: self.count]
         return Cloud(whitened, self.ids, self.colorings)
 
     @cached_property

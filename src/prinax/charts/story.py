@@ -3,6 +3,7 @@
 import numpy as np
 
 from prinax._util.words import counted, listing
+from prinax.analysis.dominance import dominant_column
 from prinax.analysis.tables import Analysis
 from prinax.charts.coloring import Coloring
 from prinax.model.model import Model
@@ -15,7 +16,7 @@ _DESCRIBED_COMPONENTS, _DESCRIBED_ROWS = 5, 5
 def tell(analysis: Analysis, colorings: list[Coloring], why_k: str) -> list[Section]:
     model = analysis.model
     size = f"{counted(model.n_samples, 'row')} and {counted(model.n_features, 'column')}"
-    used = [f"{size}: {listing(model.variable_names)}.", *model.info.notes]
+    used = [f"{size}: {listing(model._variable_names)}.", *model.info.notes]
     if not analysis.fitted:
         rows = counted(analysis.rows.shape[0], "row")
         used.append(f"The charts show {rows} placed in that model.")
@@ -33,14 +34,14 @@ def _treatment(model: Model) -> list[str]:
     lines = [centring if model.centered else "The columns were not centred."]
     if model.scaled:
         lines.append("Each was divided by its standard deviation, so that its units do not matter.")
-    elif not model.weighted_columns:
+    elif not model._weighted_columns:
         lines.append("The columns were not scaled, so those with a larger spread count for more.")
-    if model.weighted_columns:
+    if model._weighted_columns:
         lines.append(
             "The columns were weighted: each one's variance was multiplied by its column_weight, "
             "so those with more weight count for more."
         )
-    if dominant := model.dominant_column():
+    if dominant := dominant_column(model):
         lines.append(
             f"{dominant[0]} alone holds {dominant[1]:.1%} of the variance. "
             "If the units differ, scale the columns."
@@ -66,7 +67,7 @@ def _drivers(analysis: Analysis) -> list[str]:
         sides = []
         for verb, entries in (("rises with", axis), ("falls with", -axis)):
             largest = np.argsort(-entries, kind="stable")[:4]
-            if names := [model.variable_names[c] for c in largest if entries[c] >= axis.max() / 2]:
+            if names := [model._variable_names[c] for c in largest if entries[c] >= axis.max() / 2]:
                 sides.append(f"{verb} {listing(names)}")
         share = model.explained_variance_ratio[at]
         lines.append(f"PC{at + 1} ({share:.1%}) {'; it '.join(sides)}.")
@@ -75,7 +76,7 @@ def _drivers(analysis: Analysis) -> list[str]:
 
 def _separations(analysis: Analysis, colorings: list[Coloring]) -> list[str]:
     count = min(analysis.model.n_components, _DESCRIBED_COMPONENTS)
-    leading, lines = Analysis(analysis.model.leading(count), analysis.rows), []
+    leading, lines = Analysis(analysis.model._leading(count), analysis.rows), []
     for coloring in colorings:
         if coloring.groups is None:
             correlations = leading.supplementary(coloring.values).values[0]
@@ -108,7 +109,7 @@ def _odd_rows(analysis: Analysis) -> list[str]:
 
 
 def _odd_row(analysis: Analysis, row: int) -> str:
-    rows, table, variables = analysis.rows, analysis.distances, analysis.model.variable_names
+    rows, table, variables = analysis.rows, analysis.distances, analysis.model._variable_names
     name = rows.place(row).capitalize() if rows.ids is None else table.index[row]
     kind = int(np.argmax(table.values[row] / analysis.limits))
     how = ("lies far out along the components", "does not follow the components")[kind]

@@ -29,7 +29,7 @@ def correlation_circle(model: Model | Analysis, components: tuple[int, int] = (1
     outline = records(x=np.cos(angles), y=np.sin(angles), step=np.arange(97))
     line = {"type": "line", "color": GREY, "strokeWidth": 1}
     circle = layer(outline, line, **plane.at(), order={"field": "step"})
-    arrows = plane.arrows(analysis.correlations.values[:, pair], model.variable_names)
+    arrows = plane.arrows(analysis.correlations.values[:, pair], model._variable_names)
     subtitle = "A long arrow is a variable that these two components show well."
     layers = [plane.cross(), circle, *arrows]
     return Chart.of("Correlation circle", layers, plane.width, plane.height, subtitle)
@@ -44,9 +44,9 @@ def loadings(model: Model | Analysis, component: int = 1, kind: str | None = Non
     kind = kind or ("bars" if positions is None else "line")
     check_choice("kind", kind, ("bars", "line"))
     if kind == "bars":
-        return _bars(title, values, model.variable_names)
+        return _bars(title, values, model._variable_names)
     positions = np.arange(1, len(values) + 1) if positions is None else positions
-    return _line(title, values, model.variable_names, positions)
+    return _line(title, values, model._variable_names, positions)
 
 
 def _bars(title: str, values: Array, names: Sequence[str]) -> Chart:
@@ -72,7 +72,7 @@ def _line(title: str, values: Array, names: Sequence[str], positions: Array) -> 
 
 def _spectrum_positions(model: Model) -> Array | None:
     """Many names that are rising or falling numbers, such as "900 nm", are places in a spectrum."""
-    found = [re.fullmatch(r"\D*?(\d+(?:\.\d+)?)\D*", name) for name in model.variable_names]
+    found = [re.fullmatch(r"\D*?(\d+(?:\.\d+)?)\D*", name) for name in model._variable_names]
     if len(found) <= _MOST_BARS or not all(found):
         return None
     positions = np.array([float(match[1]) for match in found if match])

@@ -71,7 +71,7 @@ def fit(
     progress: Progress = None,
 ) -> None:
     """Find the principal components of a table, whose rows are observations."""
-    from prinax.fitting import fit_and_keep
+    from prinax.fitting import fit_with_rows
     from prinax.io.inputs import as_dataset
     from prinax.io.request import ReadRequest
     from prinax.io.writer import table_format, write_table
@@ -95,33 +95,23 @@ def fit(
         table = read_on_cluster(context.with_resource(connect(scheduler)), data, options)
     check_outputs([output, report, *tables], table.files)
     note(*table.notes)
-    model, used = fit_and_keep(
-        table,
-        wanted,
-        center=center,
-        scale=scale,
-        whiten=whiten,
-        ddof=ddof,
-        missing=missing,
-        solver=solver,
-        tol=tol,
-        memory=reading.get("memory"),
-        progress=shows_progress(progress),
-    )
+    how: Any = {"center": center, "scale": scale, "whiten": whiten, "ddof": ddof, "tol": tol}
+    how |= {"missing": missing, "solver": solver, "memory": reading.get("memory")}
+    model, used = fit_with_rows(table, wanted, how | {"progress": shows_progress(progress)})
     note(*model.info.notes[len(table.notes) :], _describe_use(used), *_advice(model))
     if output:
         model.save(output)
     if scores:
-        write_table(scores, used, model.component_names, model.transform)
+        write_table(scores, used, model._component_names, model.transform)
     if loadings:
         model.loadings.save(loadings)
     if axes:
         model.axes.save(axes)
     if reconstruction:
-        names = model.variable_names
+        names = model._variable_names
         write_table(reconstruction, used, names, partial(_rebuilt, model))
     if completed:
-        write_table(completed, used, model.variable_names)
+        write_table(completed, used, model._variable_names)
     if report:
         from prinax.charts.report import report as write_report
 
@@ -152,9 +142,10 @@ def transform(
 
     check_outputs([output], [model, *data, reading.get("samples")])
     fitted = load(model)
-    rows = fitted.prepare(data, missing, **reading)
+    options: Any = reading | {"missing": missing}
+    rows = fitted._prepare(options, data, drops_empty=True)
     note(*rows.notes)
-    write_table(output, rows, fitted.component_names, partial(fitted.transform, missing="error"))
+    write_table(output, rows, fitted._component_names, fitted.transform)
     note(f"Wrote the scores of {counted(rows.shape[0], 'row')} to {output}.")
     if warning := misfit_note(fitted, rows):
         note(warning)
@@ -175,7 +166,7 @@ def inverse(model: ModelPath, scores: Data, output: Output, reading: dict[str, A
     if rows.shape[1] < fitted.n_components:
         fitted = fitted.truncate(rows.shape[1])
         note(f"Used the first {counted(fitted.n_components, 'component')} of the model.")
-    write_table(output, rows, fitted.variable_names, fitted.inverse_transform)
+    write_table(output, rows, fitted._variable_names, fitted.inverse_transform)
     note(f"Wrote {counted(rows.shape[0], 'rebuilt row')} to {output}.")
 
 
@@ -222,7 +213,9 @@ def _describe_use(dataset: "Dataset") -> str:
 
 
 def _advice(model: "Model") -> list[str]:
-    dominant = model.dominant_column()
+    from prinax.analysis.dominance import dominant_column
+
+    dominant = dominant_column(model)
     if dominant is None:
         return []
     name, share = dominant

@@ -31,7 +31,7 @@ def print_model(
         rules = {"rules": choices.counts} if choices else {}
         _print_json(_fields(model, _MODEL) | {"info": vars(model.info)} | rules)
     else:
-        print(model.summary().as_text(with_notes) + (f"\n\n{choices}" if choices else ""))
+        print(model._summary().as_text(with_notes) + (f"\n\n{choices}" if choices else ""))
 
 
 def print_archive(archive: "Archive", as_json: bool) -> None:

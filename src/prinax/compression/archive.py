@@ -16,6 +16,7 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.model.info import FitInfo
 from prinax.model.model import Model
+from prinax.prep.prepared import Preparation
 
 Rows = slice | range | tuple[int | None, int | None] | None
 
@@ -106,16 +107,16 @@ class Archive:
             total_norm=total,
             residual_norm=residual,
             residual_dimensions=dimensions,
-            columns=scheme.columns,
+            _columns=scheme.columns,
             n_samples=self.shape[0],
             total_weight=self.shape[0],
             ddof=1,
             centered=True,
             scaled=self.scaled,
             whiten=False,
-            feature_names=self.names,
+            _preparation=Preparation(self.names, self.shape[1]),
             info=FitInfo("compressed", reason, 0, 1e-7, 1 - self.kept),
-            files=(self._file.real_path,),
+            _files=(self._file.real_path,),
         )
 
     def dataset(self, codes: bool = False) -> Dataset:
@@ -124,7 +125,7 @@ class Archive:
         stored = enumerate(self._label_names, start=has_ids)
         return Dataset(
             self._decoded(codes),
-            names=self.model.component_names if codes else self.names,
+            names=self.model._component_names if codes else self.names,
             ids=DecodedLabels(self._chunks, 0) if has_ids else None,
             id_name=self._id_name or "id",
             labels={name: DecodedLabels(self._chunks, column) for column, name in stored},

@@ -24,7 +24,7 @@ class Designer:
         self.model, self.dtype = model, dtype
         self.unit = model.total_norm / math.sqrt(model.n_samples * model.n_features)
         self.sigmas = model.singular_values / self.unit
-        self.scores = model.projection.encode(DenseMatrix(sample.astype(FLOAT64))) / self.unit
+        self.scores = model._projection.encode(DenseMatrix(sample.astype(FLOAT64))) / self.unit
 
     def step_for(self, mean_square: float) -> float:
         """A first guess at the step that gives this error, by reverse water-filling.
@@ -82,7 +82,7 @@ class Designer:
 def plain_scheme(model: Model, dtype: DType) -> Scheme:
     """Float scores, in a unit that keeps them within float32's range."""
     unit = 2.0 ** math.frexp(model.total_norm / math.sqrt(model.n_samples))[1]
-    return Scheme("plain", dtype, model.columns, model.components.T, unit)
+    return Scheme("plain", dtype, model._columns, model.components.T, unit)
 
 
 def lossless_scheme(width: int, dtype: DType) -> Scheme:
@@ -92,7 +92,7 @@ def lossless_scheme(width: int, dtype: DType) -> Scheme:
 
 def _rounded_columns(model: Model, precision: float) -> ColumnStatistics:
     """The columns with the digits that do not matter set to zero, which then deflate away."""
-    columns = model.columns
+    columns = model._columns
     grain = np.ldexp(1.0, np.frexp(precision * columns.scale)[1] - 1)
     with np.errstate(all="ignore"):
         is_coarse = (np.abs(columns.mean) < 2.0**52 * grain) & (columns.spread > 0)

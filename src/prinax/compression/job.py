@@ -54,7 +54,7 @@ class Job:
         n, p = dataset.shape
         self.chunk_rows = max(min(CHUNK_CELLS // p, 2**16), 1)
         self.unit = 1.0 if model is None else model.total_norm / math.sqrt(n * p)
-        spreads = np.zeros(p) if model is None else model.columns.spread / model.scale
+        spreads = np.zeros(p) if model is None else model._columns.spread / model.scale
         self.variances = np.square(spreads / self.unit)
 
     def sampled(self) -> "Job":
@@ -139,7 +139,7 @@ class Job:
             "rmse": self.unit * math.sqrt(mean_squares.mean()),
             "worst_column": [worst, self.unit * math.sqrt(mean_squares[worst])],
             "notes": [*self.notes, *noise_notes(dataset, mean_squares, self.variances)],
-            "norms": model and _norms(model.leading(n_components)),
+            "norms": model and _norms(model._leading(n_components)),
         }
 
 

@@ -19,6 +19,7 @@ from prinax.compression.job import Job
 from prinax.compression.parts import protected_parts
 from prinax.compression.targets import meet_error, meet_size, write_losslessly
 from prinax.errors import InputError, NoVarianceError
+from prinax.fitting import fit_with_rows
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
 from prinax.io.recognize import kind_of
@@ -28,12 +29,10 @@ from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.mapped import MappedMatrix
 from prinax.messages import advice, either, option
-from prinax.methods.options import Settings
-from prinax.methods.pca import fit_complete
-from prinax.model.components import ComponentChoice, parse_components
+from prinax.model.components import parse_components
 from prinax.model.model import Model
+from prinax.options import FitOptions
 from prinax.standardize.extremes import NonFiniteError, require_finite
-from prinax.standardize.first_pass import Standardization
 
 _DEFAULT_KEEP = 0.98
 
@@ -92,9 +91,9 @@ def compress(
     parts = [] if keep is None else protected_parts(dataset, 1 - keep)
     tracker = Progress(progress)
     try:
-        settings = Settings(Standardization(scale=scale), memory=memory, progress=tracker)
+        how: FitOptions = {"scale": scale, "memory": memory, "progress": progress}
         # A part may lie wholly in the components that hold the least variance.
-        model = _fit(dataset, settings, n_components, None if parts else keep)
+        model = _fit(dataset, how, n_components, None if parts else keep)
         with atomic_write(path) as file:
             job = Job(dataset, model, file, tracker, notes)
             if keep is not None:
@@ -173,20 +172,20 @@ def _narrowed(dataset: Dataset) -> Dataset:
 
 
 def _fit(
-    dataset: Dataset, settings: Settings, count: int | None, keep: float | None
+    dataset: Dataset, options: FitOptions, count: int | None, keep: float | None
 ) -> Model | None:
     """None for data with no variance, which has no axes and is stored losslessly."""
-    wanted = ComponentChoice(count)
+    wanted: float | None = count
     if keep is not None and keep < 1 - 1e-6 and min(dataset.shape) > 2000:
-        wanted = ComponentChoice(share=1 - (1 - keep) / 8)  # the rest would not be worth their bits
+        wanted = 1 - (1 - keep) / 8  # the rest would not be worth their bits
+    filler = either(library="prinax.impute", command="`prinax fit --completed`")
+    remedy = "Fill it in first, as " + filler + " does."
     try:
         if dataset.shape[0] > 1:
-            return fit_complete(replace(dataset, weights=None), wanted, settings)
+            return fit_with_rows(replace(dataset, weights=None), wanted, options, remedy).model
         require_finite(dataset.matrix, BlockPlan(1))
     except NoVarianceError:
         pass
     except NonFiniteError as error:
-        filler = either(library="prinax.impute", command="`prinax fit --completed`")
-        remedy = "Fill it in first, as " + filler + " does."
         raise dataset.explain(error, remedy) from None
     return None

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -24,15 +24,15 @@ from prinax.io.recognize import kind_of, library_of
 from prinax.matrix.dense import DenseMatrix
 from prinax.methods.summary import Summary
 from prinax.model.model import Model
-from prinax.options import check_choice
-from prinax.solvers.plan import SOLVERS
+from prinax.options import Solver, check_choice
 
-_SOLVERS = {
+_SOLVERS: dict[str, Solver] = {
     "full": "svd",
     "covariance_eigh": "covariance",
     "arpack": "krylov",
     "randomized": "krylov",
-} | {name: name for name in SOLVERS}
+    **{name: name for name in get_args(Solver)},
+}
 
 _EDITABLE = ("components_", "mean_", "scale_")
 
@@ -283,8 +283,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             solver=_SOLVERS[self.svd_solver],
         )
         if "feature_names_in_" in vars(self):
-            model = replace(model, feature_names=tuple(self.feature_names_in_))
-        return model.leading(0) if keeps_none else model
+            named = replace(model._preparation, feature_names=tuple(self.feature_names_in_))
+            model = replace(model, _preparation=named)
+        return model._leading(0) if keeps_none else model
 
     def _validated(self, X: Any, reset: bool = False, least_rows: int = 1) -> Any:
         """scikit-learn's checks, less its pass to look for NaN, which the arithmetic finds."""
@@ -314,11 +315,11 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             model = _with_components(model, np.array(self.components_))
         if "mean_" in own and not np.array_equal(self.mean_, self._like_components(model.mean)):
             zeros = np.zeros(model.n_features)
-            columns = replace(model.columns, mean=zeros + self.mean_, mean_remainder=zeros)
-            model = replace(model, columns=columns)
+            columns = replace(model._columns, mean=zeros + self.mean_, mean_remainder=zeros)
+            model = replace(model, _columns=columns)
         if "scale_" in own and not np.array_equal(self.scale_, self._like_components(model.scale)):
             scale = np.ones(model.n_features) * self.scale_
-            model = replace(model, columns=replace(model.columns, scale=scale))
+            model = replace(model, _columns=replace(model._columns, scale=scale))
         return model if model.whiten == self.whiten else replace(model, whiten=self.whiten)
 
     def _like_components(self, values: Array) -> Array:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, NamedTuple, SupportsIndex
+from typing import Any, ClassVar, NamedTuple, Self, SupportsIndex
 
 import numpy as np
 
@@ -90,11 +90,16 @@ class Dataset:
         """Whether the columns came with names of their own."""
         return self.names is not None and self.has_header
 
+    @property
+    def weighted_rows(self) -> int:
+        """How many rows have a weight above zero."""
+        return self.shape[0] if self.weights is None else int(np.count_nonzero(self.weights))
+
     def to_numpy(self) -> Array:
         """All the measurements as one array."""
         return self.matrix.read(slice(0, self.shape[0])).dense()
 
-    def take_rows(self, rows: slice | Array) -> "Dataset":
+    def take_rows(self, rows: slice | Array) -> Self:
         """These rows only. A slice has a start and a stop; an array of positions is sorted."""
         place = self.place
 
@@ -130,7 +135,7 @@ class Dataset:
             row_shape=None,
         )
 
-    def weighted(self, sample_weight: Any) -> "Dataset":
+    def weighted(self, sample_weight: Any) -> Self:
         """With these weights or else its own, checked."""
         weights = self.weights if sample_weight is None else sample_weight
         if weights is None:
@@ -163,7 +168,7 @@ class Dataset:
             f"({listing(wanted)}). Give it their index, or pass its to_numpy() to match by order."
         )
 
-    def noting(self, *notes: str) -> "Dataset":
+    def noting(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)
 
     def like_input(self, result: Any, names: Sequence[str] | None) -> Any:

@@ -8,15 +8,17 @@ import numpy as np
 
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, spans
+from prinax._util.progress import Progress
 from prinax._util.words import listing
 from prinax.errors import ConvergenceError, InputError
 from prinax.io.dataset import Dataset
 from prinax.methods.fixed_point import accelerated
-from prinax.methods.options import Settings
-from prinax.methods.pca import counted_rows, fit_complete
+from prinax.methods.pca import pca
 from prinax.model.components import ComponentChoice
 from prinax.model.model import Model
+from prinax.options import FitOptions
 from prinax.prep.missing import MissingCells
+from prinax.prep.prepared import Prepared
 from prinax.standardize.columns import ColumnStatistics
 from prinax.standardize.missing import equal_groups, own_reconstruction
 from prinax.standardize.standardized import Standardized
@@ -31,27 +33,29 @@ _QUICK_RATE, _QUICK_TOLERANCE = 0.7, 1e-6
 class Imputation:
     """The iteration. Its unknowns are offsets from the columns' means, in their spreads."""
 
-    def __init__(self, dataset: Dataset, gaps: MissingCells, settings: Settings) -> None:
-        self.dataset, self.gaps, self.tolerance = dataset, gaps, settings.tol or _TOLERANCE
-        standardization = replace(settings.standardization, ddof=0)
-        self.settings = replace(settings, whiten=False, tol=None, standardization=standardization)
-        self.means = observed_means(dataset, gaps)[gaps.columns]
+    def __init__(
+        self, dataset: Prepared, missing: MissingCells, options: FitOptions, progress: Progress
+    ) -> None:
+        self.dataset, self.missing, self.tolerance = dataset, missing, options["tol"] or _TOLERANCE
+        self.options, self.progress = options | {"whiten": False, "tol": None, "ddof": 0}, progress
+        self.means = observed_means(dataset, missing)[missing.columns]
         self.iterations, self.shrinkage = 0, np.zeros(0)
 
     def fit_filled(self, values: Array, wanted: ComponentChoice) -> tuple[Model, Dataset]:
-        matrix = self.gaps.filled(self.dataset.matrix, values, FLOAT64, self.settings.memory)
+        matrix = self.missing.filled(self.dataset.matrix, values, FLOAT64, self.options["memory"])
         filled = replace(self.dataset, matrix=matrix)
-        return fit_complete(filled, wanted, self.settings), filled
+        return pca(filled, wanted, self.options, self.progress), filled
 
     def solve(self, rank: int) -> Array:
         """The values that equal their own reconstruction from `rank` components."""
+        self.iterations = 0
         offsets = self._by_refilling(rank)
         if offsets is None:
             offsets = self._by_alternating(rank)
         return np.asarray(self.means + offsets * self._units)
 
     def _by_refilling(self, rank: int) -> Array | None:
-        """Cheap steps, which suit scattered gaps. None, as soon as they prove slow."""
+        """Cheap steps, which suit scattered missing cells. None, as soon as they prove slow."""
         steps = accelerated(lambda at: self._refilled(at, rank)[0], np.zeros(len(self.means)))
         for number, (offsets, moved) in enumerate(islice(steps, MAX_ITERATIONS)):
             self.iterations += 1
@@ -64,13 +68,13 @@ class Imputation:
         return None
 
     def _by_alternating(self, rank: int) -> Array:
-        """Steps that settle each row's gaps and then each column's exactly."""
+        """Steps that settle each row's missing cells and then each column's exactly."""
 
         def step(offsets: Array, count: int = rank) -> Array:
             self.iterations += 1
             return self._columns_settled(self._rows_settled(offsets, count), count)
 
-        # Components join a few at a time, or the later ones would fit the means in the gaps.
+        # Components join a few at a time, or later ones would fit the filled-in means.
         offsets = np.zeros(len(self.means))
         for count in np.unique(np.geomspace(1, rank, 8).round().astype(int))[:-1].repeat(3):
             offsets = step(offsets, int(count))
@@ -85,26 +89,29 @@ class Imputation:
         )
 
     def _refilled(self, offsets: Array, rank: int) -> tuple[Array, Model, Array]:
-        """The gaps' reconstruction by a new fit, with that fit and its scores."""
-        gaps = self.gaps
+        """The missing cells' reconstruction by a new fit, with that fit and its scores."""
+        missing = self.missing
         model, filled = self.fit_filled(
             self.means + offsets * self._units, ComponentChoice(rank + 1)
         )
-        self.shrinkage = _shrinkage(model, max(counted_rows(self.dataset), rank + 2))
-        scores = np.ascontiguousarray(model.projection.encode(filled.matrix)[:, :rank])
+        self.shrinkage = _shrinkage(model, max(self.dataset.weighted_rows, rank + 2))
+        scores = np.ascontiguousarray(model._projection.encode(filled.matrix)[:, :rank])
         axes = model.components[:rank].T * model.scale[:, None] * self.shrinkage
         axes = np.ascontiguousarray(axes)
-        rebuilt = model.mean[gaps.columns] - self.means
+        rebuilt = model.mean[missing.columns] - self.means
         for span in spans(0, len(rebuilt), tuning.REBUILT_CELLS):
-            pairs = scores.take(gaps.rows[span], axis=0), axes.take(gaps.columns[span], axis=0)
+            pairs = (
+                scores.take(missing.rows[span], axis=0),
+                axes.take(missing.columns[span], axis=0),
+            )
             rebuilt[span] += np.einsum("ij,ij->i", *pairs)
         return rebuilt / self._units, model, scores
 
     def _rows_settled(self, offsets: Array, rank: int) -> Array:
         """Where refilling would end if the axes stayed as they are."""
         refilled, model, _scores = self._refilled(offsets, rank)
-        roots, columns = model.components[:rank].T * np.sqrt(self.shrinkage), self.gaps.columns
-        for cells in equal_groups(self.gaps.rows, rank):
+        roots, columns = model.components[:rank].T * np.sqrt(self.shrinkage), self.missing.columns
+        for cells in equal_groups(self.missing.rows, rank):
             units = self._units[cells] / model.scale[columns[cells]]
             change, lacking = (refilled[cells] - offsets[cells]) * units, roots[columns[cells]]
             refilled[cells] = offsets[cells] + own_reconstruction(change, lacking, lacking) / units
@@ -113,11 +120,11 @@ class Imputation:
     def _columns_settled(self, offsets: Array, rank: int) -> Array:
         """Where refilling would end if the scores stayed as they are."""
         refilled, model, scores = self._refilled(offsets, rank)
-        rows, weights = self.gaps.rows, self.dataset.weights
-        scores *= model.whitening[:rank] * np.sqrt(self.shrinkage)
+        rows, weights = self.missing.rows, self.dataset.weights
+        scores *= model._whitening[:rank] * np.sqrt(self.shrinkage)
         roots = np.column_stack([np.full(len(scores), float(model.centered)), scores])
         roots /= model.total_weight**0.5
-        for cells in equal_groups(self.gaps.columns, rank):
+        for cells in equal_groups(self.missing.columns, rank):
             change, lacking = refilled[cells] - offsets[cells], roots[rows[cells]]
             weighted = lacking if weights is None else lacking * weights[rows[cells], None]
             refilled[cells] = offsets[cells] + own_reconstruction(change, lacking, weighted)
@@ -125,22 +132,22 @@ class Imputation:
 
     @cached_property
     def _units(self) -> Array:
-        columns = self.fit_filled(self.means, ComponentChoice(1))[0].columns
+        columns = self.fit_filled(self.means, ComponentChoice(1))[0]._columns
         units = np.maximum(columns.spread, np.abs(columns.mean) * 1e-6 + 1e-300)
-        return np.asarray(units[self.gaps.columns])
+        return np.asarray(units[self.missing.columns])
 
 
-def observed_means(dataset: Dataset, gaps: MissingCells) -> Array:
+def observed_means(dataset: Dataset, missing: MissingCells) -> Array:
     n, p = dataset.shape
     weights = np.ones(n) if dataset.weights is None else dataset.weights
-    seen = np.count_nonzero(weights) - np.bincount(gaps.columns, weights[gaps.rows] > 0, p)
+    seen = np.count_nonzero(weights) - np.bincount(missing.columns, weights[missing.rows] > 0, p)
     if not seen.all():
         names = listing(np.flatnonzero(seen == 0), dataset.column_name)
         raise InputError(f"There is no value to impute from in column {names}. Leave it out.")
-    observed = weights.sum() - np.bincount(gaps.columns, weights[gaps.rows], p)
+    observed = weights.sum() - np.bincount(missing.columns, weights[missing.rows], p)
 
     def mean_with(fill: Array) -> Array:
-        matrix = gaps.filled(dataset.matrix, fill[gaps.columns], FLOAT64)
+        matrix = missing.filled(dataset.matrix, fill[missing.columns], FLOAT64)
         about_fill = ColumnStatistics.about(fill, np.zeros(p), scale=np.ones(p), spread=np.zeros(p))
         sums = Standardized(matrix, about_fill).transposed_times(weights[:, None])[:, 0]
         return np.asarray(fill + sums / observed)

@@ -19,10 +19,12 @@ _FOLDS = 7
 _MOST_VALIDATED = 500
 
 
-def apply_rule(rule: str, whole: Model, dataset: Dataset) -> Model:
-    count = _RULES[rule][0](whole, dataset)
-    note = f"The {rule} rule chose k = {count}{'' if count else '; one component is kept anyway'}."
-    return whole.leading(max(count, 1)).noting(note)
+def choose_by_rule(rule: str, whole: Model, dataset: Dataset) -> tuple[int, str]:
+    """The number of components to keep, and a note that says so."""
+    k = _RULES[rule][0](whole, dataset)
+    return max(
+        k, 1
+    ), f"The {rule} rule chose k = {k}{'' if k else '; one component is kept anyway'}."
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,7 +73,7 @@ def _shares(model: Model) -> Array:
 
 
 def _effective_rows(model: Model) -> int:
-    return round(model.effective_rows)
+    return round(model._effective_rows)
 
 
 def _distinct_rows(model: Model) -> int:
@@ -80,13 +82,15 @@ def _distinct_rows(model: Model) -> int:
 
 
 def _kaiser(model: Model, _dataset: Dataset) -> int:
-    return int(np.count_nonzero(_shares(model) * np.count_nonzero(model.columns.spread) > 1 + 1e-9))
+    return int(
+        np.count_nonzero(_shares(model) * np.count_nonzero(model._columns.spread) > 1 + 1e-9)
+    )
 
 
 def _gavish_donoho(model: Model, _dataset: Dataset) -> int:
     """The optimal hard threshold for noise of unknown size (Gavish and Donoho 2014)."""
     sigmas = np.sqrt(_shares(model))
-    aspect = len(sigmas) / max(_effective_rows(model), int(np.count_nonzero(model.columns.spread)))
+    aspect = len(sigmas) / max(_effective_rows(model), int(np.count_nonzero(model._columns.spread)))
     factor = 0.56 * aspect**3 - 0.95 * aspect**2 + 1.82 * aspect + 1.43
     return int(np.count_nonzero(sigmas > factor * np.median(sigmas)))
 
@@ -99,7 +103,7 @@ def _minka(model: Model, _dataset: Dataset) -> int:
 
 def parallel_analysis(model: Model, _dataset: Dataset | None = None) -> int:
     """Horn (1965): keep what beats the 95th percentile of unrelated columns of the same spread."""
-    deviations = (model.columns.spread / model.scale)[model.columns.spread > 0]
+    deviations = (model._columns.spread / model.scale)[model._columns.spread > 0]
     deviations = deviations / deviations.max()
     degrees, width = max(_effective_rows(model) - model.centered, 1), len(deviations)
     random, side = np.random.default_rng(0), min(degrees, width)
@@ -153,7 +157,7 @@ def _fold_crosses(model: Model, dataset: Dataset) -> Array:
     matrix, count = dataset.matrix, model.n_components
     matrix.exact_length()
     root_weights = None if dataset.weights is None else np.sqrt(dataset.weights)
-    view = Standardized(matrix, model.columns, root_weights)
+    view = Standardized(matrix, model._columns, root_weights)
     multiply = view.multiplier(model.components.T / model.total_norm)
 
     def work(blocks: Blocks) -> Array:

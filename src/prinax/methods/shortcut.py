@@ -1,76 +1,57 @@
-"""Fitting a small, well-conditioned table in a few calls. Anything in doubt is left to `fit`."""
+"""The PCA of a small, well-conditioned table in a few calls. Anything in doubt is left alone."""
 
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import quiet, result_dtype
-from prinax.io.dataset import Dataset
-from prinax.methods.assemble import orient
-from prinax.methods.options import Settings
-from prinax.model.info import FitInfo
-from prinax.model.model import Model
+from prinax._util.arrays import quiet
+from prinax.methods.problem import Problem
 from prinax.solvers.lapack import eigenpairs
+from prinax.solvers.solve import Solution
+from prinax.solvers.spectrum import fewest_holding
+from prinax.standardize.first_pass import FirstPass
 from prinax.standardize.small import small_cross, small_values
 
-# Rounding stays under 1e-13 of the trace, so a variance above this share has eight right digits.
-_LEAST_SHARE = 1e-5
+_ROUNDING = 1e-13  # the most that an eigenvalue of such a table is off, as a share of the trace
 
 
 @quiet
-def fit_small(dataset: Dataset, count: int, settings: Settings) -> Model | None:
-    (n, p), stored, standardization = (
-        dataset.matrix.shape,
-        dataset.matrix.dtype,
-        settings.standardization,
-    )
-    is_plain = (
-        standardization.center
-        and standardization.column_weights is None
-        and p <= min(n, tuning.SHORTCUT_COLUMNS)
-    )
-    rows = small_values(dataset.matrix, tuning.SHORTCUT_ENTRIES) if is_plain else None
-    measured = (
-        None if rows is None else small_cross(rows, standardization.scale, standardization.ddof)
-    )
-    if measured is None:
+def solve_small(problem: Problem) -> tuple[FirstPass, Solution] | None:
+    """None unless the table is small and plain, and this answer meets the contract."""
+    matrix, how = problem.data.matrix, problem.standardization
+    n, p = matrix.shape
+    is_plain = how.center and how.row_weights is None and how.column_weights is None
+    if not (
+        is_plain and problem.options["solver"] == "auto" and p <= min(n, tuning.SHORTCUT_COLUMNS)
+    ):
+        return None
+    rows = small_values(matrix, tuning.SHORTCUT_ENTRIES)
+    if rows is None or (measured := small_cross(rows, how.scale, how.ddof)) is None:
         return None
     cross, columns = measured
     try:
         values, vectors = eigenpairs(cross)
     except np.linalg.LinAlgError:
         return None
-    listed = values.tolist()
-    total, leftover, least = sum(listed), sum(listed[count:]), listed[count - 1]
-    if stored.kind == "f":  # is the last component no more than the rounding of a large mean?
+    total = sum(listed := values.tolist())
+    k = problem.n_components or fewest_holding(problem.wanted.share, values, total) or p
+    leftover, least = sum(listed[k:]), listed[k - 1]
+    if matrix.dtype.kind == "f":  # is the last component no more than the rounding of a large mean?
         mean = columns.mean / columns.scale
-        least -= 4 * n * float(np.finfo(stored).eps) ** 2 * (float(mean @ mean) + total / n)
-    if least < _LEAST_SHARE * total or (count < p and leftover < _LEAST_SHARE * total):
+        least -= 4 * n * float(np.finfo(matrix.dtype).eps) ** 2 * (float(mean @ mean) + total / n)
+    error = _ROUNDING * total
+    if not problem.contract.allows(error, min(least, leftover) if k < p else least):
         return None
-    components = vectors.T[:count].astype(result_dtype(stored), order="C")
-    orient(components)
-    error = 1e-13 * total
-    info = FitInfo(
+    problem.progress.begin_pass(n)
+    solution = Solution(
+        values=values[:k],
+        axes=vectors[:, :k],
+        resolved=np.ones(k, bool),
+        total=total,
+        leftover=leftover,
+        leftover_dimensions=leftover**2 / sum(v * v for v in listed[k:]) if k < p else 1.0,
         solver="covariance",
         reason="the data is small",
-        passes=settings.progress.passes + 1,
         accuracy=error / least / 2,
         residual=error / listed[0],
-        notes=dataset.notes,
     )
-    return Model(
-        components=components,
-        singular_values=np.sqrt(values[:count]),
-        resolved=np.ones(count, bool),
-        total_norm=total**0.5,
-        residual_norm=leftover**0.5,
-        residual_dimensions=leftover**2 / sum(v * v for v in listed[count:]) if count < p else 1.0,
-        columns=columns,
-        n_samples=n,
-        total_weight=float(n),
-        ddof=standardization.ddof,
-        centered=True,
-        scaled=standardization.scale,
-        whiten=settings.whiten,
-        feature_names=dataset.names,
-        info=info,
-    )
+    return FirstPass(columns, cross.diagonal(), np.ones(p, bool), float(n)), solution

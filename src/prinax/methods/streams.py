@@ -16,9 +16,9 @@ from prinax.prep.missing import without_incomplete_rows
 
 
 def summarize(
-    blocks: Any, request: ReadRequest, sample_weight: Any, missing: str
-) -> tuple[Summary, Dataset]:
-    """One pass over a stream: its summary, and the outline of its rows.
+    blocks: Any, request: ReadRequest, sample_weight: Any, drops_missing: bool
+) -> Dataset:
+    """One pass over a stream: its rows, as their summary.
 
     `sample_weight` has an entry for each row of all the blocks.
     """
@@ -39,9 +39,9 @@ def summarize(
             summary.notes, placement = part.notes, part.placement
         files |= dict.fromkeys(part.files)
         seen += length
-        summary.update(without_incomplete_rows(part, may_empty=True) if missing == "drop" else part)
+        summary.update(without_incomplete_rows(part, may_empty=True) if drops_missing else part)
     if weights is not None and len(weights) != seen:
         raise InputError(f"sample_weight has {len(weights):,} entries for {counted(seen, 'row')}.")
     if dropped := seen - summary.n_samples:
         summary.notes += (f"Dropped {dropped:,} of {seen:,} rows, for missing values.",)
-    return summary, replace(summary.outline(), placement=placement, files=tuple(files))
+    return replace(summary._outline(), placement=placement, files=tuple(files))

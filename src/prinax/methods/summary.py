@@ -1,13 +1,14 @@
 """A mergeable summary of rows, from which their exact PCA can be found."""
 
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, DType
 from prinax._util.memory import memory_limit, require_memory
+from prinax._util.progress import Progress
 from prinax._util.words import counted, listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
@@ -15,17 +16,15 @@ from prinax.io.inputs import as_dataset
 from prinax.io.recognize import has_names
 from prinax.io.request import PLAIN_REQUEST, ReadRequest
 from prinax.matrix.base import BlockPlan, Matrix
-from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseMatrix
-from prinax.methods.options import checked_settings
-from prinax.methods.pca import checked_count, fit_view
-from prinax.methods.rules import apply_rule
+from prinax.methods.dispatch import fit_prepared
 from prinax.methods.summary_file import Stored, read_summary, write_summary
 from prinax.model.components import parse_components
 from prinax.model.model import Model
-from prinax.solvers.plan import make_plan, most_bytes
+from prinax.options import FitOptions, NComponents, checked_fit_options
+from prinax.prep.prepared import prepare
 from prinax.standardize.extremes import NonFiniteError, require_finite
-from prinax.standardize.factor import Factored, factor_rows
+from prinax.standardize.factor import Factored, Summarized, factor_rows
 
 _WORKING_COPIES = 6  # of the root, while two are merged
 
@@ -128,17 +127,11 @@ class Summary:
 
     __add__ = merge
 
-    def solve(self, n_components: int | float | str | None = None, **options: Any) -> Model:
+    def solve(self, n_components: NComponents = None, **options: Unpack[FitOptions]) -> Model:
         """The model of all the rows. The options are those of `fit` that do not need the rows."""
-        wanted, settings = parse_components(n_components), checked_settings(**options)
-        outline = self.outline()
-        count = checked_count(outline, wanted, settings.standardization)
-        view, statistics = self._required().standardized(settings.standardization)
-        root, budget = view.matrix, settings.memory or self._memory
-        memory = memory_limit(budget, most_bytes(root, settings.solver))
-        plan = make_plan(root, count and min(count, *root.shape), settings.solver, memory)
-        model = fit_view(outline, view, statistics, plan, wanted, settings, memory)
-        return model if wanted.rule is None else apply_rule(wanted.rule, model, outline)
+        wanted, options = parse_components(n_components), checked_fit_options(options)
+        prepared = prepare(self._as_dataset(options), None, options, Progress())
+        return fit_prepared(prepared, wanted, options, Progress()).model
 
     def save(self, path: str | PathLike[str], *, allow_rows: bool = False) -> None:
         """Write the summary atomically, as an .npz archive with no pickle.
@@ -165,10 +158,20 @@ class Summary:
         copy._factored = factored and factored.canonical()
         return copy
 
-    def outline(self) -> Dataset:
-        """The shape and names of the rows, which are themselves gone."""
-        self._required()
-        matrix = _Gone((self.n_samples, self.n_features), self._dtype)
+    def _as_dataset(self, options: FitOptions) -> Dataset:
+        """The rows for a fit with these options, which take on the summary's own budget."""
+        if options["sample_weight"] is not None or options["weights"] is not None:
+            raise InputError("A summary no longer has its rows. Give weights to Summary.update.")
+        if not ReadRequest.from_options(options).is_plain:
+            raise InputError(
+                "A summary no longer has its rows, so it takes no options for reading. Give them "
+                "to prinax.read, and pass its result to Summary.update."
+            )
+        options["memory"] = options["memory"] or self._memory
+        return self._outline()
+
+    def _outline(self) -> Dataset:
+        matrix = Summarized(self._required(), self.n_samples, self._dtype)
         return Dataset(matrix, self.feature_names, notes=self.notes)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -278,13 +281,3 @@ def _joined(batches: list[tuple[Array, Array | None]]) -> tuple[Matrix, Array | 
         return matrix, None
     parts = [np.ones(len(rows)) if weights is None else weights for rows, weights in batches]
     return matrix, np.concatenate(parts)
-
-
-class _Gone(Matrix):
-    def __init__(self, shape: tuple[int, int], dtype: DType) -> None:
-        self.shape, self.dtype = shape, dtype
-
-    def read(self, span: slice) -> Block:
-        raise InputError(
-            "A summary no longer has its rows, which this needs. Fit the rows themselves."
-        )

@@ -11,6 +11,7 @@ import numpy as np
 from prinax.io.dataset import Placement
 from prinax.model.info import FitInfo
 from prinax.model.npz import read_npz, write_npz
+from prinax.prep.prepared import Preparation
 from prinax.standardize.columns import PER_COLUMN, ColumnStatistics
 
 VERSION = 1
@@ -30,7 +31,7 @@ _SCALARS: dict[str, type] = {
 
 def write_fields(path: str | PathLike[str], fields: dict[str, Any]) -> None:
     arrays = {name: fields[name] for name in ("components", "singular_values", "resolved")}
-    arrays |= {name: getattr(fields["columns"], name) for name in PER_COLUMN}
+    arrays |= {name: getattr(fields["_columns"], name) for name in PER_COLUMN}
     with np.errstate(over="ignore", under="ignore"):  # for readers with NumPy alone
         deviations = fields["singular_values"] / (fields["total_weight"] - fields["ddof"]) ** 0.5
         arrays["explained_variance"] = np.square(deviations)
@@ -38,11 +39,12 @@ def write_fields(path: str | PathLike[str], fields: dict[str, Any]) -> None:
 
 
 def _scalar_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    preparation = fields["_preparation"]
     scalars = {name: kind(fields[name]) for name, kind in _SCALARS.items()}
     shrinkage = None if fields["shrinkage"] is None else fields["shrinkage"].tolist()
-    lists = {"feature_names": fields["feature_names"], "shrinkage": shrinkage}
-    lists["placement"] = fields["placement"] and fields["placement"]._asdict()
-    scalars["weighted_columns"] = fields["weighted_columns"]
+    lists = {"feature_names": preparation.feature_names, "shrinkage": shrinkage}
+    lists["placement"] = preparation.placement and preparation.placement._asdict()
+    scalars["weighted_columns"] = fields["_weighted_columns"]
     return {**scalars, **lists, "info": asdict(fields["info"])}
 
 
@@ -72,14 +74,15 @@ def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, A
         raise ValueError("its header and arrays disagree")
     # The first release did not record this. Without scaling, only weights give a column a scale.
     has_weights = not scalars["scaled"] and (arrays["scale"] != 1).any()
-    scalars["weighted_columns"] = bool(header.get("weighted_columns", has_weights))
+    scalars["_weighted_columns"] = bool(header.get("weighted_columns", has_weights))
     info = header["info"]
     return {
         **{name: arrays[name] for name in shapes},
         **scalars,
-        "columns": ColumnStatistics(*(arrays[name] for name in PER_COLUMN)),
-        "feature_names": None if names is None else tuple(map(str, names)),
-        "placement": _placement(header, width),
+        "_columns": ColumnStatistics(*(arrays[name] for name in PER_COLUMN)),
+        "_preparation": Preparation(
+            None if names is None else tuple(map(str, names)), width, _placement(header, width)
+        ),
         "shrinkage": None if shrinkage is None else np.array(shrinkage, float).reshape(count),
         "info": FitInfo(
             str(info["solver"]),

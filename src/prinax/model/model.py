@@ -3,29 +3,25 @@
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack, overload
 
 import numpy as np
 
 from prinax._util.arrays import Array
 from prinax._util.words import counted, numbered
 from prinax.errors import InputError
-from prinax.io.dataset import Dataset, Placement
+from prinax.io.dataset import Dataset
 from prinax.matrix.base import Matrix
 from prinax.model.components import parse_components
 from prinax.model.display import VarianceTable
 from prinax.model.info import FitInfo
 from prinax.model.new_rows import as_scores, map_rows, with_columns
 from prinax.model.table import Table
-from prinax.options import check_choice
+from prinax.options import NewRowOptions, spelling_out, with_defaults
 from prinax.prep.missing import with_missing_filled, with_scorable_rows, without_incomplete_rows
+from prinax.prep.prepared import Preparation, Prepared
 from prinax.standardize.columns import PER_COLUMN, ColumnStatistics
 from prinax.standardize.projection import Projection
-
-_MISSING_REMEDY = (
-    "Use missing='drop' to leave such rows out, or missing='impute', which needs dense data, to "
-    "score them from the cells that they have."
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,16 +44,12 @@ class Model:
         Over how many directions that part is in effect spread: (Σλ)² / Σλ² of the discarded λ.
     n_samples, total_weight
         The number of fitted rows, and the sum of their weights.
-    feature_names
-        The columns' names, or None if the data had none.
+    ddof, centered, scaled, whiten
+        As the fit was asked.
     info
         The solver, why it was chosen, the passes over the data and the accuracy reached.
     shrinkage
         After imputation, the share of each component that went into the imputed values.
-    placement
-        If the data had no names: where the fitted columns stood in it, and how many it had.
-    files
-        The files that the data was read from, which `save` will not replace. They are not saved.
     """
 
     components: Array
@@ -66,27 +58,27 @@ class Model:
     total_norm: float
     residual_norm: float
     residual_dimensions: float
-    columns: ColumnStatistics
     n_samples: int
     total_weight: float
     ddof: float
     centered: bool
     scaled: bool
     whiten: bool
-    feature_names: tuple[str, ...] | None
     info: FitInfo
+    _columns: ColumnStatistics
+    _preparation: Preparation
     shrinkage: Array | None = None
-    weighted_columns: bool = False
-    placement: Placement | None = None
-    files: tuple[str, ...] = ()
+    _weighted_columns: bool = False
+    #: The files that the data was read from, which `save` will not replace. They are not saved.
+    _files: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        per_column = (getattr(self.columns, name) for name in PER_COLUMN)
+        per_column = (getattr(self._columns, name) for name in PER_COLUMN)
         for array in (self.components, self.singular_values, self.resolved, *per_column):
             array.setflags(write=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple((self._fields() | {"files": ()}).values())
+        return type(self), tuple((self._fields() | {"_files": ()}).values())
 
     @property
     def n_components(self) -> int:
@@ -97,24 +89,29 @@ class Model:
         return int(self.components.shape[1])
 
     @property
-    def effective_rows(self) -> float:
+    def feature_names(self) -> tuple[str, ...] | None:
+        """The columns' names, or None if the data had none."""
+        return self._preparation.feature_names
+
+    @property
+    def _effective_rows(self) -> float:
         """How many rows the fit rests on. Weights are counts, unless they look like shares."""
         weight = self.total_weight
         return weight if weight > 1 and weight == round(weight) else max(weight, self.n_samples)
 
     @cached_property
-    def component_names(self) -> tuple[str, ...]:
+    def _component_names(self) -> tuple[str, ...]:
         return numbered("PC", self.n_components)
 
     @property
     def mean(self) -> Array:
         """What is subtracted from each column: zeros without centring."""
-        return self.columns.mean
+        return self._columns.mean
 
     @property
     def scale(self) -> Array:
         """What each column is divided by: its deviation if scaled, over the root of its weight."""
-        return self.columns.scale
+        return self._columns.scale
 
     @property
     def standard_deviations(self) -> Array:
@@ -163,30 +160,27 @@ class Model:
     @property
     def axes(self) -> Table:
         """The unit axes, with a row for each variable: R's `rotation`."""
-        return self.variable_table(self.components.T)
+        return self._variable_table(self.components.T)
 
     @property
     def loadings(self) -> Table:
         """The axes times their standard deviations, with a row for each variable."""
-        return self.variable_table(self.components.T * self.standard_deviations)
+        return self._variable_table(self.components.T * self.standard_deviations)
 
     @cached_property
-    def variable_names(self) -> tuple[str, ...]:
+    def _variable_names(self) -> tuple[str, ...]:
         """`feature_names`, or V1, V2 and so on if the data had none."""
         return self.feature_names or numbered("V", self.n_features)
 
-    def dominant_column(self) -> tuple[str, float] | None:
-        """The name and share of a column that holds nearly all the variance by its units alone."""
-        sizes = self.columns.spread / self.scale
-        column = int(sizes.argmax())
-        share = float(1 / np.square(sizes / sizes[column]).sum())
-        is_dominant = share >= 0.9 and not self.scaled and self.n_features > 1
-        return (self.variable_names[column], share) if is_dominant else None
+    def _variable_table(self, values: Array) -> Table:
+        return Table(values, self._variable_names, self._component_names, "variable", self._files)
 
-    def variable_table(self, values: Array) -> Table:
-        return Table(values, self.variable_names, self.component_names, "variable", self.files)
-
-    def transform(self, data: Any, *, missing: str | None = None, **reading: Any) -> Any:
+    @overload
+    def transform(self, data: Array, **options: Unpack[NewRowOptions]) -> Array: ...
+    @overload
+    def transform(self, data: Any, **options: Unpack[NewRowOptions]) -> Any: ...
+    @spelling_out(NewRowOptions)
+    def transform(self, data: Any, **options: Unpack[NewRowOptions]) -> Any:
         """Encode rows as scores, n x k.
 
         float32 and float16 rows give float32 scores, a frame gives a frame, and one 1-D row gives
@@ -195,61 +189,67 @@ class Model:
 
         Parameters
         ----------
-        missing
-            "error", "drop", or "impute" to score a row from the cells that it has. By default a
-            model that was fitted with imputation imputes, and any other refuses a gap. A row
-            with no values has nothing to impute from, and scores NaN.
-        **reading
-            The options of `prinax.read`.
+        **options
         """
-        prepare = partial(self._every_row, missing=missing, reading=reading)
-        encode = partial(self.projection.encode, allows_empty=self._imputes(missing))
-        return map_rows(data, prepare, encode, self.component_names, _MISSING_REMEDY)
+        encode = partial(self._projection.encode, allows_empty=self._imputes(options))
+        return map_rows(data, partial(self._prepare, options), encode, self._component_names)
 
+    @overload
+    def inverse_transform(self, scores: Array) -> Array: ...
+    @overload
+    def inverse_transform(self, scores: Any) -> Any: ...
     def inverse_transform(self, scores: Any) -> Any:
         """Decode scores into rows in the original units, n x p."""
-        prepare = partial(as_scores, count=self.n_components)
+        read = partial(as_scores, count=self.n_components)
         return map_rows(
-            scores, prepare, self.projection.decode, self.feature_names, "Remove the row."
+            scores, read, self._projection.decode, self.feature_names, "Remove the row."
         )
 
-    def row_errors(self, data: Any, *, missing: str | None = None, **reading: Any) -> Any:
+    @overload
+    def row_errors(self, data: Array, **options: Unpack[NewRowOptions]) -> Array: ...
+    @overload
+    def row_errors(self, data: Any, **options: Unpack[NewRowOptions]) -> Any: ...
+    def row_errors(self, data: Any, **options: Unpack[NewRowOptions]) -> Any:
         """Each row's squared distance to its reconstruction. The options are `transform`'s."""
 
         def errors(rows: Matrix) -> Any:
-            gains = self.whitening if self.whiten else np.ones(self.n_components)
-            return self.projection.distances(rows, gains, self._imputes(missing))[:, 1]
+            gains = self._whitening if self.whiten else np.ones(self.n_components)
+            return self._projection.distances(rows, gains, self._imputes(options))[:, 1]
 
-        prepare = partial(self._every_row, missing=missing, reading=reading)
-        return map_rows(data, prepare, errors, None, _MISSING_REMEDY)
+        return map_rows(data, partial(self._prepare, options), errors, None)
 
-    def prepare(self, data: Any, missing: str | None = None, **reading: Any) -> Dataset:
-        """The data with exactly the model's columns, and its gaps dealt with as `missing` says.
+    def _prepare(
+        self,
+        options: NewRowOptions,
+        data: Any,
+        sample_weight: Any = None,
+        drops_empty: bool = False,
+    ) -> Dataset:
+        """New rows with exactly the model's columns, and their missing cells dealt with.
 
-        Imputing leaves out the rows that have no values, and notes which they are.
+        Imputing scores a row with no values as NaN, unless `drops_empty` leaves it out.
         """
-        dataset = self._every_row(data, "error", reading)
-        matrix = dataset.matrix
-        if self._imputes(missing) and matrix.dtype.kind == "f" and not matrix.sparse:
-            dataset = with_scorable_rows(dataset)
-        return self._with_missing_settled(dataset, missing)
+        preparation, imputes = self._preparation, self._imputes(options)
+        if isinstance(data, Prepared) and data.preparation is preparation:
+            return data
+        if type(data) is np.ndarray and not (options or imputes or drops_empty):
+            return with_columns(data, preparation, {})  # nothing else is done, and speed matters
+        reading = with_defaults(NewRowOptions, options)
+        # As in a fit, there is a weight for each row before any is dropped.
+        rows = with_columns(data, preparation, options and reading).weighted(sample_weight)
+        is_asked = options.get("missing") == "impute"
+        if options.get("missing") == "drop":
+            rows = without_incomplete_rows(rows)
+        elif imputes and rows.matrix.dtype.kind == "f" and (is_asked or not rows.matrix.sparse):
+            rows = with_scorable_rows(rows) if drops_empty and not rows.matrix.sparse else rows
+            rows = with_missing_filled(
+                rows, self._columns, self.components.T, self._fill_shrinkage()
+            )
+        return Prepared.of(rows, preparation)
 
-    def _every_row(self, data: Any, missing: str | None, reading: dict[str, Any]) -> Dataset:
-        dataset = with_columns(data, self.feature_names, self.n_features, reading, self.placement)
-        return self._with_missing_settled(dataset, missing)
-
-    def _imputes(self, missing: str | None) -> bool:
+    def _imputes(self, options: NewRowOptions) -> bool:
+        missing = options.get("missing")
         return missing == "impute" or (missing is None and self.shrinkage is not None)
-
-    def _with_missing_settled(self, dataset: Dataset, missing: str | None) -> Dataset:
-        if missing is None and (self.shrinkage is None or dataset.matrix.sparse):
-            return dataset
-        check_choice("missing", missing or "impute", ("error", "drop", "impute"))
-        if missing == "drop":
-            return without_incomplete_rows(dataset)
-        if missing == "error" or dataset.matrix.dtype.kind != "f":
-            return dataset
-        return with_missing_filled(dataset, self.columns, self.components.T, self.fill_shrinkage())
 
     def truncate(self, n_components: int | float) -> "Model":
         """The model with only its first components: a count, or a share of the variance."""
@@ -260,20 +260,20 @@ class Model:
                 f"{wanted.count}. Fit again with n_components={wanted.count}."
             )
         if wanted.count is not None:
-            return self.leading(wanted.count)
+            return self._leading(wanted.count)
         if wanted.share is None:
             raise InputError(f"truncate takes a count or a share, not {n_components!r}.")
         if wanted.share == 1 and self.relative_error < 1e-12:
-            return self.leading(int(np.flatnonzero(self.resolved)[-1]) + 1)
+            return self._leading(int(np.flatnonzero(self.resolved)[-1]) + 1)
         is_enough = _squared(self._residual_norms() / self.total_norm) <= 1 - wanted.share + 1e-12
         if not is_enough.any():
             raise InputError(
                 f"The model holds {1 - self.relative_error:.2%} of the variance, less than the "
                 f"{wanted.share:.2%} asked for. Fit again with n_components={wanted.share}."
             )
-        return self.leading(max(int(is_enough.argmax()), 1))
+        return self._leading(max(int(is_enough.argmax()), 1))
 
-    def leading(self, count: int) -> "Model":
+    def _leading(self, count: int) -> "Model":
         """The first `count` components, from none to all."""
         if count == self.n_components:
             return self
@@ -290,7 +290,7 @@ class Model:
             shrinkage=None if self.shrinkage is None else self.shrinkage[:count],
         )
 
-    def noting(self, note: str) -> "Model":
+    def _noting(self, note: str) -> "Model":
         return replace(self, info=replace(self.info, notes=(*self.info.notes, note)))
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -298,30 +298,32 @@ class Model:
         from prinax._util.files import check_not_read
         from prinax.model.file import write_fields
 
-        check_not_read(path, self.files)
+        check_not_read(path, self._files)
         write_fields(path, self._fields())
 
     @property
-    def whitening(self) -> Array:
+    def _whitening(self) -> Array:
         """One over each component's standard deviation, or 0 beyond the numerical rank."""
         return np.asarray(1 / np.where(self.resolved, self.standard_deviations, np.inf))
 
     @cached_property
-    def projection(self) -> Projection:
-        return Projection(self.columns, self.components.T, self.whitening if self.whiten else None)
+    def _projection(self) -> Projection:
+        return Projection(
+            self._columns, self.components.T, self._whitening if self.whiten else None
+        )
 
     def __repr__(self) -> str:
-        return self.summary().as_text()
+        return self._summary().as_text()
 
     def _repr_html_(self) -> str:
-        return self.summary().as_html()
+        return self._summary().as_html()
 
-    def summary(self) -> VarianceTable:
+    def _summary(self) -> VarianceTable:
         """The table that the model prints as."""
         steps = {
             "centred" if self.centered else "not centred": True,
             "scaled": self.scaled,
-            "columns weighted": self.weighted_columns,
+            "columns weighted": self._weighted_columns,
             "rows weighted": self.total_weight != self.n_samples,
             "whitened": self.whiten,
         }
@@ -338,7 +340,7 @@ class Model:
         norms = np.append(self.singular_values, self.residual_norm)
         return np.hypot.accumulate(norms[::-1])[::-1]
 
-    def fill_shrinkage(self) -> Array:
+    def _fill_shrinkage(self) -> Array:
         """The share of each component that goes into the imputed values of a new row."""
         if self.shrinkage is not None:
             return np.minimum(self.shrinkage, 1 - 1e-10)

@@ -7,13 +7,20 @@ import numpy as np
 
 from prinax._util.words import counted
 from prinax.errors import InputError
-from prinax.io.dataset import Dataset, Placement
+from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
 from prinax.io.recognize import has_names, is_one_row, kind_of, library_of
 from prinax.io.request import PLAIN_REQUEST, ReadRequest
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import as_numbers
+from prinax.options import ReadOptions, with_defaults
+from prinax.prep.prepared import Preparation
 from prinax.standardize.extremes import NonFiniteError
+
+MISSING_REMEDY = (
+    "Use missing='drop' to leave such rows out, or missing='impute', which needs dense data, to "
+    "score them from the cells that they have."
+)
 
 
 def map_rows(
@@ -21,7 +28,7 @@ def map_rows(
     prepare: Callable[[Any], Dataset],
     function: Callable[[Matrix], Any],
     names: Sequence[str] | None,
-    missing_remedy: str,
+    missing_remedy: str = MISSING_REMEDY,
 ) -> Any:
     """`function` of the prepared rows, as one row, an iterator or a frame if `data` is one."""
     if is_one_row(data):
@@ -43,19 +50,13 @@ def map_rows(
         raise dataset.explain(error, missing_remedy) from None
 
 
-def with_columns(
-    data: Any,
-    names: tuple[str, ...] | None,
-    width: int,
-    reading: dict[str, Any],
-    placement: Placement | None = None,
-) -> Dataset:
+def with_columns(data: Any, preparation: Preparation, options: ReadOptions) -> Dataset:
     """The data with exactly the fitted columns, in their order, and with all of its rows."""
-    if reading or placement or has_names(data):
-        fitted = ReadRequest.from_keywords(
-            reading, expected=names, placement=placement, new_rows=True
-        )
-        dataset = as_dataset(data, fitted)
+    width, placement = preparation.n_features, preparation.placement
+    if options or placement or has_names(data):
+        fitted = {"expected": preparation.feature_names, "placement": placement, "new_rows": True}
+        options = options or with_defaults(ReadOptions, {})
+        dataset = as_dataset(data, ReadRequest.from_options(options, **fitted))
     else:
         dataset = as_dataset(data)
     if dataset.shape[1] == width:

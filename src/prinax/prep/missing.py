@@ -1,4 +1,4 @@
-"""Where the missing cells of a dataset are."""
+"""Finding missing cells, and leaving out their rows or columns, or filling them in."""
 
 from dataclasses import dataclass, replace
 
@@ -6,9 +6,9 @@ import numpy as np
 
 from prinax._util import tuning
 from prinax._util.arrays import Array, DType, result_dtype
-from prinax._util.memory import memory_limit
+from prinax._util.memory import memory_limit, require_memory
 from prinax._util.progress import Progress
-from prinax._util.words import counted, naming_rows
+from prinax._util.words import counted, listing, naming_rows, numbered
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import BlockPlan, Blocks, Matrix
@@ -19,7 +19,7 @@ from prinax.standardize.columns import ColumnStatistics
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.missing import fill_missing
 
-MISSING_CHOICES = ("error", "drop", "drop-columns", "impute")
+_BYTES_PER_MISSING_CELL = 200  # its place, its value, and the iteration's history of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class MissingCells:
     def filled(
         self, matrix: Matrix, values: Array, dtype: DType, memory: int | str | None = None
     ) -> Matrix:
-        """The matrix with these values in its gaps: a copy, if that is small beside `memory`."""
+        """The matrix with these values filled in: a copy, if that is small beside `memory`."""
 
         def fill(block: Block, rows: slice, columns: slice) -> Block:
             within: slice | Array = slice(None)
@@ -82,38 +82,73 @@ def find_missing(dataset: Dataset, progress: Progress | None = None) -> MissingC
 
 
 def without_incomplete_rows(
-    dataset: Dataset, gaps: MissingCells | None = None, may_empty: bool = False
+    dataset: Dataset, missing: MissingCells | None = None, may_empty: bool = False
 ) -> Dataset:
-    rows = (gaps or find_missing(dataset)).rows
+    rows = (missing or find_missing(dataset)).rows
     length = dataset.shape[0]
     is_kept = np.ones(length, bool)
     is_kept[rows] = False
-    gappy = np.flatnonzero(~is_kept)
-    if not len(gappy):
+    incomplete = np.flatnonzero(~is_kept)
+    if not len(incomplete):
         return dataset
-    if len(gappy) == length and not may_empty:
+    if len(incomplete) == length and not may_empty:
         raise InputError(
             "Every row has a missing value, so none would be left. Use missing='impute', or "
             "missing='drop-columns'."
         )
-    statement = f"Dropped {len(gappy):,} of {length:,} rows, for missing values"
-    note = f"{statement}: " + naming_rows(gappy, dataset.place) + "."
+    statement = f"Dropped {len(incomplete):,} of {length:,} rows, for missing values"
+    note = f"{statement}: " + naming_rows(incomplete, dataset.place) + "."
     return dataset.take_rows(np.flatnonzero(is_kept)).noting(note)
 
 
-def without_empty_rows(dataset: Dataset, gaps: MissingCells) -> tuple[Dataset, MissingCells]:
-    """The rows that have any value to impute from, and the gaps in those."""
-    is_empty = np.bincount(gaps.rows, minlength=dataset.shape[0]) == dataset.shape[1]
+def complete_columns(dataset: Dataset, missing: MissingCells) -> tuple[Dataset, list[int]]:
+    """The columns that have no missing cell, and their positions."""
+    n_features = dataset.shape[1]
+    dropped = np.unique(missing.columns)
+    if len(dropped) == n_features:
+        raise InputError(
+            "Every column has a missing value. Use missing='drop' or missing='impute'."
+        )
+    names = listing(dropped, dataset.column_name)
+    note = f"Dropped {len(dropped):,} of {n_features:,} columns, for missing values: {names}."
+    if dataset.names is None:  # names that say where each column stood let `transform` find them
+        dataset = replace(dataset, names=numbered("V", n_features), has_header=False)
+    kept = np.setdiff1d(np.arange(n_features), dropped).tolist()
+    return dataset.take_columns(kept).noting(note), kept
+
+
+def require_room_to_impute(
+    matrix: Matrix, n_components: int | None, memory: int | str | None
+) -> None:
+    """Refuse a job that is too large, before even the missing cells' places are kept."""
+    if matrix.sparse or not matrix.is_local:  # any missing cell in these is refused later
+        return
+    for_scores = 24 * matrix.shape[0] * (min(n_components or 2, matrix.shape[1]) + 1)
+    at_worst = for_scores + _BYTES_PER_MISSING_CELL * matrix.entries
+    if at_worst > memory_limit(memory, at_worst) and (count := count_missing(matrix)):
+        what = f"Imputing {counted(count, 'missing cell')}"
+        remedy = "Allow that much memory, fit on fewer rows, or use missing='drop'."
+        require_memory(for_scores + _BYTES_PER_MISSING_CELL * count, memory, what, remedy)
+
+
+def without_empty_rows(dataset: Dataset, missing: MissingCells) -> tuple[Dataset, MissingCells]:
+    """The rows that have any value to impute from, and the missing cells in those."""
+    if dataset.matrix.sparse or not dataset.matrix.is_local:
+        raise InputError(
+            "missing='impute' needs dense data in memory or in files, not sparse, Dask or device "
+            "arrays. Use missing='drop', or convert the data."
+        )
+    is_empty = np.bincount(missing.rows, minlength=dataset.shape[0]) == dataset.shape[1]
     if not is_empty.any():
-        return dataset, gaps
-    is_left = ~is_empty[gaps.rows]
-    rows = gaps.rows[is_left]
-    renumbered = MissingCells(rows - np.cumsum(is_empty)[rows], gaps.columns[is_left])
+        return dataset, missing
+    is_left = ~is_empty[missing.rows]
+    rows = missing.rows[is_left]
+    renumbered = MissingCells(rows - np.cumsum(is_empty)[rows], missing.columns[is_left])
     return _leaving_out(dataset, is_empty), renumbered
 
 
 def with_scorable_rows(dataset: Dataset) -> Dataset:
-    """New rows, without those that have no value. Unlike a fit, this keeps no gap's place."""
+    """New rows, without those that have no value. Unlike a fit, this keeps no cell's place."""
 
     def work(blocks: Blocks) -> list[Array]:
         return [np.isnan(block.dense()).sum(axis=1) for _span, block in blocks]
@@ -139,7 +174,7 @@ def _leaving_out(dataset: Dataset, is_empty: Array) -> Dataset:
 def with_missing_filled(
     dataset: Dataset, columns: ColumnStatistics, axes: Array, shrinkage: Array
 ) -> Dataset:
-    """New rows, whose gaps are filled from a fitted model as they are read, but for empty rows."""
+    """New rows, filled in from a fitted model as they are read. An empty row stays empty."""
     matrix = dataset.matrix
     if matrix.sparse:
         raise InputError("missing='impute' needs dense rows. Use missing='drop' for sparse data.")

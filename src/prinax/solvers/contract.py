@@ -23,6 +23,10 @@ class Contract:
         limit: Array = np.maximum(1.5 * sigmas, allowed) * allowed
         return limit
 
+    def allows(self, error: float, value: float) -> bool:
+        """Whether an eigenvalue may be this far off, even without the floor."""
+        return error <= 1.5 * self.sigma * value
+
     def residual_limit(self, values: Array, largest: float) -> Array:
         """Half the promised residual: the rest is for rounding that the estimate cannot see."""
         limit: Array = 0.5 * (self.residual * np.maximum(values, 0) + self.residual_floor * largest)
@@ -38,6 +42,7 @@ def contract_for(stored: DType, tol: float | None) -> Contract:
     base = _SINGLE if result_dtype(stored) == FLOAT32 else _DOUBLE
     if tol is None or tol <= base.sigma:
         return base
+    tol = float(tol)
     factor = tol / base.sigma
     residual = min(base.residual * factor, tol**0.5)
     return Contract(tol, base.sigma_floor * factor, residual, base.residual_floor * factor**0.5)

@@ -38,9 +38,8 @@ _MARGIN = 8
 _GRADED_RANGE = 1e4
 
 
-def covariance(view: Standardized, target: Request) -> Spectrum:
+def covariance(view: Standardized, target: Request, cross: CrossProduct) -> Spectrum:
     """Solve by the cross product, with as many repairs as its rounding errors call for."""
-    cross = view.cross_product()
     if (leading := _leading(cross, target)) is not None:
         cross = _with_measured_rounding(view, cross, target, leading)
         if target.is_met_by(spectrum := leading(cross)):

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, FLOAT64, DType, line_width, result_dtype
+from prinax._util.memory import memory_limit
+from prinax._util.progress import Progress
 from prinax._util.words import format_bytes
 from prinax.errors import InputError, MemoryLimitError
 from prinax.matrix import costs
@@ -12,8 +14,7 @@ from prinax.matrix.base import Matrix
 from prinax.messages import advice
 from prinax.solvers.budget import krylov_seconds, least_capacity
 from prinax.solvers.covariance import eigensolve_seconds
-
-SOLVERS = ("auto", "covariance", "gram", "svd", "krylov", "power")
+from prinax.standardize.standardized import Standardized
 
 _SLACK = {FLOAT32: 64.0, FLOAT64: 1000.0}
 
@@ -36,14 +37,28 @@ class Plan:
 
     route: Route
     reason: str
+    #: The most bytes that any route may take.
+    memory: int
     fallback: Route | None = None
 
+    @property
+    def needs_cross(self) -> bool:
+        """Whether the first pass should form ZᵀZ as it goes."""
+        return self.route.solver == "covariance"
 
-def make_plan(matrix: Matrix, count: int | None, solver: str, memory: int) -> Plan:
-    """`count` is None for a share of variance. `memory` is a hard limit, in bytes."""
+    def bare(self, matrix: Matrix, progress: Progress) -> Standardized:
+        """The raw rows, set up for passes in this plan's precision and memory."""
+        allowance = min(costs.allowance(matrix), self.memory)
+        return Standardized(matrix, dtype=self.route.dtype, progress=progress, allowance=allowance)
+
+
+def choose_plan(matrix: Matrix, count: int | None, solver: str, budget: int | str | None) -> Plan:
+    """`count` is None for a share of variance. `budget` is the `memory` option."""
+    memory = memory_limit(budget, _most_bytes(matrix, solver))
+    count = count and min(count, *matrix.shape)
     n, p = matrix.shape
     if solver != "auto":
-        plan = Plan(route_for(solver, matrix, count), "requested")
+        plan = Plan(route_for(solver, matrix, count), "requested", memory)
     else:
         plan = _quickest(matrix, count, memory)
     if memory < tuning.KERNEL_BYTES:
@@ -68,19 +83,27 @@ def _quickest(matrix: Matrix, count: int | None, memory: int) -> Plan:
     side = n if by_columns else p
     formed = f"forming the {side:,} x {side:,} matrix"
     if side <= tuning.NEVER_ITERATE_SIZE:
-        return Plan(direct, f"{formed} is cheap")
+        return Plan(direct, f"{formed} is cheap", memory)
     iterative = route_for("krylov", matrix, count)
     is_few = count is None or count < 0.05 * min(n, p)
     is_roomy = direct.bytes <= memory and not (is_few and direct.bytes > costs.allowance(matrix))
     if not is_roomy and iterative.bytes < direct.bytes:
         fallback = direct if count is None and direct.bytes <= memory else None
-        return Plan(iterative, f"{formed} would take {format_bytes(direct.bytes)}", fallback)
+        return Plan(
+            iterative, f"{formed} would take {format_bytes(direct.bytes)}", memory, fallback
+        )
     if iterative.seconds < 0.75 * direct.seconds:
-        return Plan(iterative, f"iterating should be quicker than {formed}", direct)
-    return Plan(direct, f"{formed} should be quicker than iterating")
+        return Plan(iterative, f"iterating should be quicker than {formed}", memory, direct)
+    return Plan(direct, f"{formed} should be quicker than iterating", memory)
 
 
-def most_bytes(matrix: Matrix, solver: str) -> int:
+def suits_own_threads(matrix: Matrix) -> bool:
+    """Long passes around a small eigenproblem, which would not repay waking BLAS's threads."""
+    is_narrow = min(matrix.shape) <= tuning.QUICK_EIGH_SIZE
+    return is_narrow and matrix.entries >= tuning.THREADED_DENSE_ENTRIES
+
+
+def _most_bytes(matrix: Matrix, solver: str) -> int:
     """More than any route for this solver could need."""
     n, p = matrix.shape
     if solver in ("covariance", "gram"):

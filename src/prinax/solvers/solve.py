@@ -1,11 +1,12 @@
 """Following a plan: run its route, move to a more careful one if need be, and return axes."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from prinax._util.arrays import FLOAT32, FLOAT64, Array
+from prinax._util.arrays import FLOAT32, FLOAT64, Array, row_bands
 from prinax._util.words import format_bytes
 from prinax.errors import MemoryLimitError
 from prinax.solvers.covariance import covariance, remeasured
@@ -16,34 +17,40 @@ from prinax.solvers.plan import Plan, Route, route_for
 from prinax.solvers.power import power
 from prinax.solvers.spectrum import Request, Spectrum, TooCoarseError, TooCostlyError
 from prinax.solvers.svd import svd
-from prinax.standardize.standardized import Standardized
+from prinax.standardize.first_pass import FirstPass
+from prinax.standardize.standardized import CrossProduct, Standardized
 
 _HEAVY_COLUMNS = 64
 # Below this share of the total, a remainder found by subtraction may have under two right digits.
 _DROWNED = {FLOAT32: 1e-3, FLOAT64: 1e-9}
 
 
-@dataclass(frozen=True)
-class Solution:
-    """`spectrum.vectors` holds axes, p x k. The rest describes the other eigenvalues.
+class Solution(NamedTuple):
+    """The leading eigenpairs of ZᵀZ, what they leave, and how they were found."""
 
-    `leftover` is their sum, and `leftover_dimensions` is (Σλ)² / Σλ².
-    """
-
-    spectrum: Spectrum
+    values: Array
+    #: p x k.
+    axes: Array
+    #: False for a pair beyond the numerical rank.
+    resolved: Array
+    #: The sum of all the eigenvalues, and that of the discarded ones.
+    total: float
     leftover: float
+    #: (Σλ)² / Σλ² of the discarded eigenvalues.
     leftover_dimensions: float
     solver: str
     reason: str
+    accuracy: float
+    residual: float
 
 
-def solve(view: Standardized, plan: Plan, target: Request, squares: Array, memory: int) -> Solution:
-    """`view` is by rows, and `squares` holds its columns' sums of squares."""
-    route, reasons = plan.route, [plan.reason]
+def solve(view: Standardized, plan: Plan, target: Request, measured: FirstPass) -> Solution:
+    """Run the plan's route, and then more careful ones until an answer meets the contract."""
+    route, reasons, cross = plan.route, [plan.reason], measured.cross
     while True:
         oriented = _oriented(view, route)
         try:
-            spectrum = _run(route, oriented, target, plan.fallback)
+            spectrum = _run(route, oriented, target, plan.fallback, cross)
             break
         except TooCostlyError:
             assert plan.fallback is not None
@@ -52,30 +59,65 @@ def solve(view: Standardized, plan: Plan, target: Request, squares: Array, memor
         except (TooCoarseError, np.linalg.LinAlgError) as error:
             if route.solver == "svd":
                 raise
-            route = _more_careful(route, oriented, view, target, memory)
+            route, cross = _more_careful(route, oriented, view, target, plan.memory), None
             reasons.append(f"{error}, so {route.solver} ran with more care")
     if route.by_columns:
         axes = lift(replace(oriented, slack=0), spectrum, target.rank)
         spectrum = replace(spectrum, vectors=axes)
-    leftover, dimensions = _leftover(replace(view, dtype=oriented.dtype), spectrum, target, squares)
-    dimensions = min(max(dimensions, 1.0), len(spectrum.vectors))
+    by_rows = replace(view, dtype=oriented.dtype)
+    leftover, dimensions = _leftover(by_rows, spectrum, target, measured.squares)
     reason = "; ".join([*reasons, *spectrum.notes])
-    return Solution(spectrum, leftover, dimensions, route.solver, reason)
+    spectrum = _padded(spectrum, target.returned)
+    k = spectrum.vectors.shape[1]
+    values, errors = np.maximum(spectrum.values[:k], 0), spectrum.value_errors[:k]
+    values[target.rank :] = 0
+    resolved = _are_resolved(values, errors, spectrum.vectors, measured, target.stored_rounding)
+    return Solution(
+        values=values,
+        axes=spectrum.vectors,
+        resolved=resolved,
+        total=target.total,
+        leftover=leftover,
+        leftover_dimensions=float(min(max(dimensions, 1), len(spectrum.vectors))),
+        solver=route.solver,
+        reason=reason,
+        accuracy=max(
+            float((errors[resolved] / values[resolved]).max() / 2), measured.scale_rounding
+        ),
+        residual=float(spectrum.residuals[:k].max() / values[0]),
+    )
 
 
-def padded(solution: Solution, count: int) -> Solution:
-    """With null axes up to `count`: weights can stand for more rows than the data has."""
-    spectrum = solution.spectrum
+def _padded(spectrum: Spectrum, n_components: int) -> Spectrum:
+    """With null axes up to `n_components`."""
     found = spectrum.vectors.shape[1]
-    if found >= count:
-        return solution
-    extra = (0, count - found)
-    axes = completed(np.pad(spectrum.vectors, ((0, 0), extra)), np.arange(count) >= found)
+    if found >= n_components:
+        return spectrum
+    extra = (0, n_components - found)
+    axes = completed(np.pad(spectrum.vectors, ((0, 0), extra)), np.arange(n_components) >= found)
     values, errors, residuals = (
         np.pad(part[:found], extra)
         for part in (spectrum.values, spectrum.value_errors, spectrum.residuals)
     )
-    return replace(solution, spectrum=Spectrum(values, axes, errors, residuals))
+    return Spectrum(values, axes, errors, residuals)
+
+
+def _are_resolved(
+    values: Array, errors: Array, axes: Array, measured: FirstPass, stored_rounding: float
+) -> Array:
+    """The numerical rank: which values stand above the solver's errors and the data's rounding."""
+    sigmas, columns = np.sqrt(values), measured.columns
+    resolved: Array = (values > errors) & (sigmas > 1e-13 * sigmas[0])
+    if stored_rounding:
+        # The singular value that rounding the data to its dtype would give each axis by itself.
+        sizes = np.hypot(columns.mean, columns.spread) * measured.varying / columns.scale
+        largest = sizes.max() or 1.0
+        squares = np.square(sizes / largest)
+        shares = np.concatenate([np.square(band) @ squares for band in row_bands(axes.T)])
+        noise = stored_rounding * largest * measured.weight**0.5 * np.sqrt(shares)
+        resolved &= sigmas * measured.unit > noise
+    resolved[0] = True
+    return resolved
 
 
 def _oriented(view: Standardized, route: Route) -> Standardized:
@@ -87,9 +129,15 @@ def _oriented(view: Standardized, route: Route) -> Standardized:
     return oriented
 
 
-def _run(route: Route, view: Standardized, target: Request, fallback: Route | None) -> Spectrum:
+def _run(
+    route: Route,
+    view: Standardized,
+    target: Request,
+    fallback: Route | None,
+    cross: CrossProduct | None,
+) -> Spectrum:
     if route.solver in ("covariance", "gram"):
-        return covariance(view, target)
+        return covariance(view, target, cross or view.cross_product())
     if route.solver == "svd":
         return svd(view, target)
     operator = NormalOperator(view, target.count or 1)

@@ -38,6 +38,13 @@ def probed_positions(count: int) -> Array:
     return np.unique(np.geomspace(1, count, 8).round().astype(int) - 1)
 
 
+def fewest_holding(share: float | None, values: Array, total: float) -> int | None:
+    """How many leading values hold this share of the total, or None if all of them fall short."""
+    assert share is not None
+    reached = np.cumsum(values) >= share * total * _SHARE_SLACK
+    return int(reached.argmax()) + 1 if reached.any() else None
+
+
 @dataclass(frozen=True)
 class Request:
     """`count` eigenpairs, or the fewest that hold `share` of `total`, which is the trace.
@@ -50,15 +57,17 @@ class Request:
     total: float
     rank: int
     contract: Contract
+    #: Null axes are added up to this many: weights can stand for more rows than the data has.
+    returned: int = 1
+    #: The relative error that the data has from being stored in its dtype.
+    stored_rounding: float = 0.0
 
     def wanted(self, values: Array) -> int | None:
         """How many of these leading values are wanted, or None if they are too few."""
         if self.count is not None:
             return self.count if len(values) >= self.count else None
-        assert self.share is not None
-        reached = np.cumsum(values) >= self.share * self.total * _SHARE_SLACK
-        if reached.any():
-            return min(int(reached.argmax()) + 1, self.rank)
+        if fewest := fewest_holding(self.share, values, self.total):
+            return min(fewest, self.rank)
         return self.rank if len(values) >= self.rank else None
 
     def shortfall(

@@ -4,18 +4,19 @@ A root keeps the small variances that a sum of cross products loses, and a strea
 again to find them.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import FLOAT64, Array, stacked_factor
+from prinax._util.arrays import FLOAT64, Array, DType, stacked_factor
+from prinax.errors import InputError
 from prinax.matrix import blocking
 from prinax.matrix.base import BlockPlan, Matrix
+from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseMatrix
 from prinax.standardize import extremes
 from prinax.standardize.columns import ColumnStatistics
-from prinax.standardize.first_pass import FirstPass, Standardization, describe
 from prinax.standardize.moments import Moments, measure_rows, varying_columns
 from prinax.standardize.standardized import Standardized
 
@@ -60,25 +61,26 @@ class Factored:
         remainder = (self.origin - mean) + self.offset
         return Factored(self.weight, mean, remainder, triangle[:, np.argsort(order)])
 
-    def standardized(self, standardization: Standardization) -> tuple[Standardized, FirstPass]:
-        """A view of a few rows whose cross product is that of all the standardised rows."""
-        mean_row = (self.origin + self.offset)[None] * self.weight**0.5
-        rows = self.root if standardization.center else np.vstack([self.root, mean_row])
-        sizes = np.abs(self.root if standardization.scale else rows).max(axis=0)
-        exponents, shared = extremes.unit_exponents(
-            -sizes, sizes, center=standardization.center, scale=standardization.scale
+
+class Summarized(Matrix):
+    """Rows that are gone. A fit runs on the root of their scatter, which has the same ZᵀZ."""
+
+    def __init__(self, factored: Factored, n_samples: int, dtype: DType) -> None:
+        self.factored, self.shape, self.dtype = factored, (n_samples, len(factored.origin)), dtype
+
+    def read(self, span: slice) -> Block:
+        raise InputError(
+            "A summary no longer has its rows, which this needs. Fit the rows themselves."
         )
-        squares = np.square(np.ldexp(self.root, -exponents)).sum(axis=0)
-        origin, offset = np.ldexp([self.origin, self.offset], -exponents)
-        moments = Moments(self.weight, origin, offset, squares, squares, None)
-        statistics = describe(moments, standardization)
-        zeros = np.zeros(len(squares))
-        unshifted = ColumnStatistics(
-            zeros, zeros, statistics.columns.scale, statistics.columns.spread
-        )
-        view = Standardized(DenseMatrix(np.ldexp(rows, -exponents)), unshifted)
-        columns = statistics.columns.ldexp(exponents, statistics.varying & standardization.scale)
-        return view, replace(statistics, columns=columns, unit=np.ldexp(1.0, shared))
+
+    def for_many_passes(self) -> "Root":
+        return Root(self.factored)
+
+
+class Root(DenseMatrix):
+    def __init__(self, factored: Factored) -> None:
+        super().__init__(factored.root)
+        self.factored = factored
 
 
 def factor_rows(matrix: Matrix, weights: Array | None) -> Factored:

@@ -1,4 +1,4 @@
-"""From raw rows to a standardised view, by way of their moments."""
+"""The first pass: from raw rows to the standardised matrix Z, by way of their moments."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,10 +12,12 @@ from prinax.errors import InputError, NoVarianceError
 from prinax.matrix import blocking
 from prinax.matrix.base import BlockPlan, Matrix
 from prinax.matrix.block import Block
+from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.mapped import MappedMatrix
 from prinax.messages import advice, option
 from prinax.standardize import extremes
 from prinax.standardize.columns import ColumnStatistics
+from prinax.standardize.factor import Factored, Root
 from prinax.standardize.moments import (
     Moments,
     measure_columns,
@@ -27,11 +29,12 @@ from prinax.standardize.standardized import CrossProduct, Standardized, scaled_c
 
 @dataclass(frozen=True, eq=False)
 class Standardization:
-    """What the user asked to have done to the columns."""
+    """What the user asked to have done to the rows and columns."""
 
     center: bool = True
     scale: bool = False
     ddof: float = 1
+    row_weights: Array | None = None
     column_weights: Array | None = None
 
 
@@ -41,7 +44,7 @@ class FirstPass:
 
     `squares` holds each standardised column's sum of squares. To keep it within floating-point
     range, the data may have been divided by `unit`. `scale_rounding` is the worst relative error
-    in a column's scale, which passes to every σ.
+    in a column's scale, which passes to every σ. `cross` is ZᵀZ, if the pass formed it.
     """
 
     columns: ColumnStatistics
@@ -50,13 +53,16 @@ class FirstPass:
     weight: float
     unit: float = 1.0
     scale_rounding: float = 0.0
+    cross: CrossProduct | None = None
 
 
-def standardize(
-    bare: Standardized, weights: Array | None, standardization: Standardization, with_cross: bool
+def first_pass(
+    bare: Standardized, standardization: Standardization, with_cross: bool
 ) -> tuple[Standardized, FirstPass]:
-    """Measure a view of raw rows. `with_cross` forms its cross product in the same pass."""
-    weight_unit = 1.0
+    """Z, and what was measured of the raw rows in `bare` to make it."""
+    if isinstance(bare.matrix, Root):
+        return _from_root(bare.matrix.factored, standardization)
+    weights, weight_unit = standardization.row_weights, 1.0
     if weights is not None:
         weight_unit = 4.0 ** (np.frexp(weights.max())[1] // 2)
         weights = weights / weight_unit
@@ -66,22 +72,42 @@ def standardize(
         rescaled = MappedMatrix(bare.matrix, partial(_rescaled, -exponents, weights), FLOAT64)
         bare = replace(bare, matrix=rescaled, dtype=FLOAT64)
         moments = _measure(bare, weights, with_cross)
-    statistics = describe(moments, standardization, weight_unit)
+    measured = _described(moments, standardization, weight_unit)
     if standardization.scale:
         summed = bare if with_cross else replace(bare, dtype=FLOAT64)
-        statistics = replace(statistics, scale_rounding=summed.cross_rounding / 2)
-    cross = [] if moments.scatter is None else [_cross(moments, statistics, standardization, bare)]
+        measured = replace(measured, scale_rounding=summed.cross_rounding / 2)
+    if moments.scatter is not None:
+        measured = replace(measured, cross=_cross(moments, measured, standardization, bare))
     root_weights = None if weights is None else np.sqrt(weights)
-    view = replace(
-        bare, columns=statistics.columns, root_weights=root_weights, measured_cross=cross
-    )
+    Z = replace(bare, columns=measured.columns, root_weights=root_weights)
     if exponents is not None:
-        columns = statistics.columns.ldexp(exponents, statistics.varying & standardization.scale)
-        statistics = replace(statistics, columns=columns, unit=np.ldexp(statistics.unit, shared))
-    return view, statistics
+        columns = measured.columns.ldexp(exponents, measured.varying & standardization.scale)
+        measured = replace(measured, columns=columns, unit=np.ldexp(measured.unit, shared))
+    return Z, measured
 
 
-def describe(
+def _from_root(
+    factored: Factored, standardization: Standardization
+) -> tuple[Standardized, FirstPass]:
+    """A Z of a few rows whose cross product is that of all the standardised rows."""
+    mean_row = (factored.origin + factored.offset)[None] * factored.weight**0.5
+    rows = factored.root if standardization.center else np.vstack([factored.root, mean_row])
+    sizes = np.abs(factored.root if standardization.scale else rows).max(axis=0)
+    exponents, shared = extremes.unit_exponents(
+        -sizes, sizes, center=standardization.center, scale=standardization.scale
+    )
+    squares = np.square(np.ldexp(factored.root, -exponents)).sum(axis=0)
+    origin, offset = np.ldexp([factored.origin, factored.offset], -exponents)
+    moments = Moments(factored.weight, origin, offset, squares, squares, None)
+    measured = _described(moments, standardization)
+    zeros = np.zeros(len(squares))
+    unshifted = ColumnStatistics(zeros, zeros, measured.columns.scale, measured.columns.spread)
+    Z = Standardized(DenseMatrix(np.ldexp(rows, -exponents)), unshifted)
+    columns = measured.columns.ldexp(exponents, measured.varying & standardization.scale)
+    return Z, replace(measured, columns=columns, unit=np.ldexp(1.0, shared))
+
+
+def _described(
     moments: Moments, standardization: Standardization, weight_unit: float = 1.0
 ) -> FirstPass:
     weight = moments.weight * weight_unit
@@ -166,9 +192,9 @@ def _rescaled(
 
 
 def _cross(
-    moments: Moments, statistics: FirstPass, standardization: Standardization, bare: Standardized
+    moments: Moments, measured: FirstPass, standardization: Standardization, bare: Standardized
 ) -> CrossProduct:
-    matrix, magnitude, varying = moments.scatter, moments.magnitude, statistics.varying
+    matrix, magnitude, varying = moments.scatter, moments.magnitude, measured.varying
     assert matrix is not None
     if not varying.all():
         matrix[~varying] = matrix[:, ~varying] = 0
@@ -181,5 +207,5 @@ def _cross(
         relative_rounding = EPSILON[FLOAT64] / EPSILON[bare.dtype]
         magnitude = magnitude + moments.weight * mean**2 * relative_rounding
     is_scaled = standardization.scale or standardization.column_weights is not None
-    factor = 1 / statistics.columns.scale if is_scaled else None
+    factor = 1 / measured.columns.scale if is_scaled else None
     return scaled_cross(CrossProduct(matrix, magnitude, bias, bare.cross_rounding), factor)

@@ -1,4 +1,4 @@
-"""The first pass: means with sums of squares, or with the whole cross-product matrix.
+"""The sums of the first pass: means with sums of squares, or with the whole cross-product matrix.
 
 Each worker subtracts a typical row before it squares anything, so a constant added to a
 column costs no digits. Results merge in float64 by the update of Chan, Golub and LeVeque.

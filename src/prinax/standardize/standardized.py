@@ -1,7 +1,7 @@
 """The standardised matrix, as products that never form it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -61,7 +61,6 @@ class Standardized:
     #: Leave a mean of up to this many times the data's spread to the rank-one term. That saves
     #: a copy of each block, and multiplies rounding errors by as much.
     slack: float = 0.0
-    measured_cross: list[CrossProduct] = field(default_factory=list)
 
     @property
     def size(self) -> int:
@@ -104,7 +103,7 @@ class Standardized:
         matrix = self.matrix.transposed()
         if matrix is None:
             return None
-        return replace(self, matrix=matrix, by_columns=not self.by_columns, measured_cross=[])
+        return replace(self, matrix=matrix, by_columns=not self.by_columns)
 
     def times(self, panel: Array, order: Literal["C", "F"] = "C") -> Array:
         """A · panel."""
@@ -145,9 +144,7 @@ class Standardized:
 
     @quiet
     def cross_product(self) -> CrossProduct:
-        """AᵀA. Free when the first pass measured it."""
-        if self.measured_cross:
-            return self.measured_cross.pop()
+        """AᵀA."""
         recipe, size = self._careful_recipe, self.size
 
         @quiet

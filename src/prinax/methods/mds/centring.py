@@ -17,7 +17,7 @@ from prinax._util.memory import memory_limit, require_memory
 from prinax._util.threads import in_order, run_parallel, thread_count
 from prinax.errors import InputError, NoVarianceError
 from prinax.matrix.summation import CROSS_PRODUCT_TERMS, worst_rounding
-from prinax.methods.assemble import orient
+from prinax.methods.assembly import fix_signs
 from prinax.solvers.contract import Contract
 from prinax.solvers.krylov import krylov
 from prinax.solvers.lapack import eigenpairs
@@ -166,7 +166,7 @@ def embed(operator: DoubleCentred, n_components: int | None) -> Embedding:
             "its parameters. If it holds distances, use prinax.mds."
         )
     vectors = vectors[:, :n_components].copy()
-    orient(vectors.T)
+    fix_signs(vectors.T)
     return Embedding(values[:n_components].copy(), vectors, column_means)
 
 

@@ -1,0 +1,34 @@
+from . import charts as charts
+from .analysis.rotation import Rotation as Rotation
+from .analysis.rotation import promax as promax
+from .analysis.rotation import varimax as varimax
+from .analysis.selection import Selection as Selection
+from .analysis.selection import select_columns as select_columns
+from .analysis.tables import Analysis as Analysis
+from .analysis.tables import analyze as analyze
+from .charts.report import report as report
+from .compression.archive import Archive as Archive
+from .compression.archive import decompress as decompress
+from .compression.writer import compress as compress
+from .errors import ConvergenceError as ConvergenceError
+from .errors import FileFormatError as FileFormatError
+from .errors import InputError as InputError
+from .errors import MemoryLimitError as MemoryLimitError
+from .errors import PrinaxError as PrinaxError
+from .estimators.kernel_pca import KernelPCA as KernelPCA
+from .estimators.mds import Scaling as Scaling
+from .estimators.mds import mds as mds
+from .estimators.pca import PCA as PCA
+from .fitting import choose_k as choose_k
+from .fitting import fit as fit
+from .fitting import impute as impute
+from .io.dataset import Dataset as Dataset
+from .io.inputs import read as read
+from .methods.rules import Choices as Choices
+from .methods.summary import Summary as Summary
+from .model.info import FitInfo as FitInfo
+from .model.model import Model as Model
+from .model.model import load as load
+from .model.table import Table as Table
+
+__version__: str
