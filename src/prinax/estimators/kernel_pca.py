@@ -14,7 +14,7 @@ from prinax._util.arrays import FLOAT64, Array, spans
 from prinax._util.limits import MDS_POINTS
 from prinax._util.memory import require_memory
 from prinax.errors import InputError
-from prinax.matrix.sparse import check_structure
+from prinax.matrix.sparse_structure import check_structure
 from prinax.methods.mds.centring import DoubleCentred, Embedding, embed
 from prinax.options import check_choice
 

@@ -17,7 +17,7 @@ from prinax.io.text.apostrophes import unguarded
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.file import FileMatrix
-from prinax.matrix.stacked import stacked
+from prinax.matrix.joined import stacked
 from prinax.messages import advice
 
 

@@ -27,7 +27,7 @@ from prinax.io.sample_sheet import with_samples
 from prinax.io.totals import without_totals
 from prinax.io.transpose import transposed
 from prinax.matrix.dense import DenseMatrix
-from prinax.matrix.stacked import stacked
+from prinax.matrix.joined import stacked
 
 
 def read_any(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:

@@ -1,4 +1,7 @@
-"""The contract of a matrix, with threads as the usual way to run a pass."""
+"""What every kind of storage offers: one pass over its blocks, by rows or by columns.
+
+A subclass gives `shape`, `dtype` and `read`. Threads run the pass unless it overrides `reduce`.
+"""
 
 import threading
 from abc import ABC, abstractmethod
@@ -22,7 +25,7 @@ Blocks = Iterator[tuple[slice, Block]]
 
 @dataclass(frozen=True)
 class BlockPlan:
-    """How one pass is cut up: rows in a block, and the most threads that may share them."""
+    """How one pass is divided: the rows in a block, and the most threads that may share them."""
 
     rows: int
     workers: int = 2**10
@@ -39,7 +42,7 @@ class Matrix(ABC):
     shape: tuple[int, int]
     dtype: DType
     sparse = False
-    #: Reading rows fights the storage order; the transpose reads quickly.
+    #: Rows are slow to read in this storage order, as in CSC; the transpose reads quickly.
     against_grain = False
     #: The values of a row lie apart in memory, and those of a column together.
     strided = False
@@ -58,11 +61,12 @@ class Matrix(ABC):
         return self.shape[0] * self.shape[1]
 
     def exact_length(self) -> int:
-        """The number of rows. A lazy matrix's `shape` holds a guess until it has made a pass."""
+        """The number of rows. For a lazy matrix, `shape` holds a guess until a pass is made."""
         return self.shape[0]
 
     @abstractmethod
-    def read(self, span: slice) -> Block: ...
+    def read(self, span: slice) -> Block:
+        """These rows."""
 
     def transposed(self) -> "Matrix | None":
         """The transpose, or None if the storage cannot be read by columns."""
@@ -73,7 +77,7 @@ class Matrix(ABC):
         return self
 
     def selection(self, rows: slice | Array | None, columns: Array | None) -> "Matrix | None":
-        """A part of the matrix, if this matrix has a better way to it than reading and taking."""
+        """These rows and columns, or None if they can only be taken from each block in turn."""
         return None
 
     def rows_holding(self, entries: int) -> int:
@@ -81,66 +85,67 @@ class Matrix(ABC):
         rows = max(entries * self.shape[0] // max(self.entries, 1), 1)
         return rows if rows < 192 else rows - rows % 192  # suits every kernel's unrolling
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: BlockPlan) -> T:
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
         """One pass: each worker turns a run of blocks into a small result, merged in row order."""
         length = self.shape[0]
-        if cut.progress:
-            cut.progress.begin_pass(length)
-        if length <= cut.rows:
+        if plan.progress:
+            plan.progress.begin_pass(length)
+        if length <= plan.rows:
             whole = slice(0, length)
             return work(iter([(whole, self.read(whole))]))
-        threads = 1 if cut.workers == 1 else min(cut.workers, thread_count())
-        parts = self._split(min(threads, -(-length // cut.rows)))
+        threads = 1 if plan.workers == 1 else min(plan.workers, thread_count())
+        parts = self._split(min(threads, -(-length // plan.rows)))
         if len(parts) == 1:
-            return work(self._blocks(parts[0], cut, threading.Event()))
-        results = run_parallel(lambda part, stop: work(self._blocks(part, cut, stop)), parts)
+            return work(self._blocks(parts[0], plan, threading.Event()))
+        results = run_parallel(lambda part, stop: work(self._blocks(part, plan, stop)), parts)
         return reduce(merge, results)
 
-    def visit(self, work: Callable[[Blocks], None], cut: BlockPlan) -> None:
+    def visit(self, work: Callable[[Blocks], None], plan: BlockPlan) -> None:
         """One pass that has no result."""
-        self.reduce(work, _keep_first, cut)
+        self.reduce(work, _keep_first, plan)
 
-    def stack(self, function: RowFunction, width: int, dtype: DType, cut: BlockPlan) -> Any:
+    def stack(self, function: RowFunction, width: int, dtype: DType, plan: BlockPlan) -> Any:
         """One pass that turns each block into as many rows of `width` values.
 
         The result is of the matrix's own kind: lazy for Dask, on the device for a device array.
         """
-        if 0 < self.shape[0] <= cut.rows:
-            only = self.reduce(lambda blocks: function(*next(blocks)), _keep_first, cut)
-            return np.asarray(only.values, dtype, cut.order)
-        out = np.empty((self.shape[0], width), dtype, cut.order)
+        if 0 < self.shape[0] <= plan.rows:
+            only = self.reduce(lambda blocks: function(*next(blocks)), _keep_first, plan)
+            return np.asarray(only.values, dtype, plan.order)
+        out = np.empty((self.shape[0], width), dtype, plan.order)
 
         def fill(blocks: Blocks) -> None:
             for span, block in blocks:
                 out[span] = function(span, block).values
 
-        self.visit(fill, cut)
+        self.visit(fill, plan)
         return out
 
     def fetch(self, stacked: Any) -> Array:
         """A result of `stack` as a NumPy array."""
         return np.asarray(stacked)
 
-    def _split(self, count: int) -> list[slice]:
+    def _split(self, n_threads: int) -> list[slice]:
+        """Up to `n_threads` runs of rows with about equal work, one for each thread."""
         length = self.shape[0]
         edges = [
             min(round(edge / self.granule) * self.granule, length)
-            for edge in self._balanced_edges(count)
+            for edge in self._balanced_edges(n_threads)
         ]
         return [slice(*pair) for pair in pairwise(sorted({0, *edges, length}))]
 
-    def _balanced_edges(self, count: int) -> list[int]:
-        return [self.shape[0] * part // count for part in range(1, count)]
+    def _balanced_edges(self, n_threads: int) -> list[int]:
+        return [self.shape[0] * part // n_threads for part in range(1, n_threads)]
 
-    def _blocks(self, part: slice, cut: BlockPlan, stop: threading.Event) -> Blocks:
-        for read in spans(part.start, part.stop, -(-cut.rows // self.granule) * self.granule):
+    def _blocks(self, part: slice, plan: BlockPlan, stop: threading.Event) -> Blocks:
+        for read in spans(part.start, part.stop, -(-plan.rows // self.granule) * self.granule):
             slab = self.read(read)
-            for span in spans(0, read.stop - read.start, cut.rows):
+            for span in spans(0, read.stop - read.start, plan.rows):
                 if stop.is_set():
                     raise InterruptedError
                 yield slice(read.start + span.start, read.start + span.stop), slab.rows(span)
-                if cut.progress:
-                    cut.progress.advance(span.stop - span.start)
+                if plan.progress:
+                    plan.progress.advance(span.stop - span.start)
 
 
 def _keep_first(first: T, _second: T) -> T:

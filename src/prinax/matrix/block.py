@@ -20,7 +20,8 @@ class Block(Protocol):
 
     def rows(self, span: slice) -> Self: ...
 
-    def take(self, rows: Array | None, columns: Array | None) -> Self: ...
+    def take(self, rows: Array | None, columns: Array | None) -> Self:
+        """The rows and columns at these positions. None takes them all."""
 
     def shifted(self, shift: Array | None, dtype: DType) -> Self:
         """The block minus `shift` in each row, in `dtype`. Copies only if it has to."""
@@ -31,7 +32,8 @@ class Block(Protocol):
     def ldexp(self, exponents: Array) -> Self:
         """Each column times its own power of two, in float64."""
 
-    def times(self, panel: Array, compiled: bool = False) -> "FullBlock": ...
+    def times(self, panel: Array, compiled: bool = False) -> "FullBlock":
+        """`block @ panel`. A panel is a tall, thin array: a few vectors side by side."""
 
     def add_product(self, panel: Any, out: Array, compiled: bool = False) -> None:
         """`out += block @ panel`, where `panel` is an array or another block's `values`."""
@@ -39,9 +41,11 @@ class Block(Protocol):
     def cross(self) -> Array:
         """The block's transpose times itself."""
 
-    def column_sums(self, weights: Array | None) -> Array: ...
+    def column_sums(self, weights: Array | None) -> Array:
+        """Each column's sum, with a weight for each row."""
 
-    def column_squares(self) -> Array: ...
+    def column_squares(self) -> Array:
+        """Each column's sum of squares."""
 
     def column_range(self) -> tuple[Array, Array]:
         """The least and greatest value of each column; NaN where a column holds one."""
@@ -64,8 +68,8 @@ class FullBlock(Block, Protocol):
 
     values: Any
 
-    def minus_outer(self, left: Array | None, right: Array, in_place: bool = False) -> Self:
-        """The block minus left · rightᵀ, where a `left` of None is all ones."""
+    def minus_outer(self, column: Array | None, row: Array, in_place: bool = False) -> Self:
+        """The block minus the outer product column · rowᵀ. A `column` of None is all ones."""
 
     def triangular_factor(self, above: Array) -> Array:
         """The R of a QR of `above` stacked on the block."""

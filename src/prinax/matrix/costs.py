@@ -15,7 +15,7 @@ TYPICAL_SHARE_COUNT = 24
 
 
 _FLOPS = 80e9  # float64; float32 runs at twice this
-_CALL_SECONDS = 5e-4
+_CALL_SECONDS = 5e-4  # the calls of one Krylov step, however small its arrays
 
 
 def allowance(matrix: Matrix) -> int:
@@ -27,6 +27,7 @@ def allowance(matrix: Matrix) -> int:
 
 
 def cross_seconds(matrix: Matrix, dtype: DType) -> float:
+    """One pass that forms AᵀA."""
     length, size = matrix.shape
     speed = 2 if dtype == FLOAT32 or (matrix.dtype.itemsize == 1 and not matrix.sparse) else 1
     dense = length * size * (size / (_FLOPS * speed) + 4e-10) + 4e-9 * size * size
@@ -39,28 +40,30 @@ def cross_seconds(matrix: Matrix, dtype: DType) -> float:
 
 
 def moments_seconds(matrix: Matrix) -> float:
+    """One pass for the columns' means and variances."""
     return matrix.entries * (3e-9 if matrix.sparse else 8e-10) + matrix.fetch_seconds
 
 
 def eigh_seconds(size: int) -> float:
+    """All eigenpairs of a size x size matrix."""
     return 0.9e-10 * size**3 + 3e-8 * size**2
 
 
-def block_width(matrix: Matrix, dtype: DType, count: int) -> int:
+def block_width(matrix: Matrix, dtype: DType, n_components: int) -> int:
     """Vectors in a Krylov block. A slow matrix gets wide blocks, which take fewer passes."""
     line = line_width(dtype)
     if matrix.sparse and not matrix.fetch_seconds:
         # With few stored values, orthogonalising a wide block costs more than the passes it saves.
         def seconds(width: int) -> float:
-            steps = krylov_steps(count, width)
-            mean_basis = min(steps * width // 2, 3 * count + 100)
+            steps = krylov_steps(n_components, width)
+            mean_basis = min(steps * width // 2, 3 * n_components + 100)
             step = step_seconds(matrix.shape[1], dtype, width, mean_basis)
-            checks = 4 * eigh_seconds(min(steps * width, 3 * count + 20 * width))
+            checks = 4 * eigh_seconds(min(steps * width, 3 * n_components + 20 * width))
             return steps * (pass_seconds(matrix, dtype, line, True) + step) + checks
 
         return min({4, 8, line}, key=seconds)
     fetch_bound = matrix.fetch_seconds > 2 * pass_seconds(matrix, dtype, line, False) / 3
-    return line * min(-(-(count + 8) // line), 128 // line) if fetch_bound else line
+    return line * min(-(-(n_components + 8) // line), 128 // line) if fetch_bound else line
 
 
 def pass_seconds(matrix: Matrix, dtype: DType, width: int, compiled: bool) -> float:
@@ -79,11 +82,11 @@ def step_seconds(size: int, dtype: DType, width: int, basis: int) -> float:
     return _CALL_SECONDS + size * width * (basis + 60) * dtype.itemsize / (0.8 * _FLOPS)
 
 
-def krylov_steps(count: int, width: int) -> int:
-    """Steps for `count` eigenvalues that fall off as 1/i, which is typical of real data."""
-    return math.ceil(2.6 * count / width + 7 * math.sqrt(max(8 / width, 1)))
+def krylov_steps(n_components: int, width: int) -> int:
+    """Steps for `n_components` eigenvalues that fall off as 1/i, which is typical of real data."""
+    return math.ceil(2.6 * n_components / width + 7 * math.sqrt(max(8 / width, 1)))
 
 
-def flat_krylov_steps(count: int, width: int) -> int:
-    """Steps for `count` eigenvalues at the edge of a spectrum of noise."""
-    return math.ceil((280 + 7 * count) / width)
+def flat_krylov_steps(n_components: int, width: int) -> int:
+    """Steps for `n_components` eigenvalues at the edge of a spectrum of noise."""
+    return math.ceil((280 + 7 * n_components) / width)

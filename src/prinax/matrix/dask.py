@@ -71,13 +71,13 @@ class DaskMatrix(Matrix):
         array = self.array if rows is None else self._sized()[rows]
         return DaskMatrix(array if columns is None else array[:, columns])
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: BlockPlan) -> T:
-        if cut.progress:
-            cut.progress.begin_pass(self.shape[0])
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
+        if plan.progress:
+            plan.progress.begin_pass(self.shape[0])
         chunks = self.array.to_delayed().ravel()
         shared = dask.delayed(_Shared(work), traverse=False)  # in the graph once, not once a chunk
         level = [
-            dask.delayed(_on_chunk)(shared, chunk, start, cut.rows)
+            dask.delayed(_on_chunk)(shared, chunk, start, plan.rows)
             for chunk, start in zip(chunks, self._starts(), strict=False)
         ]
         while len(level) > 1:
@@ -88,13 +88,13 @@ class DaskMatrix(Matrix):
         results: list[T]
         results, lengths = level[0].compute()
         self._set_lengths(lengths)
-        if cut.progress:
-            cut.progress.advance(self.shape[0])
+        if plan.progress:
+            plan.progress.advance(self.shape[0])
         no_rows = slice(0, 0), DenseBlock(np.zeros((0, self.shape[1])))
         return results[0] if results else work(iter([no_rows]))
 
-    def stack(self, function: RowFunction, width: int, dtype: DType, cut: BlockPlan) -> Any:
-        task = partial(_stacked_chunk, _Shared(function), self._starts(), cut.rows, width, dtype)
+    def stack(self, function: RowFunction, width: int, dtype: DType, plan: BlockPlan) -> Any:
+        task = partial(_stacked_chunk, _Shared(function), self._starts(), plan.rows, width, dtype)
         chunks = self.array.chunks[0], (width,)
         return da.map_blocks(task, self.array, chunks=chunks, meta=np.empty((0, 0), dtype))
 

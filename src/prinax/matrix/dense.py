@@ -67,11 +67,11 @@ class DenseBlock:
         self.add_product(panel, out, compiled)
         return DenseBlock(out)
 
-    def minus_outer(self, left: Array | None, right: Array, in_place: bool = False) -> "DenseBlock":
-        values, right = self.values, right.astype(self.values.dtype, copy=False)
-        if left is None:
-            return DenseBlock(minus_row(values, right, in_place))
-        outer = np.einsum("i,j->ij", left.astype(values.dtype, copy=False), right)
+    def minus_outer(self, column: Array | None, row: Array, in_place: bool = False) -> "DenseBlock":
+        values, row = self.values, row.astype(self.values.dtype, copy=False)
+        if column is None:
+            return DenseBlock(minus_row(values, row, in_place))
+        outer = np.einsum("i,j->ij", column.astype(values.dtype, copy=False), row)
         return DenseBlock(np.subtract(values, outer, out=values if in_place else outer))
 
     def triangular_factor(self, above: Array) -> Array:
@@ -140,6 +140,7 @@ class DenseMatrix(Matrix):
 
 
 def as_numbers(data: Any) -> Array:
+    """Anything like an array as a plain NumPy array. Masked cells become NaN."""
     if type(data) is np.ndarray and data.dtype.kind != "O":
         return data
     try:

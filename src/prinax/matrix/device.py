@@ -44,6 +44,7 @@ class DeviceBlock:
         return DeviceBlock(self.values.T)
 
     def put(self, operand: Any) -> Any:
+        """The operand on this block's device, in 64 bits."""
         if not isinstance(operand, np.ndarray):
             return operand
         host = np.array(operand, np.int64 if operand.dtype.kind in "iu" else np.float64, order="C")
@@ -83,9 +84,9 @@ class DeviceBlock:
         out += to_host(self.values @ self.put(panel))
 
     def minus_outer(
-        self, left: Array | None, right: Array, in_place: bool = False
+        self, column: Array | None, row: Array, in_place: bool = False
     ) -> "DeviceBlock":
-        outer = self.put(right) if left is None else self.put(left[:, None]) * self.put(right)
+        outer = self.put(row) if column is None else self.put(column[:, None]) * self.put(row)
         return DeviceBlock(self.values - outer)
 
     def triangular_factor(self, above: Array) -> Array:
@@ -129,7 +130,7 @@ T = TypeVar("T")
 
 
 def numpy_dtype(values: Any) -> DType:
-    """bfloat16 and smaller floats, which NumPy lacks, count as float32."""
+    """The array's dtype in NumPy. bfloat16 and smaller floats, which it lacks, are float32."""
     name = str(values.dtype).rpartition(".")[2]
     return FLOAT32 if name.startswith(("bfloat", "float8")) else np.dtype(name)
 
@@ -146,7 +147,7 @@ def device_matrix(values: Any) -> Matrix:
 
 
 def _has_float64(values: Any) -> bool:
-    """Apple's MPS refuses float64, and JAX by default turns it into float32 without a word."""
+    """Whether the device has float64. Apple's MPS refuses it; JAX may quietly make it float32."""
     xp = array_namespace(values)
     try:
         return bool(xp.asarray(np.zeros(1), device=device(values)).dtype == xp.float64)
@@ -183,8 +184,8 @@ class _HostedMatrix(DenseMatrix):
         super().__init__(values)
         self.original = original
 
-    def stack(self, function: RowFunction, width: int, dtype: DType, cut: BlockPlan) -> Any:
-        result = super().stack(function, width, dtype, cut)
+    def stack(self, function: RowFunction, width: int, dtype: DType, plan: BlockPlan) -> Any:
+        result = super().stack(function, width, dtype, plan)
         return array_namespace(self.original).asarray(result, device=device(self.original))
 
     def selection(self, rows: slice | Array | None, columns: Array | None) -> DenseMatrix | None:
@@ -213,18 +214,18 @@ class DeviceMatrix(Matrix):
             return DeviceMatrix(self.whole.rows(rows).take(None, columns).values)
         return DeviceMatrix(self.whole.take(rows, columns).values)
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: BlockPlan) -> T:
-        rows = max(cut.rows, self.rows_holding(tuning.REMOTE_ENTRIES))
-        return super().reduce(work, merge, replace(cut, rows=rows, workers=1))
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
+        rows = max(plan.rows, self.rows_holding(tuning.REMOTE_ENTRIES))
+        return super().reduce(work, merge, replace(plan, rows=rows, workers=1))
 
-    def stack(self, function: RowFunction, width: int, dtype: DType, cut: BlockPlan) -> Any:
+    def stack(self, function: RowFunction, width: int, dtype: DType, plan: BlockPlan) -> Any:
         xp, put = self.whole.xp, self.whole.put
 
         def work(blocks: Blocks) -> list[Any]:
             results = (put(function(span, block).values) for span, block in blocks)
             return [xp.astype(result, getattr(xp, dtype.name), copy=False) for result in results]
 
-        return xp.concat(self.reduce(work, list.__add__, cut))
+        return xp.concat(self.reduce(work, list.__add__, plan))
 
     def fetch(self, stacked: Any) -> Array:
         return np.array(to_host(stacked))

@@ -58,14 +58,14 @@ class FileMatrix(Matrix):
         self.stamp.check()
         return DenseBlock(values)
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: BlockPlan) -> T:
-        if self.shape[0] <= cut.rows:  # the only block may outlive the pass
-            return super().reduce(work, merge, cut)
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
+        if self.shape[0] <= plan.rows:  # the only block may outlive the pass
+            return super().reduce(work, merge, plan)
         lease = Lease(self.file)
         try:
             if not lease.is_held:
-                return super().reduce(work, merge, cut)
-            return _LeasedRows(self, lease).reduce(work, merge, cut)
+                return super().reduce(work, merge, plan)
+            return _LeasedRows(self, lease).reduce(work, merge, plan)
         finally:
             lease.release()
 

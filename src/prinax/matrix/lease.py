@@ -18,7 +18,7 @@ if sys.platform == "linux":
 
 
 class Lease:
-    """Call `release` when done, or a writer waits for the system's timeout of 45 s."""
+    """A read lease on a file. Until `release`, a writer waits, for up to the system's 45 s."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._lock = file, threading.Lock()

@@ -12,7 +12,7 @@ Change = Callable[[Block, slice, slice], Block]
 
 
 class MappedMatrix(Matrix):
-    """`change(block, rows, columns)` always sees the block the original way up."""
+    """`inner` with `change(block, rows, columns)` applied, which never sees a transposed block."""
 
     def __init__(
         self,
@@ -43,25 +43,25 @@ class MappedMatrix(Matrix):
         self.shape = self.inner.exact_length(), self.shape[1]
         return self.shape[0]
 
-    def stack(self, function: RowFunction, width: int, dtype: DType, cut: BlockPlan) -> Any:
+    def stack(self, function: RowFunction, width: int, dtype: DType, plan: BlockPlan) -> Any:
         change, flipped = self.change, self.flipped
         return self.inner.stack(
             lambda span, block: function(span, _changed(change, flipped, span, block)),
             width,
             dtype,
-            cut,
+            plan,
         )
 
     def fetch(self, stacked: Any) -> Array:
         return self.inner.fetch(stacked)
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], cut: BlockPlan) -> T:
+    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
         change, flipped = self.change, self.flipped
 
         def on_changed(blocks: Blocks) -> T:
             return work((span, _changed(change, flipped, span, block)) for span, block in blocks)
 
-        return self.inner.reduce(on_changed, merge, cut)
+        return self.inner.reduce(on_changed, merge, plan)
 
 
 def _changed(change: Change, flipped: bool, span: slice, block: Block) -> Block:

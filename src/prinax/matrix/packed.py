@@ -54,7 +54,7 @@ class Packing:
         return values
 
     def _beyond(self, bound: Any, is_beyond: Any, stored: Array, values: Array) -> Any:
-        """Bounds are in stored units. Floats that bound whole numbers are in unpacked units."""
+        """Which cells lie beyond a bound. A float that bounds integers is in unpacked units."""
         if bound.dtype.kind == "f" and stored.dtype.kind != "f" and self.is_scaled:
             # A value on the bound was moved by up to half a step when it was packed.
             return is_beyond(values, bound) & (abs(values - bound) > abs(self.scale) / 2)
@@ -92,7 +92,7 @@ def packing_of(array: Any) -> Packing:
 
 
 def attribute_text(value: Any) -> str:
-    """HDF5 gives a string of fixed length as bytes, and some writers wrap it in an array."""
+    """An attribute as text. HDF5 may give it as bytes, and some writers wrap it in an array."""
     if isinstance(value, np.ndarray) and value.size == 1:
         value = value.item()
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
@@ -113,14 +113,14 @@ def _numbers(value: Any, name: str) -> Array:
 
 
 def _spelt_number(text: str) -> float:
-    """xarray writes a float into Zarr's JSON as its eight bytes, in base 64."""
+    """A number from text. xarray writes a float into Zarr's JSON as its bytes, in base 64."""
     if len(text) == 12 and text.endswith("="):
         return float(np.frombuffer(base64.b64decode(text), "<f8")[0])
     return float(text)
 
 
 def _implied_fill(array: Any) -> Array:
-    """Any array has a value for unwritten cells, often 0. Only some writers mean it as missing."""
+    """The array's value for unwritten cells, if its writer means it as missing. Often it is 0."""
     if hasattr(array, "fill_value"):  # in Zarr 2, xarray keeps `_FillValue` here
         is_xarray = "_ARRAY_DIMENSIONS" in array.attrs
         return _numbers(array.fill_value if is_xarray else None, "fill_value")

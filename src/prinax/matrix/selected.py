@@ -8,6 +8,7 @@ from prinax.matrix.block import Block
 
 
 def select(matrix: Matrix, rows: slice | Array | None, columns: Array | None) -> Matrix:
+    """These rows and columns of the matrix. None takes them all."""
     return matrix.selection(rows, columns) or SelectedMatrix(matrix, rows, columns)
 
 
@@ -23,8 +24,8 @@ class SelectedMatrix(Matrix):
 
     @property
     def entries(self) -> int:
-        length, width = self.inner.shape
-        return self.inner.entries * self.shape[0] * self.shape[1] // max(length * width, 1)
+        n_rows, n_columns = self.inner.shape
+        return self.inner.entries * self.shape[0] * self.shape[1] // max(n_rows * n_columns, 1)
 
     def read(self, span: slice) -> Block:
         if isinstance(self.rows, slice):

@@ -24,7 +24,10 @@ _BYTES_PER_SECOND = 5e8
 
 
 class _StoredMatrix(Matrix):
-    """`stamp` is None for a store that the caller opened, and may be writing other arrays to."""
+    """A matrix in a store, whose reads are checked against `stamp`.
+
+    That is None for a store that the caller opened, and may be writing other arrays to.
+    """
 
     def __init__(self, stamp: Stamp | None) -> None:
         self.stamp, self._unchecked_rows = stamp, 0

@@ -1,6 +1,5 @@
 """A SciPy sparse array: its blocks, which are CSR or transposed CSR, and the matrix of them."""
 
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,16 +7,16 @@ from scipy import sparse
 
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, DType, aligned_zeros, quiet, spans
-from prinax.errors import InputError
 from prinax.matrix.base import Matrix
 from prinax.matrix.block import needs_exact_shift, split_bits
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.kernels.products import add_sparse_product
+from prinax.matrix.sparse_structure import check_structure
 from prinax.matrix.summation import SHORT_RUN, column_sums
 
 
 class SparseBlock:
-    """Duplicate entries add up, as SciPy defines them."""
+    """A CSR array or its transpose. Duplicate entries add up, as SciPy defines them."""
 
     __slots__ = ("csr", "transposed")
 
@@ -34,8 +33,8 @@ class SparseBlock:
 
     @property
     def shape(self) -> tuple[int, int]:
-        length, width = self.csr.shape
-        return (width, length) if self.transposed else (length, width)
+        n_rows, n_columns = self.csr.shape
+        return (n_columns, n_rows) if self.transposed else (n_rows, n_columns)
 
     @property
     def T(self) -> "SparseBlock":
@@ -91,27 +90,27 @@ class SparseBlock:
             out += self.matrix @ panel
 
     def cross(self) -> Array:
-        length, width = self.shape
-        if self.csr.nnz < tuning.DENSE_CROSS_DENSITY * length * width:
+        n_rows, n_columns = self.shape
+        if self.csr.nnz < tuning.DENSE_CROSS_DENSITY * n_rows * n_columns:
             return np.asarray((self.T.matrix @ self.matrix).toarray())
-        total = np.zeros((width, width), self.csr.dtype)
-        for span in spans(0, length, max(tuning.LARGE_ENTRIES // width, 512)):
+        total = np.zeros((n_columns, n_columns), self.csr.dtype)
+        for span in spans(0, n_rows, max(tuning.LARGE_ENTRIES // n_columns, 512)):
             piece = self.rows(span).dense()
             total += piece.T @ piece
         return total
 
     @quiet
     def column_sums(self, weights: Array | None) -> Array:
-        (length, width), data = self.shape, self.csr.data
-        run = max(SHORT_RUN[FLOAT64], 4 * length * width // max(len(data), 1))
+        (n_rows, n_columns), data = self.shape, self.csr.data
+        run = max(SHORT_RUN[FLOAT64], 4 * n_rows * n_columns // max(len(data), 1))
         sample = data[:: len(data) // 64 + 1]
-        if length <= run or (weights is None and (sample.astype(np.float32) == sample).all()):
+        if n_rows <= run or (weights is None and (sample.astype(np.float32) == sample).all()):
             return self._plain_sums(weights)
         # Values that use all their digits drift in a long sum, so short runs are added first.
-        tables = self.T._per_entry(np.arange(length) // run * width)
+        tables = self.T._per_entry(np.arange(n_rows) // run * n_columns)
         terms = data if weights is None else self.scaled_rows(weights).csr.data
-        places, size = tables + self._per_entry(np.arange(width)), -(-length // run) * width
-        return column_sums(np.bincount(places, terms, size).astype(FLOAT64).reshape(-1, width))
+        places, size = tables + self._per_entry(np.arange(n_columns)), -(-n_rows // run) * n_columns
+        return column_sums(np.bincount(places, terms, size).astype(FLOAT64).reshape(-1, n_columns))
 
     def column_squares(self) -> Array:
         merged = self._without_duplicates()
@@ -142,11 +141,13 @@ class SparseBlock:
         return np.asarray(self.T.matrix @ (np.ones(self.shape[0]) if weights is None else weights))
 
     def _with(self, data: Array) -> "SparseBlock":
+        """The same pattern with other values."""
         csr = self.csr
         same = wrap(sparse.csr_array, csr.shape, data, csr.indices, csr.indptr)
         return SparseBlock(same, self.transposed)
 
     def _per_entry(self, by_column: Array) -> Array:
+        """For each stored value, the number that `by_column` has for its column."""
         if self.transposed:
             return np.repeat(by_column, np.diff(self.csr.indptr))
         return np.asarray(by_column[self.csr.indices])
@@ -171,9 +172,6 @@ def wrap(kind: Any, shape: tuple[int, int], data: Array, indices: Array, starts:
     matrix = kind(shape, dtype=data.dtype)
     matrix.data, matrix.indices, matrix.indptr = data, indices, starts
     return matrix
-
-
-_UNEQUAL_LENGTHS = "it has more indices than values, or fewer"
 
 
 class SparseMatrix(Matrix):
@@ -208,15 +206,15 @@ class SparseMatrix(Matrix):
             return SparseMatrix(self.whole.rows(rows).take(None, columns))
         return SparseMatrix(self.whole.take(rows, columns))
 
-    def _balanced_edges(self, count: int) -> list[int]:
+    def _balanced_edges(self, n_threads: int) -> list[int]:
         if self.against_grain:
-            return super()._balanced_edges(count)
-        shares = np.arange(1, count) * self.entries // count
+            return super()._balanced_edges(n_threads)
+        shares = np.arange(1, n_threads) * self.entries // n_threads
         return [int(edge) for edge in np.searchsorted(self.whole.csr.indptr, shares)]
 
 
 def sparse_block(matrix: Any) -> SparseBlock:
-    """CSR and CSC are used where they lie. Other formats are converted to CSR."""
+    """A checked SciPy matrix as a block. CSR and CSC are not copied; other formats become CSR."""
     check_structure(matrix)
     if matrix.format not in ("csr", "csc"):
         matrix = matrix.tocsr()
@@ -230,61 +228,3 @@ def sparse_block(matrix: Any) -> SparseBlock:
         for part in (matrix.indices[stored], matrix.indptr)
     )
     return SparseBlock(wrap(sparse.csr_array, shape, data, indices, starts), by_columns)
-
-
-def check_structure(matrix: Any) -> None:
-    """Refuse a damaged sparse matrix. SciPy's loops and our kernels trust its indices."""
-    if (fault := _structure_fault(matrix)) is not None:
-        raise InputError(
-            f"The sparse matrix ({matrix.format}, {matrix.shape[0]:,} x {matrix.shape[1]:,}) is "
-            f"damaged: {fault}. Build it again from its source."
-        )
-
-
-def _structure_fault(matrix: Any) -> str | None:
-    length, width = matrix.shape
-    match matrix.format:
-        case "csr":
-            return _compressed_fault(matrix, length, width)
-        case "csc":
-            return _compressed_fault(matrix, width, length)
-        case "bsr":
-            block = matrix.data.shape[1:]
-            if len(block) != 2 or 0 in block or length % block[0] or width % block[1]:
-                return "its blocks do not tile its shape"
-            return _compressed_fault(matrix, length // block[0], width // block[1])
-        case "coo":
-            if any(indices.shape != matrix.data.shape for indices in matrix.coords):
-                return _UNEQUAL_LENGTHS
-            return _index_fault(matrix.coords[0], length) or _index_fault(matrix.coords[1], width)
-        case "lil":
-            counts = [*map(len, matrix.rows)]
-            is_paired = len(counts) == length and counts == [*map(len, matrix.data)]
-            columns = np.fromiter(chain.from_iterable(matrix.rows), np.int64)
-            return _index_fault(columns, width) if is_paired else _UNEQUAL_LENGTHS
-        case "dia":
-            is_paired = matrix.data.ndim == 2 and matrix.offsets.shape == matrix.data.shape[:1]
-            return None if is_paired else _UNEQUAL_LENGTHS
-    return None
-
-
-def _compressed_fault(matrix: Any, major: int, minor: int) -> str | None:
-    starts = matrix.indptr
-    if starts.shape != (major + 1,) or starts.dtype.kind not in "iu":
-        return f"its indptr is not {major + 1:,} whole numbers"
-    if starts[0] != 0 or (starts[1:] < starts[:-1]).any():
-        return "its indptr does not rise from 0"
-    if starts[-1] > min(len(matrix.indices), len(matrix.data)):
-        return "its indptr points beyond its values"
-    return _index_fault(matrix.indices[: starts[-1]], minor)
-
-
-def _index_fault(indices: Array, size: int) -> str | None:
-    if indices.ndim != 1 or indices.dtype.kind not in "iu":
-        return "its indices are not whole numbers"
-    if not len(indices):
-        return None
-    # Read as unsigned, a negative index is a huge one, so one scan finds both kinds.
-    largest = int(indices.view(indices.dtype.str.replace("i", "u")).max())
-    is_inside = largest < size and largest <= np.iinfo(indices.dtype).max
-    return None if is_inside else "it has an index outside its shape"

@@ -14,7 +14,9 @@ SHORT_RUN = {FLOAT32: 32, FLOAT64: 256}
 PRODUCT_RUN = 4096
 #: The most terms that one entry of a dense cross product gains in plain sums, over all its levels.
 CROSS_PRODUCT_TERMS = {FLOAT32: 512, FLOAT64: 768}
+#: Parts that a running sum adds plainly, before it carries them into its compensated sum.
 _PARTS_PER_CARRY = 32
+#: Rows that one QR reduces.
 _QR_RUN = 256
 
 

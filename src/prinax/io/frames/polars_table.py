@@ -12,8 +12,8 @@ from prinax.io.frames.typed_table import SAMPLE_ROWS, uneven_vectors, vector_len
 from prinax.io.roles import Roles
 from prinax.io.text.cells import Kind
 from prinax.matrix.base import Matrix
-from prinax.matrix.columns import side_by_side
 from prinax.matrix.dense import DenseMatrix
+from prinax.matrix.joined import side_by_side
 from prinax.matrix.selected import select
 
 _EXACT_IN_NUMPY = {

@@ -26,7 +26,7 @@ from prinax.matrix.kernels.simd import (
 OPTIONS = {"error_model": "numpy", "_nrt": False}
 _compiled: Any = register_jitable(**OPTIONS)
 
-# What fills the registers.
+# Tile sizes that keep every running sum in a vector register.
 _ROWS = 12 if has_avx512() else 6
 _TILE_ROWS, _TILE_LINES = (8, 2) if has_avx512() else (6, 1)
 # Terms in a plain sum, before it is carried into a compensated one.
@@ -102,7 +102,10 @@ def _carry(recent: Array, carried: Array) -> None:
 
 @_compiled
 def _add_lower_cross(packed: Array, width: int, out: Array, rows: Array) -> None:
-    """Meanwhile, the memory that follows `rows` is fetched, so that reading overlaps computing."""
+    """Add the lower triangle of `packed.T @ packed` to `out`, a tile at a time.
+
+    Meanwhile the memory that follows `rows` is fetched, so that reading overlaps computing.
+    """
     tile_width = _TILE_LINES * lanes(packed)
     ahead = size = len(rows) * rows.strides[0]
     tiles = max(width * width // (2 * _TILE_ROWS * tile_width), 1)
@@ -120,6 +123,7 @@ def _add_lower_cross(packed: Array, width: int, out: Array, rows: Array) -> None
 def _add_tile(
     packed: Array, i: int, j: int, lines: int, out: Array, rows: Array, ahead: int, step: int
 ) -> None:
+    """Add the tile of `packed.T @ packed` at row `i` and column `j`, which is `lines` wide."""
     totals = registers(packed)
     for at in range(_TILE_ROWS * lines):
         totals[at] = zeros(packed)
@@ -139,7 +143,7 @@ def _add_tile(
 
 @_compiled
 def _prefetch_rows(values: Array, first: int, column: int) -> None:
-    """The processor fetches ahead by itself only where each row follows on from the last."""
+    """Fetch the next rows, which the processor does by itself only where they are contiguous."""
     if not is_contiguous(values) and not column % lanes(values):
         for row in range(first, first + _ROWS):
             prefetch(values, row * values.strides[0] + column * values.strides[1])
@@ -148,21 +152,21 @@ def _prefetch_rows(values: Array, first: int, column: int) -> None:
 @_compiled
 def gather_dense(values: Array, panel: Array, out: Array) -> None:
     """`out += values @ panel`, for a panel of one line."""
-    length, width = values.shape
-    whole, totals = length - length % _ROWS, registers(out)
+    n_rows, n_columns = values.shape
+    whole, totals = n_rows - n_rows % _ROWS, registers(out)
     for i in range(0, whole, _ROWS):
         for m in range(_ROWS):
             totals[m] = load(out, i + m)
-        for j in range(width):
+        for j in range(n_columns):
             _prefetch_rows(values, i + _ROWS, j)
             line = load(panel, j)
             for m in range(_ROWS):
                 totals[m] = multiply_add(values[np.uintp(i + m), j], line, totals[m])
         for m in range(_ROWS):
             store(out, i + m, totals[m])
-    for i in range(whole, length):
+    for i in range(whole, n_rows):
         total = load(out, i)
-        for j in range(width):
+        for j in range(n_columns):
             total = multiply_add(values[i, j], load(panel, j), total)
         store(out, i, total)
 
@@ -170,25 +174,26 @@ def gather_dense(values: Array, panel: Array, out: Array) -> None:
 @_compiled
 def scatter_dense(values: Array, panel: Array, out: Array) -> None:
     """`out += values.T @ panel`, for a panel of one line."""
-    length, width = values.shape
-    whole, lines = length - length % _ROWS, registers(out)
+    n_rows, n_columns = values.shape
+    whole, lines = n_rows - n_rows % _ROWS, registers(out)
     for i in range(0, whole, _ROWS):
         for m in range(_ROWS):
             lines[m] = load(panel, i + m)
-        for j in range(width):
+        for j in range(n_columns):
             _prefetch_rows(values, i + _ROWS, j)
             total = load(out, j)
             for m in range(_ROWS):
                 total = multiply_add(values[np.uintp(i + m), j], lines[m], total)
             store(out, j, total)
-    for i in range(whole, length):
+    for i in range(whole, n_rows):
         line = load(panel, i)
-        for j in range(width):
+        for j in range(n_columns):
             store(out, j, multiply_add(values[i, j], line, load(out, j)))
 
 
 @_compiled
 def gather_sparse(starts: Array, columns: Array, data: Array, panel: Array, out: Array) -> None:
+    """`out += A @ panel`, for A in CSR."""
     one, lines = np.uintp(1), np.uintp(panel.shape[1] // lanes(panel))
     for row in range(np.uintp(len(starts) - 1)):
         first, stop = np.uintp(starts[row]), np.uintp(starts[row + one])
@@ -209,11 +214,12 @@ def gather_sparse(starts: Array, columns: Array, data: Array, panel: Array, out:
 
 @_compiled
 def scatter_sparse(starts: Array, columns: Array, data: Array, panel: Array, out: Array) -> None:
+    """`out += A.T @ panel`, for A in CSR."""
     lines = np.uintp(panel.shape[1] // lanes(panel))
     for row in range(np.uintp(len(starts) - 1)):
         first, stop = np.uintp(starts[row]), np.uintp(starts[row + np.uintp(1)])
         for part in range(lines):
             line = load(panel, row * lines + part)
             for at in range(first, stop):
-                target = np.uintp(columns[at]) * lines + part
-                store(out, target, multiply_add(data[at], line, load(out, target)))
+                at_out = np.uintp(columns[at]) * lines + part
+                store(out, at_out, multiply_add(data[at], line, load(out, at_out)))

@@ -28,6 +28,6 @@ def processor() -> Processor | None:
 
 
 def has_avx512() -> bool:
-    """Whether there is AVX-512, whose registers hold 32 cache lines, not 8, with larger caches."""
+    """Whether there is AVX-512, whose registers hold 32 cache lines where AVX2's hold 8."""
     found = processor()
     return found is not None and "+avx512f" in found.features.split(",")

@@ -164,7 +164,7 @@ def _picked(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:
 
 
 def _pair_products(builder: Any, first: Any, second: Any) -> Any:
-    """LLVM knows this pattern as one instruction, with twice the products of a float32 one."""
+    """The dot products of pairs of int16, in a pattern that LLVM makes one instruction of."""
     count = 2 * first.type.count
     halves, wide = (ir.VectorType(ir.IntType(bits), count) for bits in (16, 32))
     left, right = (builder.sext(builder.bitcast(pairs, halves), wide) for pairs in (first, second))

@@ -8,7 +8,7 @@ from prinax.matrix.kernels.native import run
 from prinax.matrix.kernels.processor import has_avx512
 
 _READ_AS_STORED = frozenset(map(np.dtype, ("f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4")))
-_TILE_OVERHANG = 7
+_TILE_OVERHANG = 7  # columns beyond the last that a tile may touch
 
 
 class CompiledSums:

@@ -1,17 +1,18 @@
-"""Several matrices with the same columns, one below the other."""
+"""A matrix made of parts, which are joined a block at a time, or at once if they are small."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import Array
+from prinax._util.arrays import Array, DType
 from prinax.matrix.base import Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock, DenseMatrix
 
 
 def stacked(parts: Sequence[Matrix]) -> Matrix:
+    """Matrices with the same columns, one below the other."""
     if len(parts) == 1:
         return parts[0]
     matrix = StackedMatrix(parts)
@@ -68,3 +69,32 @@ class _SideBySide(Matrix):
 
     def transposed(self) -> Matrix:
         return self.original
+
+
+def side_by_side(columns: Sequence[Array]) -> Matrix:
+    """Separate 1-D arrays as columns, which is how a frame holds them."""
+    matrix = _ColumnsMatrix(columns, np.result_type(*{column.dtype for column in columns}))
+    if matrix.entries > tuning.COPIED_DENSE_ENTRIES:
+        return matrix
+    return DenseMatrix(matrix.read(slice(0, matrix.shape[0])).values)
+
+
+class _ColumnsMatrix(Matrix):
+    strided = True
+
+    def __init__(self, columns: Sequence[Array], dtype: DType, flipped: bool = False) -> None:
+        self.columns, self.dtype, self.flipped = columns, dtype, flipped
+        shape = len(columns[0]), len(columns)
+        self.shape = shape[::-1] if flipped else shape
+        self.granule = (
+            1 if flipped else min(tuning.JOINED_ROWS, self.rows_holding(tuning.BATCH_ENTRIES))
+        )
+        self.fetch_seconds = 5e-10 * self.entries
+
+    def read(self, span: slice) -> DenseBlock:
+        if self.flipped:
+            return DenseBlock(np.array(self.columns[span], self.dtype))
+        return DenseBlock(np.array([column[span] for column in self.columns], self.dtype).T)
+
+    def transposed(self) -> Matrix:
+        return _ColumnsMatrix(self.columns, self.dtype, not self.flipped)
