@@ -30,5 +30,7 @@ from .model.info import FitInfo as FitInfo
 from .model.model import Model as Model
 from .model.model import load as load
 from .model.table import Table as Table
+from .options import FitOptions as FitOptions
+from .options import ReadOptions as ReadOptions
 
 __version__: str
