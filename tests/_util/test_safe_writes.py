@@ -54,6 +54,40 @@ def test_no_library_writer_replaces_a_file_that_was_read(target, tmp_path, monke
     assert Path(target).read_bytes() == before
 
 
+def tables_and_charts(model, rows):
+    analysis, charts = prinax.analyze(model, rows), prinax.charts
+    names = "correlations variable_cos2 variable_contributions scores row_cos2 row_contributions"
+    yield from (getattr(analysis, name) for name in [*names.split(), "distances", "odd_rows"])
+    yield from (*analysis.explain(0), *analysis.categories(["x", "y"] * 10))
+    yield analysis.supplementary(np.arange(20))
+    yield from (draw(model, rows) for draw in (charts.scores, charts.biplot, charts.distances))
+    for draw in (charts.scree, charts.error_curve, charts.loadings, charts.correlation_circle):
+        yield draw(analysis)
+    yield charts.loadings(analysis, kind="line")
+
+
+@on_posix
+@pytest.mark.parametrize("read_by", ["fit", "analyze", "rotation", "mds"])
+def test_no_table_or_chart_replaces_a_file_that_it_came_from(read_by, tmp_path):
+    FRAME.to_csv(path := tmp_path / "t.csv")
+    os.symlink(path, picture := tmp_path / "t.svg")
+    before, model = path.read_bytes(), prinax.fit(path, 2)
+    rotations, scaling = (
+        (prinax.varimax(model), prinax.promax(model)),
+        prinax.mds(path, metric="euclidean"),
+    )
+    results = {
+        "fit": [*tables_and_charts(model, FRAME), prinax.charts.scree(model.truncate(1))],
+        "analyze": tables_and_charts(prinax.fit(FRAME, 2), path),
+        "rotation": [table for each in rotations for table in (each.loadings, each.correlations)],
+        "mds": [scaling.table, scaling.chart()],
+    }
+    for result in results[read_by]:
+        with pytest.raises(InputError, match="would replace the input"):
+            result.save(path if isinstance(result, prinax.Table) else picture)
+    assert path.read_bytes() == before
+
+
 def test_a_file_in_a_folder_that_was_read_is_an_input(tmp_path):
     (part := tmp_path / "part.npz").write_bytes(b"kept")
     rows = replace(prinax.read(DATA), files=(str(tmp_path), str(tmp_path / "gone")))

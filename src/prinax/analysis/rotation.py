@@ -1,6 +1,6 @@
 """Rotating loadings so that each variable belongs to few components."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -76,7 +76,8 @@ def _ordered(model: Model, matrix: Array) -> Rotation:
         :, np.argsort(-np.square(rotated).sum(axis=0))
     ]
     names = [f"RC{number + 1}" for number in range(len(matrix))]
-    loadings = Table(model.loadings.values @ matrix, model._variable_names, names, "variable")
+    loadings = replace(model.loadings, values=model.loadings.values @ matrix, columns=names)
+    correlations = np.linalg.inv(matrix.T @ matrix)
     return Rotation(
-        loadings, matrix, Table(np.linalg.inv(matrix.T @ matrix), names, names, "component")
+        loadings, matrix, Table(correlations, names, names, "component", loadings.files)
     )

@@ -1,5 +1,6 @@
 """Labelled tables that say what a model's components mean, and which rows are odd."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Unpack
@@ -85,6 +86,11 @@ class Analysis:
             raise InputError("This needs rows. Pass the data as well: prinax.analyze(model, data).")
         return self._rows
 
+    @property
+    def files(self) -> tuple[str, ...]:
+        """The files behind the model and the rows, which no table or chart may replace."""
+        return self.model._files + (() if self._rows is None else self._rows.files)
+
     @cached_property
     def correlations(self) -> Table:
         """Of each variable with each component. A constant variable has 0.
@@ -94,17 +100,17 @@ class Analysis:
         model = self.model
         norms = (model._columns.spread / model.scale * model.total_weight**0.5)[:, None]
         values = model.components.T * model.singular_values / np.where(norms > 0, norms, np.inf)
-        return model._variable_table(np.clip(values, -1, 1))
+        return self._variable_table(np.clip(values, -1, 1))
 
     @property
     def variable_cos2(self) -> Table:
         """The share of each variable's variance that each component shows."""
-        return self.model._variable_table(np.square(self.correlations.values))
+        return self._variable_table(np.square(self.correlations.values))
 
     @property
     def variable_contributions(self) -> Table:
         """The share of each component's variance that each variable gives."""
-        return self.model._variable_table(np.square(self.model.components.T))
+        return self._variable_table(np.square(self.model.components.T))
 
     def top_variables(self, count: int = 5) -> dict[str, list[tuple[str, float]]]:
         """For each component, the variables that give the most, with their signed entries."""
@@ -181,7 +187,9 @@ class Analysis:
         q = np.square(standardized - scores * model.resolved @ model.components)
         ids = [self._ids[row] for row in positions]
         shares = (np.nan_to_num(part / part.sum(axis=1, keepdims=True)) for part in (t2, q))
-        tables = (Table(share, ids, model._variable_names, self.rows.id_name) for share in shares)
+        tables = (
+            self._table(share, ids, model._variable_names, self.rows.id_name) for share in shares
+        )
         return Shares(*tables)
 
     @quiet
@@ -203,7 +211,7 @@ class Analysis:
             products = weights * both[:, 0] @ both[:, 1:]
             correlations.append(np.nan_to_num(products / norms[0] / norms[1:]))
             names.append(name)
-        return Table(np.array(correlations), names, self.model._component_names, "variable")
+        return self._table(np.array(correlations), names, self.model._component_names, "variable")
 
     @quiet
     def categories(self, label: Any) -> Categories:
@@ -219,8 +227,8 @@ class Analysis:
         tables = centres, apart * np.sqrt(sizes * (total - 1) / (total - sizes))
         eta2 = np.nansum(sizes * np.square(apart), axis=0, keepdims=True) / total
         components = self.model._component_names
-        first, second = (Table(table, groups, components, name) for table in tables)
-        return Categories(first, second, Table(eta2, [name], components, "label"))
+        first, second = (self._table(table, groups, components, name) for table in tables)
+        return Categories(first, second, self._table(eta2, [name], components, "label"))
 
     def leading_scores(self, count: int) -> Array:
         scores = self.model._leading(count).transform(self.rows)
@@ -242,9 +250,14 @@ class Analysis:
     def _ids(self) -> Array:
         return np.arange(self.rows.shape[0]) if self.rows.ids is None else np.asarray(self.rows.ids)
 
+    def _table(self, values: Array, index: Any, columns: Sequence[str], index_name: str) -> Table:
+        return Table(values, index, columns, index_name, self.files)
+
     def _row_table(self, values: Array) -> Table:
-        rows = self.rows
-        return Table(values, self._ids, self.model._component_names, rows.id_name, rows.files)
+        return self._table(values, self._ids, self.model._component_names, self.rows.id_name)
+
+    def _variable_table(self, values: Array) -> Table:
+        return replace(self.model._variable_table(values), files=self.files)
 
     def _position(self, row: int | str) -> int:
         found = np.flatnonzero(self._ids.astype(str) == row) if isinstance(row, str) else [row]

@@ -1,14 +1,14 @@
 """A chart: one Vega-Lite definition, and the ways to show and save it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from prinax._util.cache import cached
-from prinax._util.files import atomic_write, check_destination
+from prinax._util.files import atomic_write, check_destination, check_not_read
 from prinax.errors import InputError
 
 Spec = dict[str, Any]
@@ -39,6 +39,8 @@ class Chart:
     """`spec` is Vega-Lite, which `altair.Chart.from_dict` takes for further changes."""
 
     spec: Spec
+    #: The files that it was drawn from, which `save` will not replace.
+    files: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -63,8 +65,12 @@ class Chart:
             }
         )
 
+    def drawn_from(self, files: tuple[str, ...]) -> "Chart":
+        return replace(self, files=files)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the format that the extension names, atomically."""
+        check_not_read(path, self.files)
         content = self.render(chart_format(path))
         with atomic_write(path) as file:
             file.write(content)

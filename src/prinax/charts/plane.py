@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from prinax._util.arrays import Array
-from prinax.charts.chart import Spec
+from prinax.charts.chart import Chart, Spec
 from prinax.charts.marks import GREY, ORANGE, layer, quantity, records, tips
 
 _LETTER_WIDTH, _LINE_HEIGHT, _LABEL_LETTERS = 6.1, 12, 26
@@ -25,6 +25,9 @@ class Plane:
     titles: Sequence[str]
     width: int = 440
     height: int = 440
+
+    def chart(self, title: str, layers: list[Spec], subtitle: str) -> Chart:
+        return Chart.of(title, layers, self.width, self.height, subtitle)
 
     def at(self, x: str = "x", y: str = "y") -> Spec:
         return {"x": self._axis(0, x), "y": self._axis(1, y)}

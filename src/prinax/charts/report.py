@@ -40,7 +40,7 @@ def report(
     chart_format(path, (".html", ".htm"))
     check_outputs([path], data if kind_of(data) == "paths" else [])
     given = Analysis(model, data, **options)
-    check_not_read(path, (*model._files, *given.rows.files))
+    check_not_read(path, given.files)
     whole, choices = _whole_spectrum(given)
     count, why_k = _explained_count(given.model, choices)
     analysis = given

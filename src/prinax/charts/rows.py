@@ -76,7 +76,7 @@ def scatter(
     plane = Plane(domains, titles)
     named = _ALL_NAMED if len(cloud.coordinates) <= _ALL_NAMED else _ODDEST_NAMED
     layers = [plane.cross(), *cloud.layers(plane, pair, coloring, ellipses, named)]
-    return Chart.of(title, layers, plane.width, plane.height, cloud.caption(coloring))
+    return plane.chart(title, layers, cloud.caption(coloring))
 
 
 class RowCharts:
@@ -92,7 +92,8 @@ class RowCharts:
     ) -> Chart:
         pair = [number - 1 for number in components]
         titles = [axis_title(self.analysis.model, at) for at in pair]
-        return scatter("Scores", self._plain, pair, titles, coloring, ellipses)
+        chart = scatter("Scores", self._plain, pair, titles, coloring, ellipses)
+        return chart.drawn_from(self.analysis.files)
 
     def biplot(self, components: tuple[int, int], coloring: int | None) -> Chart:
         model, cloud = self.analysis.model, self._whitened
@@ -104,7 +105,7 @@ class RowCharts:
         layers = [plane.cross(), *cloud.layers(plane, pair, coloring, False, 0), *arrows]
         usual = "Rows in standard deviations. Each variable grows along its arrow."
         subtitle = cloud.caption(coloring) or usual
-        return Chart.of("Biplot", layers, plane.width, plane.height, subtitle)
+        return plane.chart("Biplot", layers, subtitle).drawn_from(self.analysis.files)
 
     def distances(self, coloring: int | None) -> Chart:
         analysis, cloud = self.analysis, self._distances
@@ -123,7 +124,7 @@ class RowCharts:
         named = min(int(np.count_nonzero(analysis.oddness > 1)), 12)
         subtitle = f"Dashed: the {analysis.level:.0%} limits. {cloud.caption(coloring)}".strip()
         layers = [*cloud.layers(plane, [0, 1], coloring, False, named), rules]
-        return Chart.of("Odd rows", layers, plane.width, plane.height, subtitle)
+        return plane.chart("Odd rows", layers, subtitle).drawn_from(analysis.files)
 
     @cached_property
     def _is_squashed(self) -> bool:

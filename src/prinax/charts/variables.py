@@ -32,21 +32,22 @@ def correlation_circle(model: Model | Analysis, components: tuple[int, int] = (1
     arrows = plane.arrows(analysis.correlations.values[:, pair], model._variable_names)
     subtitle = "A long arrow is a variable that these two components show well."
     layers = [plane.cross(), circle, *arrows]
-    return Chart.of("Correlation circle", layers, plane.width, plane.height, subtitle)
+    return plane.chart("Correlation circle", layers, subtitle).drawn_from(analysis.files)
 
 
 def loadings(model: Model | Analysis, component: int = 1, kind: str | None = None) -> Chart:
     """One component's loadings. `kind` is "bars" or "line"; a spectrum gets a line by default."""
-    model = marks.as_analysis(model).model
+    analysis = marks.as_analysis(model)
+    model = analysis.model
     (at,) = marks.checked_components([component], model.n_components)
     values = model.components[at] * model.standard_deviations[at]
     positions, title = _spectrum_positions(model), f"Loadings of {marks.axis_title(model, at)}"
     kind = kind or ("bars" if positions is None else "line")
     check_choice("kind", kind, ("bars", "line"))
     if kind == "bars":
-        return _bars(title, values, model._variable_names)
+        return _bars(title, values, model._variable_names).drawn_from(analysis.files)
     positions = np.arange(1, len(values) + 1) if positions is None else positions
-    return _line(title, values, model._variable_names, positions)
+    return _line(title, values, model._variable_names, positions).drawn_from(analysis.files)
 
 
 def _bars(title: str, values: Array, names: Sequence[str]) -> Chart:

@@ -21,7 +21,8 @@ def _percent(shares: Array) -> list[str]:
 
 def scree(model: Model | Analysis) -> Chart:
     """Each component's share of the variance as a bar, and the cumulative share as a line."""
-    model = as_analysis(model).model
+    analysis = as_analysis(model)
+    model = analysis.model
     shares = model.explained_variance_ratio[:_MOST_BARS]
     sums, numbers = model.cumulative_variance_ratio[:_MOST_BARS], np.arange(len(shares)) + 1
     values = records(k=numbers, share=shares, sum=sums, own=_percent(shares), total=_percent(sums))
@@ -38,12 +39,13 @@ def scree(model: Model | Analysis) -> Chart:
     subtitle = "Bars: each component. Line: cumulative."
     if model.n_components > _MOST_BARS:
         subtitle += f" The first {_MOST_BARS} of {model.n_components:,}."
-    return Chart.of("Scree", layers, 440, 260, subtitle)
+    return Chart.of("Scree", layers, 440, 260, subtitle).drawn_from(analysis.files)
 
 
 def error_curve(model: Model | Analysis) -> Chart:
     """The share of the variance that is lost, against the number of components kept."""
-    model = as_analysis(model).model
+    analysis = as_analysis(model)
+    model = analysis.model
     counts = np.unique(np.linspace(0, model.n_components, _MOST_POINTS).round().astype(int))
     lost = 1 - np.append(0, model.cumulative_variance_ratio)[counts]
     values = records(k=counts, share=lost, lost=_percent(lost), error=model.error_curve[counts])
@@ -55,4 +57,4 @@ def error_curve(model: Model | Analysis) -> Chart:
     hover = tips("k", "lost", ("error", "mean squared error"))
     curve = layer(values, line, x=x, y=y, tooltip=hover)
     subtitle = "What a reconstruction from k components loses."
-    return Chart.of("Error against k", [curve], 440, 260, subtitle)
+    return Chart.of("Error against k", [curve], 440, 260, subtitle).drawn_from(analysis.files)

@@ -192,7 +192,8 @@ class Scaling:
         about = "about " * self.shares_are_estimated
         titles = [f"{self.axis_names[at]} ({about}{shares[at]:.1%})" for at in pair]
         coloring = 0 if colorings else None
-        return scatter("Classical MDS", cloud, pair, titles, coloring, same_units=True)
+        chart = scatter("Classical MDS", cloud, pair, titles, coloring, same_units=True)
+        return chart.drawn_from(self.dataset.files)
 
     def __repr__(self) -> str:
         values = np.column_stack([self.eigenvalues, self.explained_variance_ratio])
