@@ -89,3 +89,23 @@ def test_a_model_refuses():
     ]:
         with pytest.raises(prinax.InputError, match=message):
             call()
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [("exlude", "did you mean 'exclude'"), ("triangle", "unknown option 'triangle'")],
+)
+def test_what_is_built_on_a_fit_refuses_unknown_and_private_options(option, message, tmp_path):
+    rows = np.random.default_rng(0).random((9, 3))
+    model, scaling = prinax.fit(rows), prinax.mds(rows, metric="euclidean")
+    for function, *arguments in [
+        (prinax.analyze, model),
+        (prinax.Analysis, model, rows),
+        (prinax.report, model, rows, tmp_path / "r.html"),
+        (prinax.compress, rows, tmp_path / "a.pcz"),
+        (prinax.mds, np.ones(6)),
+        (scaling.transform, rows),
+    ]:
+        with pytest.raises(prinax.InputError, match=message):
+            function(*arguments, **{option: True})
+    assert not list(tmp_path.iterdir())

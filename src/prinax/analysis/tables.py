@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, Unpack
+from typing import Annotated, Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -14,9 +14,20 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.model.model import Model
 from prinax.model.table import Table
-from prinax.options import NewRowOptions
+from prinax.options import About, NewRowOptions, declared, spelling_out, with_defaults
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.standardized import Standardized
+
+
+class AnalysisOptions(NewRowOptions, total=False):
+    """How rows are judged against a model, and how they are read."""
+
+    level: Annotated[float, About(0.95, "The share of ordinary rows that falls below each limit.")]
+    fitted: Annotated[
+        bool | None,
+        About(None, "Whether the model was fitted on these rows. By default, that is worked out."),
+    ]
+    sample_weight: Annotated[Any, About(None, "The weights of the fit, if it had any.")]
 
 
 class Categories(NamedTuple):
@@ -38,39 +49,27 @@ class Analysis:
     """Tables for a model and, if they are given, its fitted rows or new ones.
 
     Each table is worked out when it is first read. Contributions and cos² are shares, not percent.
-
-    Parameters
-    ----------
-    data
-        Anything that `Model.transform` takes. Without it, only the variables' tables are there.
-    level
-        The share of ordinary rows that should fall below each limit.
-    fitted
-        Whether these are the rows that the model was fitted on. By default, that is worked out.
-    sample_weight
-        The weights of the fit, if it had any.
-    **options
-        As in `Model.transform`.
+    The arguments are those of `analyze`.
     """
 
-    def __init__(
-        self,
-        model: Model,
-        data: Any = None,
-        *,
-        level: float = 0.95,
-        fitted: bool | None = None,
-        sample_weight: Any = None,
-        **options: Unpack[NewRowOptions],
-    ) -> None:
-        self.model, self.level, self._fitted = replace(model, whiten=False), level, fitted
+    def __init__(self, model: Model, data: Any = None, **options: Unpack[AnalysisOptions]) -> None:
+        checked: AnalysisOptions = with_defaults(AnalysisOptions, options)
+        fitted, sample_weight = checked["fitted"], checked["sample_weight"]
+        self.model, self.level, self._fitted = (
+            replace(model, whiten=False),
+            checked["level"],
+            fitted,
+        )
+        reading = {
+            name: value for name, value in options.items() if name in declared(NewRowOptions)
+        }
         if isinstance(sample_weight, str):
-            options["weights"], sample_weight = sample_weight, None
+            reading["weights"], sample_weight = sample_weight, None
         if fitted is not False:  # the fit will have left out any totals
-            options.setdefault("keep_totals", False)
+            reading.setdefault("keep_totals", False)
         self._rows = None
         if data is not None:
-            rows = model._prepare(options, data, sample_weight, drops_empty=True)
+            rows = model._prepare(reading, data, sample_weight, drops_empty=True)
             self._rows = replace(rows, frame=None)
             is_as_long = self._rows.matrix.exact_length() == model.n_samples
             lacks_weights = model.total_weight != model.n_samples and self._rows.weights is None
@@ -266,6 +265,14 @@ class Analysis:
         return int(found[0]) % len(self._ids)
 
 
-def analyze(model: Model, data: Any = None, **options: Any) -> Analysis:
-    """Correlations, contributions, cos², odd rows and more. `Analysis` lists the options."""
+@spelling_out(AnalysisOptions)
+def analyze(model: Model, data: Any = None, **options: Unpack[AnalysisOptions]) -> Analysis:
+    """Work out correlations, contributions, cos², odd rows and more.
+
+    Parameters
+    ----------
+    data
+        Anything that `Model.transform` takes. Without it, only the variables' tables are there.
+    **options
+    """
     return Analysis(model, data, **options)

@@ -3,12 +3,12 @@
 from importlib.resources import files
 from itertools import combinations
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from prinax._util.files import atomic_write, check_not_read, check_outputs
-from prinax.analysis.tables import Analysis
+from prinax.analysis.tables import Analysis, AnalysisOptions
 from prinax.charts import sections, variables, variance
 from prinax.charts.chart import Chart, chart_format, page, script_json
 from prinax.charts.coloring import Coloring
@@ -30,11 +30,11 @@ def report(
     path: str | PathLike[str],
     *,
     title: str = "Principal component analysis",
-    **options: Any,
+    **options: Unpack[AnalysisOptions],
 ) -> None:
     """Write one HTML page about the model and these rows, which needs no network.
 
-    The options are those of `Analysis`, such as `label` for columns to colour by. The page holds
+    The options are those of `analyze`, such as `label` for columns to colour by. The page holds
     the charted rows' IDs, labels and scores.
     """
     chart_format(path, (".html", ".htm"))

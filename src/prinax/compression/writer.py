@@ -5,7 +5,7 @@ import warnings
 from dataclasses import replace
 from numbers import Real
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -31,12 +31,13 @@ from prinax.matrix.mapped import MappedMatrix
 from prinax.messages import advice, either, option
 from prinax.model.components import parse_components
 from prinax.model.model import Model
-from prinax.options import FitOptions
+from prinax.options import FitOptions, ReadOptions, spelling_out
 from prinax.standardize.extremes import NonFiniteError, require_finite
 
 _DEFAULT_KEEP = 0.98
 
 
+@spelling_out(ReadOptions)
 def compress(
     data: Any,
     path: str | PathLike[str],
@@ -46,9 +47,8 @@ def compress(
     size: int | str | None = None,
     n_components: int | None = None,
     scale: bool = False,
-    memory: int | str | None = None,
     progress: bool = False,
-    **reading: Any,
+    **options: Unpack[ReadOptions],
 ) -> Archive:
     """Store `data` in one small file that meets one target, measured on the rows that come back.
 
@@ -67,8 +67,9 @@ def compress(
         Store exactly this many float scores for each row, with no quantisation.
     scale
         Apply the target in standardised units, so that small-valued columns are not sacrificed.
-    memory, progress, **reading
+    progress
         As in `fit`.
+    **options
 
     Returns
     -------
@@ -84,14 +85,14 @@ def compress(
     if (keep, rmse, size, n_components) == (None,) * 4:
         keep = _DEFAULT_KEEP
     check_outputs([path], data if kind_of(data) == "paths" else [])
-    dataset = _as_rows(data, ReadRequest.from_keywords({"memory": memory, **reading}))
+    dataset = _as_rows(data, ReadRequest.from_keywords(options))
     check_not_read(path, dataset.files)
     notes = _losses(data, dataset)
     dataset = _narrowed(dataset)
     parts = [] if keep is None else protected_parts(dataset, 1 - keep)
     tracker = Progress(progress)
     try:
-        how: FitOptions = {"scale": scale, "memory": memory, "progress": progress}
+        how: FitOptions = {"scale": scale, "memory": options.get("memory"), "progress": progress}
         # A part may lie wholly in the components that hold the least variance.
         model = _fit(dataset, how, n_components, None if parts else keep)
         with atomic_write(path) as file:
@@ -129,11 +130,11 @@ def _check_target(keep: Any, rmse: Any, size: Any, n_components: Any) -> None:
         )
 
 
-def _as_rows(data: Any, reading: ReadRequest) -> Dataset:
+def _as_rows(data: Any, request: ReadRequest) -> Dataset:
     if isinstance(data, np.ndarray) and data.ndim not in (0, 2):
         flat = data.reshape(len(data), math.prod(data.shape[1:]))
         data = replace(as_dataset(flat), row_shape=data.shape[1:])
-    dataset = as_dataset(data, reading)
+    dataset = as_dataset(data, request)
     if dataset.totals:  # dropping them would lose data, and keeping them would swamp the variance
         raise InputError(
             f"The table ends with totals ({listing(dataset.totals)}), which would distort the "
