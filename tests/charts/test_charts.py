@@ -9,7 +9,7 @@ from exact import falling
 
 import prinax
 from prinax import charts
-from prinax.charts.story import tell
+from prinax.charts.story import plain_summary
 
 HOSTILE = '</script><img src="x.png" onerror=alert(1)>'
 
@@ -160,6 +160,6 @@ def test_column_weights_are_told(options, tmp_path):
     model = prinax.load(tmp_path / "m.npz")
     assert "columns weighted)" in repr(model)
     assert "weighted" not in repr(prinax.fit(data, 2, **options))
-    text = " ".join(dict(tell(prinax.analyze(model, data), [], ""))["What was done"])
+    text = " ".join(dict(plain_summary(prinax.analyze(model, data), [], ""))["What was done"])
     assert "columns were weighted" in text
     assert "not scaled" not in text

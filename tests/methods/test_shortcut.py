@@ -29,7 +29,7 @@ def assert_same(found, expected, tolerance, where):
         assert_allclose(found, expected, rtol=0, atol=tolerance * size, err_msg=where)
     elif isinstance(expected, prinax.Model | prinax.FitInfo | prinax.Table):
         for name, value in public_values(expected).items():
-            if name not in ROUTE and name not in ("projection", "columns"):
+            if name not in ROUTE:
                 assert_same(getattr(found, name), value, tolerance, f"{where}.{name}")
     else:
         assert found == expected, where

@@ -22,9 +22,9 @@ class Limits(NamedTuple):
 
 
 def limits(model: Model, level: float, fitted: bool, dtype: DType = FLOAT64) -> Limits:
-    """Gaussian rows stay below each limit with probability `level`. Infinity means no test.
+    """The T² and Q that Gaussian rows stay below with probability `level`.
 
-    `dtype` is that of the rows, whose rounding is no reason to call them odd.
+    Infinity means no test. `dtype` is that of the rows, whose rounding must not make them odd.
     """
     if not 0 < level < 1:
         raise InputError(f"level={level!r} must be between 0 and 1, such as 0.95.")
@@ -65,7 +65,11 @@ def _rounding(model: Model, dtype: DType) -> float:
 
 
 def _t2_unit(model: Model, fitted: bool) -> float:
-    """The variances' divisor, and the mean's error: towards a fitted row, away from a new one."""
+    """The factor that turns a Beta or F quantile into a T².
+
+    It allows for the variances' divisor, and for the mean lying nearer to a fitted row than to a
+    new one.
+    """
     n = model._effective_rows
     return (1 - model.ddof / model.total_weight) * (n + model.centered * (-1 if fitted else 1))
 
@@ -93,7 +97,10 @@ def _fitted_q(model: Model, level: float) -> float:
 
 
 def _new_row_limits(model: Model, level: float) -> Limits:
-    """The axes lean towards the fitted rows, so a new row has less within them, and more beyond."""
+    """Simulate the limits for new rows.
+
+    The axes lean towards the fitted rows, so a new row has less within them, and more beyond.
+    """
     from scipy.special import fdtri
 
     n, degrees = model._effective_rows, _degrees(model)
@@ -127,7 +134,7 @@ def _own_share(model: Model, typical_q: float) -> float:
 
 
 def _quantile(draws: Array, level: float, law: Callable[[float], float]) -> float:
-    """That of the draws, whose far tail is taken to have the shape of `law`."""
+    """A quantile of the draws, whose far tail is taken to have the shape of `law`."""
     low, high = _SIMULATED_LEVELS
     if level <= high:
         return float(np.quantile(draws, level))

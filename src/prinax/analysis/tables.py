@@ -60,7 +60,7 @@ class Analysis:
             checked["level"],
             fitted,
         )
-        reading = {
+        reading: Any = {
             name: value for name, value in options.items() if name in declared(NewRowOptions)
         }
         if isinstance(sample_weight, str):
@@ -92,7 +92,7 @@ class Analysis:
 
     @cached_property
     def correlations(self) -> Table:
-        """Of each variable with each component. A constant variable has 0.
+        """The correlation of each variable with each component. A constant variable has 0.
 
         Without centring they are taken about zero, and so are cosines.
         """
@@ -122,7 +122,7 @@ class Analysis:
 
     @cached_property
     def scores(self) -> Table:
-        """Never whitened."""
+        """The rows' scores, which are never whitened here."""
         return self._row_table(self.leading_scores(self.model.n_components))
 
     @property
@@ -148,6 +148,7 @@ class Analysis:
 
     @cached_property
     def fitted(self) -> bool:
+        """Whether these are the rows that the model was fitted on."""
         model, rows = self.model, self._rows
         if self._fitted is not None or rows is None or rows.shape[0] != model.n_samples:
             return bool(self._fitted)
@@ -160,6 +161,7 @@ class Analysis:
 
     @cached_property
     def limits(self) -> Limits:
+        """The T² and Q that a share `level` of ordinary rows stay below."""
         dtype = FLOAT64 if self._rows is None else self._rows.matrix.dtype
         return limits(self.model, self.level, self.fitted, dtype)
 
@@ -179,8 +181,8 @@ class Analysis:
     def explain(self, *rows: int | str) -> Shares:
         """Which columns make these rows, given by position or by ID, as far out as they are."""
         model, positions = self.model, [self._position(row) for row in rows]
-        view = Standardized(self.rows.matrix, model._columns)
-        standardized = np.vstack([view.explicit(slice(row, row + 1)) for row in positions])
+        matrix = Standardized(self.rows.matrix, model._columns)
+        standardized = np.vstack([matrix.explicit(slice(row, row + 1)) for row in positions])
         scores = standardized @ model.components.T
         t2 = standardized * (scores * model._whitening * model._whitening @ model.components)
         q = np.square(standardized - scores * model.resolved @ model.components)
@@ -195,7 +197,7 @@ class Analysis:
     def supplementary(self, *columns: Any) -> Table:
         """The correlations with the components of numbers that took no part in the fit.
 
-        Each column is the name of a label, or a value for each row. Rows with a gap are skipped.
+        Each is the name of a label, or a value for each row. Rows that lack it are skipped.
         """
         names, correlations = [], []
         for column in columns:
@@ -229,12 +231,13 @@ class Analysis:
         first, second = (self._table(table, groups, components, name) for table in tables)
         return Categories(first, second, self._table(eta2, [name], components, "label"))
 
-    def leading_scores(self, count: int) -> Array:
-        scores = self.model._leading(count).transform(self.rows)
+    def leading_scores(self, n_components: int) -> Array:
+        scores = self.model._leading(n_components).transform(self.rows)
         return self.rows.matrix.fetch(scores)
 
     @cached_property
     def _distances(self) -> Array:
+        """For each row: its squared distance to the mean, its Q and its T²."""
         matrix = self.rows.matrix
         try:
             return matrix.fetch(self.model._projection.distances(matrix, self.model._whitening))

@@ -8,7 +8,7 @@ import numpy as np
 from prinax._util.arrays import Array
 from prinax.charts.chart import Spec
 from prinax.charts.coloring import Coloring
-from prinax.charts.marks import BLUE, PALETTE, layer, records, tips
+from prinax.charts.marks import BLUE, PALETTE, layer, records, tooltips
 from prinax.charts.plane import Plane
 
 MOST_POINTS = 5000
@@ -16,7 +16,7 @@ _ELLIPSE_RADIUS = 2.4477  # holds 95% of a Gaussian in the plane
 
 
 class Cloud:
-    """`coordinates` has a row for each row of data. Charts of any two columns share one table."""
+    """The points of a scatter chart. Charts of any two columns of `coordinates` share one table."""
 
     def __init__(
         self, coordinates: Array, ids: Any, colorings: list[Coloring], oddness: Array | None = None
@@ -32,8 +32,8 @@ class Cloud:
             oddest = [np.argpartition(-rank, 300)[:300] for rank in (remoteness, self.oddness)]
             ends = coordinates.argmax(axis=0), coordinates.argmin(axis=0)
             self.extremes = np.unique(np.concatenate([*oddest, *ends]))
-            count = 2000 if colorings else 0
-            sample = np.random.default_rng(0).choice(len(coordinates), count, replace=False)
+            n_sampled = 2000 if colorings else 0
+            sample = np.random.default_rng(0).choice(len(coordinates), n_sampled, replace=False)
             self.shown = np.concatenate([self.extremes, np.setdiff1d(sample, self.extremes)])
         self._cache: dict[Any, Any] = {}
 
@@ -51,11 +51,11 @@ class Cloud:
         size = 50 if len(self.shown) < 300 else 18
         mark = {"type": "point", "filled": True, "size": size, "opacity": 0.8}
         mark |= {"color": BLUE, "clip": True}
-        hover = tips("row", (fields[0], "x"), (fields[1], "y"))
+        hover = tooltips("row", (fields[0], "x"), (fields[1], "y"))
         style, table, layers = {}, self._table, []
         if coloring is not None:
             style = self.colorings[coloring].encoding(f"label{coloring}", with_shapes=True)
-            hover += tips((f"label{coloring}", "colour"))
+            hover += tooltips((f"label{coloring}", "colour"))
         if self.is_dense:
             key = ("density", *pair, plane.domains.tobytes(), *plane.titles)
             layers.append(self._cached(key, lambda: plane.density(points)))

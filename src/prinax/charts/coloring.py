@@ -45,13 +45,15 @@ class Coloring:
         title = chart_text(self.name)
         if self.groups is None:
             return {"color": quantity(field, title, scale={"scheme": "viridis"})}
-        count = len(self.groups)
+        n_groups = len(self.groups)
         styles: dict[str, tuple[str, ...]] = {"color": PALETTE * len(_SHAPES)}
         legend = None
         if with_shapes:  # colour alone should never have to tell groups apart
             styles["shape"] = _SHAPES * len(PALETTE)
-            legend = {"title": title, "columns": 1 + (count > 24), "symbolOpacity": 1}
-        scales = {name: {"domain": self.groups, "range": styles[name][:count]} for name in styles}
+            legend = {"title": title, "columns": 1 + (n_groups > 24), "symbolOpacity": 1}
+        scales = {
+            name: {"domain": self.groups, "range": styles[name][:n_groups]} for name in styles
+        }
         return {name: category(field, scale=scale, legend=legend) for name, scale in scales.items()}
 
     def shown(self, rows: Array) -> Array:

@@ -27,11 +27,13 @@ def as_analysis(subject: Model | Analysis, data: Any = None) -> Analysis:
     return subject if isinstance(subject, Analysis) else Analysis(subject, data)
 
 
-def checked_components(numbers: Sequence[int], count: int) -> list[int]:
-    """Components are numbered from 1, as in their names."""
-    if not all(isinstance(number, int | np.integer) and 1 <= number <= count for number in numbers):
+def checked_components(numbers: Sequence[int], n_components: int) -> list[int]:
+    """Turn components' numbers, which start at 1 as in their names, into positions from 0."""
+    if not all(
+        isinstance(number, int | np.integer) and 1 <= number <= n_components for number in numbers
+    ):
         raise InputError(
-            f"The chart needs components {tuple(numbers)}, but they run from 1 to {count}."
+            f"The chart needs components {tuple(numbers)}, but they run from 1 to {n_components}."
         )
     return [number - 1 for number in numbers]
 
@@ -73,6 +75,6 @@ def layer(values: list[dict[str, Any]], mark: Spec, **encoding: Any) -> Spec:
     return {"data": {"values": values}, "mark": mark, "encoding": encoding}
 
 
-def tips(*fields: str | tuple[str, str]) -> list[Spec]:
+def tooltips(*fields: str | tuple[str, str]) -> list[Spec]:
     pairs = ((field, field) if isinstance(field, str) else field for field in fields)
     return [category(field, title=title) for field, title in pairs]

@@ -8,7 +8,7 @@ import numpy as np
 
 from prinax._util.arrays import Array
 from prinax.charts.chart import Chart, Spec
-from prinax.charts.marks import GREY, ORANGE, layer, quantity, records, tips
+from prinax.charts.marks import GREY, ORANGE, layer, quantity, records, tooltips
 
 _LETTER_WIDTH, _LINE_HEIGHT, _LABEL_LETTERS = 6.1, 12, 26
 # Where a label may go, best first, for a point in the upper right.
@@ -19,7 +19,7 @@ _ENDS = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
 
 @dataclass(frozen=True)
 class Plane:
-    """`domains` has a row for each axis. Labels are laid out for this size in pixels."""
+    """Two axes, each with its range as a row of `domains`. The size is in pixels."""
 
     domains: Array
     titles: Sequence[str]
@@ -71,14 +71,14 @@ class Plane:
         squares = records(x=x, y=y, x2=x2, y2=y2, rows=counts[filled])
         shade = quantity("rows", scale={"type": "log", "range": [0.05, 0.55]}, legend=None)
         mark = {"type": "rect", "color": "#444444"}
-        return layer(squares, mark, **self.at(), **_ENDS, opacity=shade, tooltip=tips("rows"))
+        return layer(squares, mark, **self.at(), **_ENDS, opacity=shade, tooltip=tooltips("rows"))
 
     def arrows(self, ends: Array, names: Sequence[str]) -> list[Spec]:
         """Variables as arrows. Beyond the longest few they are dots, so that those stay legible."""
         order = np.argsort(-np.square(ends).sum(axis=1), kind="stable")[:_MOST_DOTS]
         (x, y), named = ends[order].T, [names[at] for at in order]
         values = records(x=x, y=y, variable=named, angle=np.degrees(np.arctan2(x, y)) % 360)
-        longest, hover = values[:_MOST_ARROWS], tips("variable", "x", "y")
+        longest, hover = values[:_MOST_ARROWS], tooltips("variable", "x", "y")
         dot = {"type": "circle", "size": 14, "color": GREY, "opacity": 0.5}
         shaft = {"type": "rule", "color": ORANGE, "opacity": 0.7}
         head = {"type": "point", "shape": "triangle", "filled": True, "size": 45}

@@ -13,7 +13,7 @@ from prinax.charts import sections, variables, variance
 from prinax.charts.chart import Chart, chart_format, page, script_json
 from prinax.charts.coloring import Coloring
 from prinax.charts.rows import RowCharts
-from prinax.charts.story import tell
+from prinax.charts.story import plain_summary
 from prinax.fitting import fit
 from prinax.io.recognize import kind_of
 from prinax.methods.rules import Choices, compare_rules
@@ -42,15 +42,15 @@ def report(
     given = Analysis(model, data, **options)
     check_not_read(path, given.files)
     whole, choices = _whole_spectrum(given)
-    count, why_k = _explained_count(given.model, choices)
+    n_components, why_k = _explained_count(given.model, choices)
     analysis = given
-    if count < model.n_components:
-        fewer = given.model._leading(count)
+    if n_components < model.n_components:
+        fewer = given.model._leading(n_components)
         analysis = Analysis(fewer, given.rows, level=given.level, fitted=given.fitted)
     colorings = _colorings(analysis)
     charted = min(int(model.resolved.sum()), _CHARTED_COMPONENTS)
     charts = _all_charts(given, analysis, whole, charted, colorings)
-    body = sections.summary(title, tell(analysis, colorings, why_k))
+    body = sections.summary(title, plain_summary(analysis, colorings, why_k))
     body += sections.rows_and_variables(charted, colorings) + sections.how_many(choices)
     script, style = (files(__package__).joinpath(name).read_text("utf-8") for name in _ASSETS)
     script = f"const charts = {script_json(_with_shared_tables(charts))};\n{script}"
@@ -77,11 +77,11 @@ def _explained_count(model: Model, choices: Choices | None) -> tuple[int, str]:
     rank = min(model.n_samples - model.centered, model.n_features)
     if model.n_components < rank or model.n_components <= 2:
         return model.n_components, ""
-    count, basis = model.truncate(0.9).n_components, "a share of 90%"
+    n_components, basis = model.truncate(0.9).n_components, "a share of 90%"
     if choices is not None:
-        count, basis = choices["parallel"] or 0, "parallel analysis"
-    shown = min(max(count, 2), model.n_components - 1)
-    reason = f"This page uses {shown}; {basis} asks for {count}."
+        n_components, basis = choices["parallel"] or 0, "parallel analysis"
+    shown = min(max(n_components, 2), model.n_components - 1)
+    reason = f"This page uses {shown}; {basis} asks for {n_components}."
     return shown, f"The model has all {model.n_components:,}. {reason}"
 
 
@@ -97,13 +97,13 @@ def _colorings(analysis: Analysis) -> list[Coloring]:
 
 
 def _all_charts(
-    given: Analysis, analysis: Analysis, whole: Model, count: int, colorings: list[Coloring]
+    given: Analysis, analysis: Analysis, whole: Model, n_components: int, colorings: list[Coloring]
 ) -> dict[str, Chart]:
     """Every chart that the controls can ask for, by figure, pair and colouring."""
-    in_plane, apart = RowCharts(given, count, colorings), RowCharts(analysis, 1, colorings)
+    in_plane, apart = RowCharts(given, n_components, colorings), RowCharts(analysis, 1, colorings)
     charts = {"scree": variance.scree(whole), "error": variance.error_curve(whole)}
-    charts |= {f"loadings {n}": variables.loadings(given, n) for n in range(1, count + 1)}
-    pairs = list(combinations(range(1, count + 1), 2))
+    charts |= {f"loadings {n}": variables.loadings(given, n) for n in range(1, n_components + 1)}
+    pairs = list(combinations(range(1, n_components + 1), 2))
     charts |= {f"circle {x} {y}": variables.correlation_circle(given, (x, y)) for x, y in pairs}
     for coloring in [None, *range(len(colorings))]:
         key = "none" if coloring is None else coloring

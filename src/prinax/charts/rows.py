@@ -29,7 +29,9 @@ def scores(
     `color` is the name of a label or a variable, or a value for each row. Groups get an ellipse
     that holds 95% of a Gaussian with their mean and covariance.
     """
-    return _charts(model, data, components, color).scores(components, _first(color), ellipses)
+    return _charts(model, data, components, color).scores(
+        components, _coloring_index(color), ellipses
+    )
 
 
 def biplot(
@@ -39,15 +41,15 @@ def biplot(
     color: Any = None,
 ) -> Chart:
     """The rows' standardised scores with the variables' loadings as arrows."""
-    return _charts(model, data, components, color).biplot(components, _first(color))
+    return _charts(model, data, components, color).biplot(components, _coloring_index(color))
 
 
 def distances(model: Model | Analysis, data: Any = None, color: Any = None) -> Chart:
     """Hotelling's T² against the residual Q, with their limits."""
-    return _charts(model, data, (1,), color).distances(_first(color))
+    return _charts(model, data, (1,), color).distances(_coloring_index(color))
 
 
-def _first(color: Any) -> int | None:
+def _coloring_index(color: Any) -> int | None:
     return None if color is None else 0
 
 
@@ -55,9 +57,9 @@ def _charts(
     model: Model | Analysis, data: Any, components: tuple[int, ...], color: Any
 ) -> "RowCharts":
     analysis = as_analysis(model, data)
-    count = max(checked_components(components, analysis.model.n_components)) + 1
+    n_components = max(checked_components(components, analysis.model.n_components)) + 1
     colorings = [] if color is None else [Coloring.of(*analysis.rows.label(color))]
-    return RowCharts(analysis, count, colorings)
+    return RowCharts(analysis, n_components, colorings)
 
 
 def scatter(
@@ -80,10 +82,10 @@ def scatter(
 
 
 class RowCharts:
-    """Charts of the first `count` components that share their work, as a report's do."""
+    """Charts of the leading components, which share their work, as a report's do."""
 
-    def __init__(self, analysis: Analysis, count: int, colorings: list[Coloring]) -> None:
-        self.analysis, self.count, self.colorings = analysis, count, colorings
+    def __init__(self, analysis: Analysis, n_components: int, colorings: list[Coloring]) -> None:
+        self.analysis, self.n_components, self.colorings = analysis, n_components, colorings
         rows = analysis.rows
         self.ids = range(rows.shape[0]) if rows.ids is None else np.asarray(rows.ids)
 
@@ -100,8 +102,12 @@ class RowCharts:
         pair = [number - 1 for number in components]
         reach = 1.1 * np.abs(cloud.coordinates[cloud.shown][:, pair]).max()
         plane = Plane(np.array([[-reach, reach]] * 2), [axis_title(model, at) for at in pair])
-        tips = model.components[pair].T * (model.singular_values[pair] / model.singular_values[0])
-        arrows = plane.arrows(tips * (0.72 * reach / np.abs(tips).max()), model._variable_names)
+        arrow_ends = model.components[pair].T * (
+            model.singular_values[pair] / model.singular_values[0]
+        )
+        arrows = plane.arrows(
+            arrow_ends * (0.72 * reach / np.abs(arrow_ends).max()), model._variable_names
+        )
         layers = [plane.cross(), *cloud.layers(plane, pair, coloring, False, 0), *arrows]
         usual = "Rows in standard deviations. Each variable grows along its arrow."
         subtitle = cloud.caption(coloring) or usual
@@ -109,8 +115,8 @@ class RowCharts:
 
     def distances(self, coloring: int | None) -> Chart:
         analysis, cloud = self.analysis, self._distances
-        limits, prefix = np.array(analysis.limits), "√" * self._is_squashed
-        limits = np.sqrt(limits) if self._is_squashed else limits
+        limits, prefix = np.array(analysis.limits), "√" * self._shows_roots
+        limits = np.sqrt(limits) if self._shows_roots else limits
         top = 1.08 * np.fmax(cloud.coordinates.max(axis=0), np.nan_to_num(limits, posinf=1e-12))
         titles = [
             f"{prefix}T²: far out within {analysis.model.n_components} components",
@@ -127,13 +133,13 @@ class RowCharts:
         return plane.chart("Odd rows", layers, subtitle).drawn_from(analysis.files)
 
     @cached_property
-    def _is_squashed(self) -> bool:
-        """Whether one row lies so far out that the rest are seen only by the distances' roots."""
+    def _shows_roots(self) -> bool:
+        """Whether to plot √T² and √Q, because one row lies so far out that it hides the rest."""
         return bool(self.analysis.oddness.max() > 8)
 
     @cached_property
     def _scores(self) -> Array:
-        return self.analysis.leading_scores(self.count).astype(float, copy=False)
+        return self.analysis.leading_scores(self.n_components).astype(float, copy=False)
 
     @cached_property
     def _plain(self) -> Cloud:
@@ -141,11 +147,11 @@ class RowCharts:
 
     @cached_property
     def _whitened(self) -> Cloud:
-        whitened = self._scores * self.analysis.model._whitening[: self.count]
+        whitened = self._scores * self.analysis.model._whitening[: self.n_components]
         return Cloud(whitened, self.ids, self.colorings)
 
     @cached_property
     def _distances(self) -> Cloud:
         squares = self.analysis.distances.values
-        coordinates = np.sqrt(squares) if self._is_squashed else squares
+        coordinates = np.sqrt(squares) if self._shows_roots else squares
         return Cloud(coordinates, self.ids, self.colorings, self.analysis.oddness)

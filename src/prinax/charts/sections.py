@@ -16,8 +16,10 @@ def summary(title: str, sections: list[Section]) -> str:
     return f"{_each('h1', [title])}<dl>{''.join(items)}</dl>"
 
 
-def rows_and_variables(count: int, colorings: list[Coloring]) -> str:
-    pairs = [(f"{x} {y}", f"PC{x} and PC{y}") for x, y in combinations(range(1, count + 1), 2)]
+def rows_and_variables(n_components: int, colorings: list[Coloring]) -> str:
+    pairs = [
+        (f"{x} {y}", f"PC{x} and PC{y}") for x, y in combinations(range(1, n_components + 1), 2)
+    ]
     colors = [*((at, coloring.name) for at, coloring in enumerate(colorings)), ("none", "nothing")]
     controls = _menu("pair", "Components", pairs or [("1 1", "PC1")])
     controls += _menu("color", "Colour by", colors)

@@ -13,7 +13,8 @@ Section = tuple[str, list[str]]
 _DESCRIBED_COMPONENTS, _DESCRIBED_ROWS = 5, 5
 
 
-def tell(analysis: Analysis, colorings: list[Coloring], why_k: str) -> list[Section]:
+def plain_summary(analysis: Analysis, colorings: list[Coloring], why_k: str) -> list[Section]:
+    """The report's opening: headings, each with its sentences."""
     model = analysis.model
     size = f"{counted(model.n_samples, 'row')} and {counted(model.n_features, 'column')}"
     used = [f"{size}: {listing(model._variable_names)}.", *model.info.notes]
@@ -22,14 +23,14 @@ def tell(analysis: Analysis, colorings: list[Coloring], why_k: str) -> list[Sect
         used.append(f"The charts show {rows} placed in that model.")
     return [
         ("What was used", used),
-        ("What was done", _treatment(model)),
+        ("What was done", _preparation(model)),
         ("How much is kept", [_kept(model), *filter(None, [why_k])]),
         ("What drives each component", _drivers(analysis) + _separations(analysis, colorings)),
         ("Which rows stand out", _odd_rows(analysis)),
     ]
 
 
-def _treatment(model: Model) -> list[str]:
+def _preparation(model: Model) -> list[str]:
     centring = "Each column's mean was subtracted."
     lines = [centring if model.centered else "The columns were not centred."]
     if model.scaled:
@@ -54,9 +55,10 @@ def _treatment(model: Model) -> list[str]:
 
 
 def _kept(model: Model) -> str:
-    count, sums = model.n_components, model.cumulative_variance_ratio
-    text = f"{counted(count, 'component')} keep{'s' * (count == 1)} {sums[-1]:.1%} of the variance."
-    if count > 2:
+    n_components, sums = model.n_components, model.cumulative_variance_ratio
+    verb = "keeps" if n_components == 1 else "keep"
+    text = f"{counted(n_components, 'component')} {verb} {sums[-1]:.1%} of the variance."
+    if n_components > 2:
         text += f" The first two, which the charts start on, show {sums[1]:.1%}."
     return text
 
@@ -75,8 +77,8 @@ def _drivers(analysis: Analysis) -> list[str]:
 
 
 def _separations(analysis: Analysis, colorings: list[Coloring]) -> list[str]:
-    count = min(analysis.model.n_components, _DESCRIBED_COMPONENTS)
-    leading, lines = Analysis(analysis.model._leading(count), analysis.rows), []
+    n_components = min(analysis.model.n_components, _DESCRIBED_COMPONENTS)
+    leading, lines = Analysis(analysis.model._leading(n_components), analysis.rows), []
     for coloring in colorings:
         if coloring.groups is None:
             correlations = leading.supplementary(coloring.values).values[0]

@@ -9,14 +9,14 @@ from prinax._util.arrays import Array
 from prinax.analysis.tables import Analysis
 from prinax.charts import marks
 from prinax.charts.chart import Chart
-from prinax.charts.marks import BLUE, GREY, ORANGE, category, layer, quantity, records, tips
+from prinax.charts.marks import BLUE, GREY, ORANGE, category, layer, quantity, records, tooltips
 from prinax.charts.plane import Plane
 from prinax.model.model import Model
 from prinax.options import check_choice
 
 _MOST_BARS, _MOST_LINE_POINTS = 30, 3000
 _LOADING = quantity("loading", "Loading", axis={"format": ".6~g"})
-_HOVER = tips("variable", "loading")
+_HOVER = tooltips("variable", "loading")
 
 
 def correlation_circle(model: Model | Analysis, components: tuple[int, int] = (1, 2)) -> Chart:

@@ -5,7 +5,16 @@ import numpy as np
 from prinax._util.arrays import Array
 from prinax.analysis.tables import Analysis
 from prinax.charts.chart import Chart, Spec
-from prinax.charts.marks import BLUE, ORANGE, as_analysis, category, layer, quantity, records, tips
+from prinax.charts.marks import (
+    BLUE,
+    ORANGE,
+    as_analysis,
+    category,
+    layer,
+    quantity,
+    records,
+    tooltips,
+)
 from prinax.model.model import Model
 
 _MOST_BARS, _MOST_POINTS = 40, 400
@@ -27,7 +36,7 @@ def scree(model: Model | Analysis) -> Chart:
     sums, numbers = model.cumulative_variance_ratio[:_MOST_BARS], np.arange(len(shares)) + 1
     values = records(k=numbers, share=shares, sum=sums, own=_percent(shares), total=_percent(sums))
     x = category("k", title="Component", axis={"labelAngle": 0, "labelOverlap": True})
-    hover = tips(("k", "component"), ("own", "share"), ("total", "cumulative"))
+    hover = tooltips(("k", "component"), ("own", "share"), ("total", "cumulative"))
     marks: dict[str, Spec] = {
         "share": {"type": "bar", "color": BLUE},
         "sum": {"type": "line", "color": ORANGE, "point": {"color": ORANGE}},
@@ -54,7 +63,7 @@ def error_curve(model: Model | Analysis) -> Chart:
     ticks = {"tickMinStep": 1, "format": "d"}
     x = quantity("k", "Components kept", axis=ticks, scale={"nice": False})
     y = _share_axis("share", "Share of the variance lost")
-    hover = tips("k", "lost", ("error", "mean squared error"))
+    hover = tooltips("k", "lost", ("error", "mean squared error"))
     curve = layer(values, line, x=x, y=y, tooltip=hover)
     subtitle = "What a reconstruction from k components loses."
     return Chart.of("Error against k", [curve], 440, 260, subtitle).drawn_from(analysis.files)
