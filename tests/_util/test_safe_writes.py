@@ -118,7 +118,8 @@ def test_sigterm_during_a_write_leaves_nothing(name, tmp_path):
     script = """if True:
         import os, signal, sys, time, numpy, prinax
         from prinax.io import writer
-        writer._BLOCK_CELLS = 4
+        from prinax._util import tuning
+        tuning.BATCH_ENTRIES = 4
         def compute(rows):
             if rows.to_numpy()[0, 0]:
                 os.kill(os.getpid(), signal.SIGTERM)
