@@ -18,6 +18,7 @@ from prinax.matrix.base import BlockPlan, Blocks
 from prinax.matrix.dense import DenseMatrix
 from prinax.messages import advice
 
+# Two rounds of Gram-Schmidt are nearly always enough; the rest are for a block that runs out.
 _ROUNDS = 8
 # The range of squared lengths within which one round leaves a block orthonormal to rounding.
 _ONE_ROUND = {FLOAT32: 0.03, FLOAT64: 1e-3}
@@ -50,7 +51,7 @@ class Basis:
             for span, block in blocks:
                 active[span, : rotation.shape[1]] = block.dense() @ rotation
 
-        DenseMatrix(active).visit(work, self._cut(active))
+        DenseMatrix(active).visit(work, self._block_plan(active))
         self.count = first + rotation.shape[1]
 
     def random_block(self, width: int) -> Array:
@@ -112,14 +113,14 @@ class Basis:
             for span, part in blocks:
                 part.add_product(negated, block[span], compiled)
 
-        matrix, cut = DenseMatrix(vectors), self._cut(vectors)
-        overlap = matrix.reduce(measure, added, cut)
+        matrix, plan = DenseMatrix(vectors), self._block_plan(vectors)
+        overlap = matrix.reduce(measure, added, plan)
         negated = (-overlap).astype(self.dtype)
-        matrix.visit(subtract, cut)
+        matrix.visit(subtract, plan)
         return overlap
 
     @staticmethod
-    def _cut(vectors: Array) -> BlockPlan:
+    def _block_plan(vectors: Array) -> BlockPlan:
         return BlockPlan(
             max(
                 tuning.CACHED_BYTES // (vectors.shape[1] * vectors.itemsize),

@@ -9,11 +9,12 @@ from prinax.matrix.dense import DenseMatrix
 from prinax.solvers.spectrum import Spectrum
 from prinax.standardize.standardized import Standardized
 
+#: A σ under this share of the largest is rounding, and gives no direction.
 _NULL = {FLOAT32: 1e-6, FLOAT64: 1e-13}
 
 
 def lift(view: Standardized, spectrum: Spectrum, rank: int) -> Array:
-    """The axes as columns."""
+    """The axes, p x k, for a spectrum of ZZᵀ."""
     count = spectrum.vectors.shape[1]
     sigmas = np.sqrt(np.maximum(spectrum.values[:count], 0))
     is_null = (sigmas <= _NULL[view.dtype] * sigmas[0]) | (np.arange(count) >= rank)
@@ -35,7 +36,7 @@ def completed(axes: Array, is_null: Array) -> Array:
 def _orthonormalize_in_place(axes: Array) -> bool:
     """Cholesky QR, which needs no copy. False if the columns are too far from independent."""
     matrix, identity = DenseMatrix(axes), np.eye(axes.shape[1])
-    cut = BlockPlan(max(tuning.CACHED_ENTRIES // axes.shape[1], tuning.LEAST_AXES_ROWS))
+    plan = BlockPlan(max(tuning.CACHED_ENTRIES // axes.shape[1], tuning.LEAST_AXES_ROWS))
 
     def combine(blocks: Blocks) -> None:
         for span, block in blocks:
@@ -49,7 +50,7 @@ def _orthonormalize_in_place(axes: Array) -> bool:
             inverse = np.linalg.inv(np.linalg.cholesky(cross))
         except np.linalg.LinAlgError:
             return False
-        matrix.visit(combine, cut)
+        matrix.visit(combine, plan)
         if np.abs(inverse).sum(axis=1).max() < 10:
             return True
     return False

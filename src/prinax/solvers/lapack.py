@@ -17,6 +17,7 @@ def _run(call: Callable[[], T], size: int) -> T:
 
 
 def eigenpairs(symmetric: Array) -> tuple[Array, Array]:
+    """All eigenvalues, and their eigenvectors as columns."""
     values, vectors = _run(lambda: np.linalg.eigh(symmetric), len(symmetric))
     return values[::-1], vectors[:, ::-1]
 

@@ -30,7 +30,7 @@ class Operator(Protocol):
 
 
 class NormalOperator:
-    """AᵀA for a view of A."""
+    """AᵀA, for a standardised matrix A."""
 
     runs_own_threads = True
 

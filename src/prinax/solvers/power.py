@@ -12,6 +12,7 @@ MAX_ITERATIONS = 20_000
 
 
 def power(operator: Operator, target: Request) -> Spectrum:
+    """Repeat v ← Sv / ‖Sv‖ until v is an eigenvector, remove it from S, and start again."""
     random = np.random.default_rng(0)
     found = np.zeros((operator.size, 0))
     values: list[float] = []
@@ -54,7 +55,7 @@ def _dominant(
 
 
 def _deflated(vector: Array, found: Array) -> Array:
-    """Projecting out the axes found equals subtracting λvvᵀ, and leaves no rounding of λ behind."""
+    """The vector without its part along `found`: as if S lost λvvᵀ, but with no rounding of λ."""
     for _ in range(2):
         vector = vector - found @ (found.T @ vector)
     return vector

@@ -17,6 +17,7 @@ from prinax.solvers.plan import Plan, Route, route_for
 from prinax.solvers.power import power
 from prinax.solvers.spectrum import Request, Spectrum, TooCoarseError, TooCostlyError
 from prinax.solvers.svd import svd
+from prinax.standardize.distances import residual_sums
 from prinax.standardize.first_pass import FirstPass
 from prinax.standardize.standardized import CrossProduct, Standardized
 
@@ -191,7 +192,7 @@ def _leftover(
 
 
 def _measured_leftover(view: Standardized, axes: Array) -> tuple[float, float]:
-    total, squares = view.residual_sums(np.linalg.qr(axes)[0])
+    total, squares = residual_sums(view, np.linalg.qr(axes)[0])
     # Squared distances in d dimensions have a variance of 2 / d times their squared mean.
     spread = squares - total**2 / view.weight
     return total, 2 * total**2 / view.weight / spread if spread > 0 else math.inf

@@ -9,6 +9,7 @@ from prinax.standardize.standardized import Standardized
 
 
 def svd(view: Standardized, target: Request) -> Spectrum:
+    """With A = QR, the eigenpairs of AᵀA are R's right singular vectors, with λ = σ²."""
     sigmas, vectors = right_singular_pairs(view.triangular_factor())
     values = sigmas**2
     count = target.wanted(values) or len(values)

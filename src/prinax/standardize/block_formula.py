@@ -1,11 +1,14 @@
-"""How one block is standardised. A recipe is small, and so can be sent to where the blocks are.
+"""How one block is standardised. The formula is small, so it can be sent to where the blocks are.
 
-A block of Z, or of Z transposed when the matrix gives blocks of columns, is
+A block of Z, or of Zᵀ when the matrix gives blocks of columns, is
 
-    diag(gain) · (values − left · rightᵀ) · diag(factor)
+    diag(row_factors) · (values − mean_by_row · mean_by_columnᵀ) · diag(column_factors)
 
-where `values` is the stored block, minus its mean if that is large. What is left of the
-centring is a rank-one term, so sparse data stays sparse and tame data is never copied.
+where `values` is the stored block, minus `shift`: the mean, where that is large. What is left of
+the centring is a rank-one term, so sparse data stays sparse and data near zero is never copied.
+
+For Z, the row factors are the roots of the weights, the column factors are 1 / scale,
+`mean_by_column` is the rest of the mean, and `mean_by_row` is all ones. For Zᵀ they change places.
 """
 
 from dataclasses import dataclass
@@ -18,77 +21,87 @@ from prinax.matrix.block import Block, FullBlock
 
 @dataclass(frozen=True, eq=False)
 class BlockFormula:
-    """A vector that is None is all ones, except `shift` and `right`, which are then zeros."""
+    """A vector that is None is all ones, but for `shift` and `mean_by_column`, which are zeros."""
 
     by_columns: bool
     dtype: DType
     compiled: bool
     shift: Array | None
-    gain: Array | None
-    left: Array | None
-    right: Array | None
-    factor: Array | None
+    row_factors: Array | None
+    mean_by_row: Array | None
+    mean_by_column: Array | None
+    column_factors: Array | None
 
     def values(self, span: slice, block: Block) -> Block:
+        """The stored block minus `shift`."""
         if not self.by_columns:
             return block.shifted(self.shift, self.dtype)
         return block.T.shifted(None if self.shift is None else self.shift[span], self.dtype).T
 
     def prepare(self, panel: Array) -> tuple[Array, Array | None]:
-        """The panel as the blocks multiply it, and its product with `right`."""
-        ready = self.padded(panel if self.factor is None else panel * self.factor[:, None])
-        return ready, None if self.right is None else self.right @ ready
+        """The panel as the blocks multiply it, and its product with `mean_by_column`."""
+        ready = self.padded(
+            panel if self.column_factors is None else panel * self.column_factors[:, None]
+        )
+        return ready, None if self.mean_by_column is None else self.mean_by_column @ ready
 
     def padded_width(self, width: int) -> int:
         line = line_width(self.dtype) if self.compiled else 1
         return -(-width // line) * line
 
     def padded(self, panel: Array) -> Array:
+        """The panel in `dtype`, widened with zeros to whole cache lines for the kernels."""
         if not self.compiled:
             return panel.astype(self.dtype, copy=False)
         ready = aligned_zeros(len(panel), self.padded_width(panel.shape[1]), self.dtype)
         ready[:, : panel.shape[1]] = panel
         return ready
 
-    def times(self, span: slice, values: Block, panel: Array, bias: Array | None) -> FullBlock:
+    def times(
+        self, span: slice, values: Block, panel: Array, mean_product: Array | None
+    ) -> FullBlock:
         """The standardised block times a panel that `prepare` made."""
         result = values.times(panel, self.compiled)
-        if bias is not None:
-            result = result.minus_outer(self.left_of(span), bias, in_place=True)
+        if mean_product is not None:
+            result = result.minus_outer(self.mean_of_rows(span), mean_product, in_place=True)
         return self.weighted(span, result)
 
     def weighted(self, span: slice, rows: FullBlock) -> FullBlock:
-        return rows if self.gain is None else rows.scaled_rows(self.gain[span])
+        return rows if self.row_factors is None else rows.scaled_rows(self.row_factors[span])
 
-    def left_of(self, span: slice) -> Array | None:
-        return None if self.left is None else self.left[span]
+    def mean_of_rows(self, span: slice) -> Array | None:
+        return None if self.mean_by_row is None else self.mean_by_row[span]
 
     @quiet
-    def finish(self, total: Array, left_sum: Array) -> Array:
-        """Complete a sum of the blocks' transposed products."""
-        if self.right is not None:
-            add_outer(total, self.right, -left_sum)
-        if self.factor is not None:
-            total[self.factor == 0] = 0  # a row of weight 0 may have overflowed
-            total *= self.factor[:, None]
+    def finish(self, total: Array, mean_sums: Array) -> Array:
+        """Aᵀ · panel, from the sums of valuesᵀ · panel and of mean_by_rowᵀ · panel over blocks."""
+        if self.mean_by_column is not None:
+            add_outer(total, self.mean_by_column, -mean_sums)
+        if self.column_factors is not None:
+            total[self.column_factors == 0] = 0  # a row of weight 0 may have overflowed
+            total *= self.column_factors[:, None]
         return total
 
     @quiet
     def explicit(self, span: slice, block: Block) -> FullBlock:
         """The standardised block itself."""
         result = self.values(span, block).filled()
-        if self.right is not None:
-            result = result.minus_outer(self.left_of(span), self.right)
-        if self.factor is not None:
-            result = result.T.scaled_rows(self.factor).T
+        if self.mean_by_column is not None:
+            result = result.minus_outer(self.mean_of_rows(span), self.mean_by_column)
+        if self.column_factors is not None:
+            result = result.T.scaled_rows(self.column_factors).T
         return self.weighted(span, result)
 
     def row_squares(self, span: slice, block: Block) -> Array:
         """Each row's squared length without filling the block, for rows with no weights."""
         values = self.values(span, block)
-        factor = np.ones(block.shape[1]) if self.factor is None else self.factor
-        squares = values.T.scaled_rows(factor).column_squares()
-        if self.right is not None:
-            right = self.right * factor
-            squares += right @ right - 2 * values.T.column_sums(right * factor)
+        column_factors = (
+            np.ones(block.shape[1]) if self.column_factors is None else self.column_factors
+        )
+        squares = values.T.scaled_rows(column_factors).column_squares()
+        if self.mean_by_column is not None:
+            mean_by_column = self.mean_by_column * column_factors
+            squares += mean_by_column @ mean_by_column - 2 * values.T.column_sums(
+                mean_by_column * column_factors
+            )
         return squares

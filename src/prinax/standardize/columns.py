@@ -35,6 +35,7 @@ class ColumnStatistics:
 
     @cached_property
     def far(self) -> Array:
+        """Which columns have a mean so large that it must be subtracted before multiplying."""
         far: Array = np.abs(self.mean) / FAR_DEVIATIONS > self.spread
         return far
 

@@ -35,7 +35,7 @@ def in_safe_range(moments: Moments, dtype: DType, *, center: bool, scale: bool) 
     return bool(largest <= most and (squares.min() if scale else largest) >= least)
 
 
-def column_range(matrix: Matrix, weights: Array | None, cut: BlockPlan) -> tuple[Array, Array]:
+def column_range(matrix: Matrix, weights: Array | None, plan: BlockPlan) -> tuple[Array, Array]:
     """The least and greatest value of each column, in the rows that have any weight.
 
     Raises if a value is not finite.
@@ -54,13 +54,14 @@ def column_range(matrix: Matrix, weights: Array | None, cut: BlockPlan) -> tuple
                 bounds = widen(bounds, counted.column_range())
         return bounds
 
-    least, greatest = matrix.reduce(work, widen, cut)
+    least, greatest = matrix.reduce(work, widen, plan)
     if not (np.isfinite(least).all() and np.isfinite(greatest).all()):
-        require_finite(matrix, cut)
+        require_finite(matrix, plan)
     return least, greatest
 
 
-def require_finite(matrix: Matrix, cut: BlockPlan) -> None:
+def require_finite(matrix: Matrix, plan: BlockPlan) -> None:
+    """Raise `NonFiniteError` for the first cell that holds NaN or infinity."""
     matrix.exact_length()  # positions need every chunk's length
     width = matrix.shape[1]
 
@@ -74,7 +75,7 @@ def require_finite(matrix: Matrix, cut: BlockPlan) -> None:
                 firsts.append((span.start + int(rows[0]), int(columns[0]), float(values[0])))
         return firsts, counts
 
-    firsts, counts = matrix.reduce(work, lambda a, b: (a[0] + b[0], a[1] + b[1]), cut)
+    firsts, counts = matrix.reduce(work, lambda a, b: (a[0] + b[0], a[1] + b[1]), plan)
     if firsts:
         row, column, value = firsts[0]
         raise NonFiniteError(row, column, value, counts)

@@ -1,4 +1,4 @@
-"""Filling the gaps of a row or a column from the cells that it has."""
+"""Filling the missing cells of a row or a column from the cells that it has."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from prinax.standardize.columns import ColumnStatistics
 
 
 def fill_missing(values: Array, columns: ColumnStatistics, axes: Array, shrinkage: Array) -> Array:
-    """A copy in which each gap equals its own shrunk reconstruction, z = VΦVᵀz.
+    """A copy in which each missing cell equals its own shrunk reconstruction, z = VΦVᵀz.
 
     That is its expected value under probabilistic PCA. A row with no cells stays empty.
     """
@@ -21,11 +21,13 @@ def fill_missing(values: Array, columns: ColumnStatistics, axes: Array, shrinkag
     counts, rank = is_missing.sum(axis=1), roots.shape[1]
     is_empty = counts == values.shape[1]
     filled[is_empty] = np.nan
-    for count in np.unique(counts[(counts > 0) & ~is_empty]).tolist():
-        alike = np.flatnonzero(counts == count)
-        for span in spans(0, len(alike), max(tuning.SCANNED_ENTRIES // (count * max(rank, 1)), 1)):
+    for n_missing in np.unique(counts[(counts > 0) & ~is_empty]).tolist():
+        alike = np.flatnonzero(counts == n_missing)
+        for span in spans(
+            0, len(alike), max(tuning.SCANNED_ENTRIES // (n_missing * max(rank, 1)), 1)
+        ):
             rows = alike[span]
-            places = np.nonzero(is_missing[rows])[1].reshape(-1, count)
+            places = np.nonzero(is_missing[rows])[1].reshape(-1, n_missing)
             known = np.where(is_missing[rows], 0, (filled[rows] - columns.mean) / columns.scale)
             known[np.isinf(known)] = 0  # such a row keeps its infinity, and is refused later
             lacking = roots[places]
@@ -37,9 +39,9 @@ def fill_missing(values: Array, columns: ColumnStatistics, axes: Array, shrinkag
 
 def own_reconstruction(start: Array, left: Array, right: Array) -> Array:
     """For each of a stack of small systems, the x that equals start + left · rightᵀ · x."""
-    count, rank = left.shape[1:]
-    if count <= rank:  # either system gives the answer, so solve the smaller
-        return np.linalg.solve(np.eye(count) - left @ right.mT, start[..., None])[..., 0]
+    n_missing, rank = left.shape[1:]
+    if n_missing <= rank:  # either system gives the answer, so solve the smaller
+        return np.linalg.solve(np.eye(n_missing) - left @ right.mT, start[..., None])[..., 0]
     codes = np.linalg.solve(np.eye(rank) - right.mT @ left, right.mT @ start[..., None])
     return np.asarray(start + (left @ codes)[..., 0])
 
@@ -48,7 +50,7 @@ def equal_groups(owners: Array, rank: int) -> Iterator[Array]:
     """Positions in `owners`, a row for each owner, in small stacks of rows of equal length."""
     order, counts = np.argsort(owners, kind="stable"), np.bincount(owners)
     starts = np.cumsum(counts) - counts
-    for count in np.unique(counts[counts > 0]).tolist():
-        alike = starts[counts == count]
-        for span in spans(0, len(alike), max(tuning.CACHED_ENTRIES // (count * rank), 1)):
-            yield order[alike[span, None] + np.arange(count)]
+    for n_missing in np.unique(counts[counts > 0]).tolist():
+        alike = starts[counts == n_missing]
+        for span in spans(0, len(alike), max(tuning.CACHED_ENTRIES // (n_missing * rank), 1)):
+            yield order[alike[span, None] + np.arange(n_missing)]

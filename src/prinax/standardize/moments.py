@@ -20,9 +20,9 @@ from prinax.standardize.columns import FAR_DEVIATIONS
 from prinax.standardize.sums import Sums
 
 # The most that a shift may be off, in squared deviations, before it costs digits that matter.
-_SHIFT_SLACK = {FLOAT32: 8.0, FLOAT64: 1e3}
+_MAX_SHIFT_ERROR = {FLOAT32: 8.0, FLOAT64: 1e3}
 # The same over all columns together, whose shared rounding errors add up.
-_UNSHIFTED_SLACK = {FLOAT32: 4.0, FLOAT64: 1e5}
+_MAX_TOTAL_SHIFT_ERROR = {FLOAT32: 4.0, FLOAT64: 1e5}
 
 
 @dataclass
@@ -49,30 +49,30 @@ class Moments:
             return kept
         weight = self.weight + other.weight
         with np.errstate(all="ignore"):
-            gap = (other.origin - self.origin) + (other.offset - self.offset)
-            pull = gap * (self.weight / weight * other.weight)
+            step = (other.origin - self.origin) + (other.offset - self.offset)
+            pull = step * (self.weight / weight * other.weight)
             if self.scatter is not None:
                 self.scatter += other.scatter
-                add_outer(self.scatter, pull, gap)
+                add_outer(self.scatter, pull, step)
             return Moments(
                 weight,
                 self.origin,
-                self.offset + gap * (other.weight / weight),
-                self.squares + other.squares + pull * gap,
-                self.magnitude + other.magnitude + pull * gap,
+                self.offset + step * (other.weight / weight),
+                self.squares + other.squares + pull * step,
+                self.magnitude + other.magnitude + pull * step,
                 self.scatter,
             )
 
 
 def measure_rows(
-    matrix: Matrix, weights: Array | None, dtype: DType, cut: BlockPlan, with_scatter: bool
+    matrix: Matrix, weights: Array | None, dtype: DType, plan: BlockPlan, with_scatter: bool
 ) -> Moments:
     """Moments from blocks of rows. Takes a second pass only if the first rows misled the shift."""
-    summing = _Summing(weights, dtype, matrix.dtype, matrix.sparse, with_scatter, cut.compiled)
-    return summing.settled(lambda work: matrix.reduce(work, Moments.merge, cut))
+    summing = _Summing(weights, dtype, matrix.dtype, matrix.sparse, with_scatter, plan.compiled)
+    return summing.settled(lambda work: matrix.reduce(work, Moments.merge, plan))
 
 
-def measure_columns(transposed: Matrix, weights: Array | None, cut: BlockPlan) -> Moments:
+def measure_columns(transposed: Matrix, weights: Array | None, plan: BlockPlan) -> Moments:
     """Moments from blocks of whole columns, each of which is settled while it is in cache."""
     summing = _Summing(weights, FLOAT64, transposed.dtype, transposed.sparse)
 
@@ -80,7 +80,7 @@ def measure_columns(transposed: Matrix, weights: Array | None, cut: BlockPlan) -
         return summing.settled(lambda work: work(iter([(slice(None), block)])))
 
     parts = transposed.reduce(
-        lambda blocks: [settle(block.T) for _span, block in blocks], list.__add__, cut
+        lambda blocks: [settle(block.T) for _span, block in blocks], list.__add__, plan
     )
     origin, offset, squares, magnitude = (
         np.concatenate([getattr(part, name) for part in parts])
@@ -107,9 +107,9 @@ class _Summing:
     compiled: bool = False
 
     def settled(self, run: Callable[[Callable[[Blocks], Moments]], Moments]) -> Moments:
-        """`run` makes a pass. It runs again, about the mean, if the first shift cost digits."""
+        """The moments from `run`'s pass, which is made again if the first shift cost digits."""
         moments = run(self.moments)
-        if not (moments.magnitude / (2 * _SHIFT_SLACK[self.dtype]) > moments.squares).any():
+        if not (moments.magnitude / (2 * _MAX_SHIFT_ERROR[self.dtype]) > moments.squares).any():
             return moments
         return run(partial(self.moments, given=self._mean_as_shift(moments)))
 
@@ -171,12 +171,12 @@ class _Summing:
         return shift
 
     def _is_centred_enough(self, distances: Array, sampled: int) -> bool:
-        """`distances` holds each column's squared mean over its variance, in a sample of rows."""
+        """Whether no shift is needed, from each column's squared mean over variance in a sample."""
         sampling_noise = 1.5 * len(distances) / sampled
         return bool(
             sampled > 32
-            and distances.max() <= _SHIFT_SLACK[self.dtype]
-            and distances.sum() <= _UNSHIFTED_SLACK[self.dtype] + sampling_noise
+            and distances.max() <= _MAX_SHIFT_ERROR[self.dtype]
+            and distances.sum() <= _MAX_TOTAL_SHIFT_ERROR[self.dtype] + sampling_noise
         )
 
     @quiet

@@ -11,17 +11,21 @@ from prinax.matrix import blocking
 from prinax.matrix.base import BlockPlan, Matrix, RowFunction
 from prinax.matrix.block import Block, FullBlock
 from prinax.standardize.columns import ColumnStatistics
+from prinax.standardize.distances import distance_measure
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.small import small_scores, small_values
 from prinax.standardize.standardized import Standardized
 
+#: Centring after the product may cost float64 scores two of their digits.
+_MAX_DEFERRED_MEAN = 100
+
 
 class Projection:
-    """`axes` is p x k. Scores are multiplied by `gains`, which whiten them or are ones."""
+    """`axes` is p x k. Each score is multiplied by its `score_factors`, which may whiten it."""
 
-    def __init__(self, columns: ColumnStatistics, axes: Array, gains: Array | None) -> None:
-        self.columns, self.axes, self.gains = columns, axes, gains
-        self.panel = axes if gains is None else axes * gains
+    def __init__(self, columns: ColumnStatistics, axes: Array, score_factors: Array | None) -> None:
+        self.columns, self.axes, self.score_factors = columns, axes, score_factors
+        self.panel = axes if score_factors is None else axes * score_factors
         # The short path works in float64, and must not convert large float32 axes for each call.
         self._small_entries = (
             tuning.SMALL_SCORED_ENTRIES
@@ -32,37 +36,38 @@ class Projection:
         self._decoders: dict[DType, tuple[Array, Array]] = {}
 
     def encode(self, matrix: Matrix, allows_empty: bool = False) -> Any:
-        """With `allows_empty`, a row with no values scores NaN. Any other gap is refused."""
-        count, dtype = self.axes.shape[1], result_dtype(matrix.dtype)
+        """The rows' scores. A missing cell is refused; with `allows_empty`, an empty row is NaN."""
+        n_components, dtype = self.axes.shape[1], result_dtype(matrix.dtype)
         if (values := small_values(matrix, self._small_entries)) is not None:
             with np.errstate(all="ignore"):
                 scores = small_scores(values, self.columns, self.panel)
                 if math.isfinite(np.vdot(scores, scores)):
                     return scores.astype(dtype, copy=False)
-        compiled = matrix.sparse and matrix.entries * count >= tuning.COMPILED_SCORING_WORK
-        if matrix.against_grain and count and matrix.transposed():
-            view = Standardized(matrix, self.columns, dtype=self._working(dtype), compiled=compiled)
-            if np.isfinite(scores := view.times(self.panel)).all():
+        compiled = matrix.sparse and matrix.entries * n_components >= tuning.COMPILED_SCORING_WORK
+        if matrix.against_grain and n_components and matrix.transposed():
+            Z = Standardized(matrix, self.columns, dtype=self._working(dtype), compiled=compiled)
+            if np.isfinite(scores := Z.times(self.panel)).all():
                 return scores.astype(dtype, copy=False)
         key = dtype, matrix.sparse, compiled
         if (multiply := self._multipliers.get(key)) is None:
-            working, slack = self._working(dtype), 100 * (dtype == FLOAT64)
-            view = Standardized(matrix, self.columns, dtype=working, compiled=compiled, slack=slack)
-            multiply = self._multipliers[key] = view.multiplier(self.panel)
+            working, slack = self._working(dtype), _MAX_DEFERRED_MEAN if dtype == FLOAT64 else 0
+            Z = Standardized(matrix, self.columns, dtype=working, compiled=compiled, slack=slack)
+            multiply = self._multipliers[key] = Z.multiplier(self.panel)
 
         def checked(span: slice, block: Block) -> FullBlock:
             scores = multiply(span, block)
             # A NaN or an infinity anywhere in a row reaches every one of its scores.
-            if len(scores.T.rows(slice(0, min(count, 1))).non_finite()[0]):
+            if len(scores.T.rows(slice(0, min(n_components, 1))).non_finite()[0]):
                 _require_finite(span, block, allows_empty)
             return scores
 
-        return matrix.stack(checked, count, dtype, _cut(matrix, dtype, count))
+        return matrix.stack(checked, n_components, dtype, _block_plan(matrix, dtype, n_components))
 
     def decode(self, scores: Matrix) -> Any:
+        """The rows that these scores stand for, in the data's units."""
         dtype = result_dtype(scores.dtype)
         panel, negated_mean = self._decoder(dtype)
-        count, width = panel.shape
+        n_components, n_features = panel.shape
 
         def rebuild(span: slice, block: Block) -> FullBlock:
             _require_finite(span, block)
@@ -70,23 +75,26 @@ class Projection:
             return deviations.minus_outer(None, negated_mean, in_place=True)
 
         rows = max(
-            tuning.CACHED_ENTRIES // width,
-            1 if count <= 16 else min(256, tuning.BATCH_ENTRIES // width + 1),
+            tuning.CACHED_ENTRIES // n_features,
+            1 if n_components <= 16 else min(256, tuning.BATCH_ENTRIES // n_features + 1),
         )
-        is_small = scores.shape[0] * width <= tuning.THREADED_DENSE_ENTRIES
+        is_small = scores.shape[0] * n_features <= tuning.THREADED_DENSE_ENTRIES
         return scores.stack(
-            rebuild, width, dtype, BlockPlan(tuning.THREADED_DENSE_ENTRIES if is_small else rows)
+            rebuild,
+            n_features,
+            dtype,
+            BlockPlan(tuning.THREADED_DENSE_ENTRIES if is_small else rows),
         )
 
     def distances(self, matrix: Matrix, whitening: Array, allows_empty: bool = False) -> Any:
-        """Three columns: the squared distance to the mean, Q, and T² under these gains.
+        """Three columns: the squared distance to the mean, Q, and T² under this whitening.
 
-        What lies along an axis whose gain is 0 counts in Q.
+        What lies along an axis whose `whitening` is 0 counts in Q.
         """
         axes = self.axes.astype(FLOAT64, copy=False)
         if not whitening.all():
             axes, whitening = axes[:, whitening > 0], whitening[whitening > 0]
-        measure = Standardized(matrix, self.columns).distance_measure(axes, whitening)
+        measure = distance_measure(Standardized(matrix, self.columns), axes, whitening)
 
         @quiet
         def checked(span: slice, block: Block) -> FullBlock:
@@ -95,14 +103,14 @@ class Projection:
                 _require_finite(span, block, allows_empty)
             return squares
 
-        return matrix.stack(checked, 3, FLOAT64, _cut(matrix, FLOAT64, self.axes.shape[1]))
+        return matrix.stack(checked, 3, FLOAT64, _block_plan(matrix, FLOAT64, self.axes.shape[1]))
 
     def _decoder(self, dtype: DType) -> tuple[Array, Array]:
         """The k x p panel from scores to deviations in the data's units, and minus the mean."""
         if dtype not in self._decoders:
             panel, working = self.axes.T * self.columns.scale, self._working(dtype)
-            if self.gains is not None:
-                panel /= np.where(self.gains > 0, self.gains, np.inf)[:, None]
+            if self.score_factors is not None:
+                panel /= np.where(self.score_factors > 0, self.score_factors, np.inf)[:, None]
             self._decoders[dtype] = panel.astype(working), -self.columns.mean.astype(working)
         return self._decoders[dtype]
 
@@ -111,14 +119,16 @@ class Projection:
         if dtype == FLOAT64:
             return dtype
         columns = self.columns
-        gains = () if self.gains is None else self.gains[self.gains > 0]
-        sizes = np.concatenate([columns.scale, [columns.spread.max(), *gains]])
+        score_factors = (
+            () if self.score_factors is None else self.score_factors[self.score_factors > 0]
+        )
+        sizes = np.concatenate([columns.scale, [columns.spread.max(), *score_factors]])
         is_tame = sizes.min() > 1e-15 and max(sizes.max(), np.abs(columns.mean).max()) < 1e15
         return FLOAT32 if is_tame else FLOAT64
 
 
-def _cut(matrix: Matrix, dtype: DType, count: int) -> BlockPlan:
-    rows = blocking.product_rows(matrix, dtype, count, copies=True)
+def _block_plan(matrix: Matrix, dtype: DType, n_components: int) -> BlockPlan:
+    rows = blocking.product_rows(matrix, dtype, n_components, copies=True)
     is_large = matrix.sparse or matrix.entries > tuning.THREADED_DENSE_ENTRIES
     return BlockPlan(rows) if is_large else BlockPlan(rows, workers=1)
 

@@ -21,27 +21,28 @@ def small_values(matrix: Matrix, most_entries: int) -> Array | None:
 
 def small_cross(values: Array, scale: bool, ddof: float) -> tuple[Array, ColumnStatistics] | None:
     """ZᵀZ, or None if a column is constant, extreme or not finite, or the first rows are odd."""
-    length, width = values.shape
-    origin = np.add.reduce(values[:4], dtype=FLOAT64) / min(length, 4)
+    n_samples, n_features = values.shape
+    origin = np.add.reduce(values[:4], dtype=FLOAT64) / min(n_samples, 4)
     shifted = minus_row(values.astype(FLOAT64), origin, in_place=True)
     sums = column_sums(shifted)
-    offset, cross = sums / length, cross_product(shifted)
+    offset, cross = sums / n_samples, cross_product(shifted)
     magnitudes = cross.diagonal().tolist()
     cross -= sums[:, None] * offset
     squares = cross.diagonal()
     if not all(
-        1e-100 < size < 8 * square < 1e100
-        for size, square in zip(magnitudes, squares.tolist(), strict=True)
+        1e-100 < magnitude < 8 * square < 1e100  # centring cancelled under one digit
+        for magnitude, square in zip(magnitudes, squares.tolist(), strict=True)
     ):
         return None
-    spread = np.sqrt(squares / length)
-    divisors = spread * (length / (length - ddof)) ** 0.5 if scale else np.ones(width)
+    spread = np.sqrt(squares / n_samples)
+    divisors = spread * (n_samples / (n_samples - ddof)) ** 0.5 if scale else np.ones(n_features)
     if scale:
         cross = cross / divisors / divisors[:, None]
     return cross, ColumnStatistics.about(origin, offset, divisors, spread)
 
 
 def small_scores(values: Array, columns: ColumnStatistics, panel: Array) -> Array:
+    """Z · panel, with Z formed."""
     standardized = values - columns.mean
     standardized -= columns.mean_remainder
     standardized /= columns.scale

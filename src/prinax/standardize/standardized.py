@@ -1,4 +1,7 @@
-"""The standardised matrix, as products that never form it."""
+"""The standardised matrix Z = (X − mean) / scale, as products that never form it.
+
+Each row of Z is also multiplied by the root of its weight. This is all that a solver sees.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,10 +17,8 @@ from prinax._util.arrays import (
     Array,
     DType,
     add_outer,
-    added,
     aligned_zeros,
     quiet,
-    spans,
     stacked_factor,
 )
 from prinax._util.progress import Progress
@@ -96,7 +97,7 @@ class Standardized:
         """The worst relative error of a float64 sum over the rows in `normal_times`."""
         terms = self.matrix.shape[0]
         if self.matrix.is_local and not self.matrix.against_grain:
-            terms = min(terms, self._run_length + self._sum_cut(width).rows)
+            terms = min(terms, self._run_length + self._sum_plan(width).rows)
         return worst_rounding(terms, FLOAT64)
 
     def transposed(self) -> "Standardized | None":
@@ -110,82 +111,89 @@ class Standardized:
         if (along := self._along_grain()) is not None:
             return np.asarray(along.transposed_times(panel), self.dtype, order)
         width = panel.shape[1]
-        cut = replace(self._cut(width), order=order)
-        return self.matrix.fetch(self.matrix.stack(self.multiplier(panel), width, self.dtype, cut))
+        plan = replace(self.block_plan(width), order=order)
+        return self.matrix.fetch(self.matrix.stack(self.multiplier(panel), width, self.dtype, plan))
 
     def multiplier(self, panel: Array) -> RowFunction:
         """The function from a block of the matrix to its rows of A · panel."""
-        recipe, width = self._recipe, panel.shape[1]
-        ready, bias = recipe.prepare(panel)
+        formula, width = self._formula, panel.shape[1]
+        ready, mean_product = formula.prepare(panel)
 
         @quiet
         def multiply(span: slice, block: Block) -> FullBlock:
-            padded = recipe.times(span, recipe.values(span, block), ready, bias)
+            padded = formula.times(span, formula.values(span, block), ready, mean_product)
             return padded.T.rows(slice(0, width)).T
 
         return multiply
 
     def transposed_times(self, panel: Array) -> Array:
         """Aᵀ · panel."""
-        recipe = self._recipe
+        formula = self._formula
         return self._sum_transposed(
-            lambda span, _: DenseBlock(recipe.padded(panel[span])), panel.shape[1]
+            lambda span, _: DenseBlock(formula.padded(panel[span])), panel.shape[1]
         )
 
     def normal_times(self, panel: Array) -> Array:
         """AᵀA · panel, with both products made while a block is in cache."""
         if (along := self._along_grain()) is not None:
             return along.times(along.transposed_times(panel)).astype(FLOAT64, copy=False)
-        recipe = self._recipe
-        ready, bias = recipe.prepare(panel)
+        formula = self._formula
+        ready, mean_product = formula.prepare(panel)
         return self._sum_transposed(
-            lambda span, values: recipe.times(span, values, ready, bias), panel.shape[1]
+            lambda span, values: formula.times(span, values, ready, mean_product), panel.shape[1]
         )
 
     @quiet
     def cross_product(self) -> CrossProduct:
         """AᵀA."""
-        recipe, size = self._careful_recipe, self.size
+        formula, size = self.careful_formula, self.size
+        row_factors, mean = formula.row_factors, formula.mean_by_column
+
+        def mean_of_rows(span: slice, n_rows: int) -> Array:
+            part = np.ones(n_rows) if formula.mean_by_row is None else formula.mean_by_row[span]
+            return part if row_factors is None else part * row_factors[span]
 
         @quiet
         def work(blocks: Blocks) -> tuple[Array, Array]:
             matrix, sums = RunningSum(), RunningSum()
             for span, block in blocks:
-                values = recipe.values(span, block)
-                left = np.ones(block.shape[0]) if recipe.left is None else recipe.left[span]
-                if recipe.gain is not None:
-                    values, left = values.scaled_rows(recipe.gain[span]), left * recipe.gain[span]
+                values = formula.values(span, block)
+                if row_factors is not None:
+                    values = values.scaled_rows(row_factors[span])
                 matrix.add(values.cross())
-                sums.add(values.column_sums(left))
+                sums.add(values.column_sums(mean_of_rows(span, block.shape[0])))
             return matrix.total(), sums.total()
 
-        cut = cross_plan(self.matrix, self.dtype, self.allowance, self.progress)
-        matrix, sums = self.matrix.reduce(work, _add_pairs, cut)
+        plan = cross_plan(self.matrix, self.dtype, self.allowance, self.progress)
+        matrix, sums = self.matrix.reduce(work, _add_pairs, plan)
         magnitude, bias = matrix.diagonal().copy(), np.zeros(size)
-        if recipe.right is not None:
-            left = np.ones(self.matrix.shape[0]) if recipe.left is None else recipe.left
-            left_square = np.square(left if recipe.gain is None else left * recipe.gain).sum()
-            add_outer(matrix, -sums, recipe.right)
-            add_outer(matrix, recipe.right, left_square * recipe.right - sums)
-            bias = np.abs(sums) / np.sqrt(left_square or 1.0)
+        if mean is not None:  # (V − umᵀ)ᵀ(V − umᵀ) = VᵀV − smᵀ + m(‖u‖²m − s)ᵀ, with s = Vᵀu
+            weight = np.square(mean_of_rows(slice(None), self.matrix.shape[0])).sum()
+            add_outer(matrix, -sums, mean)
+            add_outer(matrix, mean, weight * mean - sums)
+            bias = np.abs(sums) / np.sqrt(weight or 1.0)
         cross = CrossProduct(matrix, magnitude, bias, self.cross_rounding)
-        return scaled_cross(cross, recipe.factor)
+        return scaled_cross(cross, formula.column_factors)
 
     def rotated_cross(self, basis: Array) -> Array:
         """(A · basis)ᵀ (A · basis), whose small entries keep their digits."""
-        recipe, width = self._careful_recipe, basis.shape[1]
-        ready, bias = recipe.prepare(basis)
+        formula, width = self.careful_formula, basis.shape[1]
+        ready, mean_product = formula.prepare(basis)
 
         @quiet
         def work(blocks: Blocks) -> tuple[Array, Array]:
             total, sums = RunningSum(), RunningSum()
             for span, block in blocks:
-                rotated = recipe.times(span, recipe.values(span, block), ready, bias)
+                rotated = formula.times(span, formula.values(span, block), ready, mean_product)
                 total.add(rotated.cross())
-                sums.add(rotated.column_sums(None if recipe.gain is None else recipe.gain[span]))
+                sums.add(
+                    rotated.column_sums(
+                        None if formula.row_factors is None else formula.row_factors[span]
+                    )
+                )
             return total.total(), sums.total()
 
-        total, sums = self.matrix.reduce(work, _add_pairs, self._cut(width))
+        total, sums = self.matrix.reduce(work, _add_pairs, self.block_plan(width))
         if self.columns is not None and self.columns.mean.any() and not self.by_columns:
             # The rounding of the mean would pass for a small variance, so centre once more.
             add_outer(total, sums, -sums / self.weight)
@@ -193,93 +201,48 @@ class Standardized:
 
     def triangular_factor(self) -> Array:
         """R with RᵀR = AᵀA, by a QR of each block stacked under the factor so far."""
-        recipe, size = self._careful_recipe, self.size
+        formula, size = self.careful_formula, self.size
         rows = max(tuning.QR_ENTRIES // size, 4 * size)
 
         def work(blocks: Blocks) -> Array:
             factor = np.zeros((0, size))
             for span, block in blocks:
-                factor = recipe.explicit(span, block).triangular_factor(factor)
+                factor = formula.explicit(span, block).triangular_factor(factor)
             return factor
 
         workers = max(self.allowance // (3 * 8 * rows * size), 1)
         return self.matrix.reduce(work, stacked_factor, BlockPlan(rows, workers, self.progress))
 
-    def distance_measure(self, axes: Array, gains: Array) -> RowFunction:
-        """The function from a block to three squared lengths for each row.
-
-        They are those of the row, of its part beyond `axes`, and of its scores times `gains`.
-        """
-        recipe, multiply = self._careful_recipe, self.multiplier(axes)
-        rows, sparse = (
-            max(tuning.BAND_ENTRIES // self.size, min(axes.shape[1], 256), 1),
-            self.matrix.sparse,
-        )
-
-        def measure(span: slice, block: Block) -> DenseBlock:
-            squares = np.zeros((block.shape[0], 3))
-            if sparse:
-                scores, lengths = multiply(span, block).dense(), recipe.row_squares(span, block)
-                squares[:] = np.column_stack(
-                    [lengths, lengths - _row_squares(scores), _row_squares(scores * gains)]
-                )
-            # Subtracting the squared scores keeps rows sparse, but cancels for rows near the plane.
-            for part in spans(0, block.shape[0], rows):
-                if not (squares[part, 1] > 1e-6 * squares[part, 0]).all():
-                    standardized = recipe.explicit(part, block.rows(part)).dense()
-                    scores = standardized @ axes
-                    parts = standardized, standardized - scores @ axes.T, scores * gains
-                    squares[part] = np.column_stack([*map(_row_squares, parts)])
-            return DenseBlock(squares)
-
-        return measure
-
-    def residual_sums(self, axes: Array) -> tuple[float, float]:
-        """The weighted sums of Q and Q², where Q is a row's squared distance from `axes`."""
-        roots = self.root_weights
-        unweighted = replace(self, root_weights=None, dtype=FLOAT64, compiled=False, slack=0)
-        measure = unweighted.distance_measure(axes, np.zeros(axes.shape[1]))
-
-        @quiet
-        def work(blocks: Blocks) -> Array:
-            sums = np.zeros(2)
-            for span, block in blocks:
-                distances = measure(span, block).dense()[:, 1]
-                weights = np.ones(len(distances)) if roots is None else np.square(roots[span])
-                distances[weights == 0] = 0
-                sums += weights @ distances, weights @ np.square(distances)
-            return sums
-
-        first, second = self.matrix.reduce(work, added, self._cut(axes.shape[1]))
-        return float(first), float(second)
-
     def explicit(self, span: slice) -> Array:
         """These rows of A itself."""
-        return self._careful_recipe.explicit(span, self.matrix.read(span)).dense()
+        return self.careful_formula.explicit(span, self.matrix.read(span)).dense()
 
     def _sum_transposed(self, panel_for: Callable[[slice, Block], FullBlock], width: int) -> Array:
-        recipe, size, run_length = self._recipe, self.size, self._run_length
+        """Aᵀ · panel, where `panel_for` gives the panel's rows for each block."""
+        formula, size, run_length = self._formula, self.size, self._run_length
 
         @quiet
         def work(blocks: Blocks) -> tuple[Array, Array]:
-            shape = size, recipe.padded_width(width)
-            total, left_sum = RunningSum(), RunningSum()
-            left_sum.add(np.zeros(shape[1]))
-            run, rows = aligned_zeros(*shape, recipe.dtype), 0
+            shape = size, formula.padded_width(width)
+            total, mean_sums = RunningSum(), RunningSum()
+            mean_sums.add(np.zeros(shape[1]))
+            run, rows = aligned_zeros(*shape, formula.dtype), 0
             for span, block in blocks:
                 if rows >= run_length:
                     total.add(run)
-                    run, rows = aligned_zeros(*shape, recipe.dtype), 0
-                values = recipe.values(span, block)
-                panel = recipe.weighted(span, panel_for(span, values))
-                values.T.add_product(panel.values, run, recipe.compiled)
-                if recipe.right is not None:
-                    left_sum.add(panel.column_sums(recipe.left_of(span)))
+                    run, rows = aligned_zeros(*shape, formula.dtype), 0
+                values = formula.values(span, block)
+                panel = formula.weighted(span, panel_for(span, values))
+                values.T.add_product(panel.values, run, formula.compiled)
+                if formula.mean_by_column is not None:
+                    mean_sums.add(panel.column_sums(formula.mean_of_rows(span)))
                 rows += block.shape[0]
             total.add(run)
-            return total.total(), left_sum.total()
+            return total.total(), mean_sums.total()
 
-        return recipe.finish(*self.matrix.reduce(work, _add_pairs, self._sum_cut(width)))[:, :width]
+        return formula.finish(*self.matrix.reduce(work, _add_pairs, self._sum_plan(width)))[
+            :, :width
+        ]
 
     @property
     def _run_length(self) -> int:
@@ -287,33 +250,38 @@ class Standardized:
         values_per_column = 32 if self.dtype == FLOAT32 else 256
         return max(PRODUCT_RUN, self.matrix.rows_holding(values_per_column * self.size))
 
-    def _sum_cut(self, width: int) -> BlockPlan:
-        rows = self._cut(width).rows
+    def _sum_plan(self, width: int) -> BlockPlan:
+        """Blocks for `_sum_transposed`, and as many threads as have room for their own sums."""
+        rows = self.block_plan(width).rows
         rows = rows if self.matrix.sparse else min(rows, PRODUCT_RUN)
         return BlockPlan(rows, max(self.allowance // (16 * self.size * width), 1), self.progress)
 
     def _along_grain(self) -> "Standardized | None":
+        """Aᵀ, if the storage reads that more quickly."""
         return self._transposed if self.matrix.against_grain else None
 
     @cached_property
     def _transposed(self) -> "Standardized | None":
         return self.transposed()
 
-    def _cut(self, width: int) -> BlockPlan:
-        copies = self._recipe.shift is not None or self.matrix.dtype != self.dtype
+    def block_plan(self, width: int) -> BlockPlan:
+        """Blocks for a product with `width` vectors."""
+        copies = self._formula.shift is not None or self.matrix.dtype != self.dtype
         return BlockPlan(
             product_rows(self.matrix, self.dtype, width, copies), progress=self.progress
         )
 
     @cached_property
-    def _recipe(self) -> BlockFormula:
-        return self._make_recipe(always_shift=False)
+    def _formula(self) -> BlockFormula:
+        """The formula that centres after it multiplies, unless the mean is too large for that."""
+        return self._make_formula(always_shift=False)
 
     @cached_property
-    def _careful_recipe(self) -> BlockFormula:
-        return self._make_recipe(always_shift=True)
+    def careful_formula(self) -> BlockFormula:
+        """The formula that centres before it multiplies: it copies each block, to keep digits."""
+        return self._make_formula(always_shift=True)
 
-    def _make_recipe(self, always_shift: bool) -> BlockFormula:
+    def _make_formula(self, always_shift: bool) -> BlockFormula:
         shift = rest = inverse_scale = None
         if (columns := self.columns) is not None:
             shift = self._shift(columns, always_shift)
@@ -345,11 +313,6 @@ def scaled_cross(cross: CrossProduct, factor: Array | None) -> CrossProduct:
     matrix *= factor[:, None]
     magnitude, bias = (np.where(is_used, part, 0) for part in (cross.magnitude, cross.bias))
     return replace(cross, magnitude=magnitude * factor**2, bias=bias * factor)
-
-
-def _row_squares(values: Array) -> Array:
-    squares: Array = np.einsum("ij,ij->i", values, values)
-    return squares
 
 
 def _add_pairs(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -1,0 +1,65 @@
+"""How far the standardised rows lie from the mean, and from the plane of some axes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from prinax._util import tuning
+from prinax._util.arrays import FLOAT64, Array, added, quiet, spans
+from prinax.matrix.base import Blocks, RowFunction
+from prinax.matrix.block import Block
+from prinax.matrix.dense import DenseBlock
+from prinax.standardize.standardized import Standardized
+
+
+def distance_measure(Z: Standardized, axes: Array, whitening: Array) -> RowFunction:
+    """The function from a block to three squared lengths for each row.
+
+    They are those of the row, of its part beyond `axes` (Q), and of its scores times
+    `whitening` (T²).
+    """
+    formula, multiply, sparse = Z.careful_formula, Z.multiplier(axes), Z.matrix.sparse
+    rows = max(tuning.BAND_ENTRIES // Z.size, min(axes.shape[1], 256), 1)
+
+    def measure(span: slice, block: Block) -> DenseBlock:
+        squares = np.zeros((block.shape[0], 3))
+        if sparse:
+            scores, lengths = multiply(span, block).dense(), formula.row_squares(span, block)
+            squares[:] = np.column_stack(
+                [lengths, lengths - _row_squares(scores), _row_squares(scores * whitening)]
+            )
+        # Subtracting the squared scores keeps rows sparse, but cancels for rows near the plane.
+        for part in spans(0, block.shape[0], rows):
+            if not (squares[part, 1] > 1e-6 * squares[part, 0]).all():
+                standardized = formula.explicit(part, block.rows(part)).dense()
+                scores = standardized @ axes
+                parts = standardized, standardized - scores @ axes.T, scores * whitening
+                squares[part] = np.column_stack([*map(_row_squares, parts)])
+        return DenseBlock(squares)
+
+    return measure
+
+
+def residual_sums(Z: Standardized, axes: Array) -> tuple[float, float]:
+    """The weighted sums of Q and Q², where Q is a row's squared distance from `axes`."""
+    roots = Z.root_weights
+    unweighted = replace(Z, root_weights=None, dtype=FLOAT64, compiled=False, slack=0)
+    measure = distance_measure(unweighted, axes, np.zeros(axes.shape[1]))
+
+    @quiet
+    def work(blocks: Blocks) -> Array:
+        sums = np.zeros(2)
+        for span, block in blocks:
+            distances = measure(span, block).dense()[:, 1]
+            weights = np.ones(len(distances)) if roots is None else np.square(roots[span])
+            distances[weights == 0] = 0
+            sums += weights @ distances, weights @ np.square(distances)
+        return sums
+
+    first, second = Z.matrix.reduce(work, added, Z.block_plan(axes.shape[1]))
+    return float(first), float(second)
+
+
+def _row_squares(values: Array) -> Array:
+    squares: Array = np.einsum("ij,ij->i", values, values)
+    return squares
