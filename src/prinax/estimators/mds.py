@@ -147,8 +147,8 @@ class Scaling:
             return float(self.negative_eigenvalues.min(initial=0))
         top = self._embedding.values[0]
         mirrored = self._operator.mirrored(top)
-        target = Request(1, None, 0.0, mirrored.size, Contract(5e-4, 1e-6, 1e-3, 1e-6))
-        least = top - krylov(mirrored, target).values[0]
+        request = Request(1, None, 0.0, mirrored.size, Contract(5e-4, 1e-6, 1e-3, 1e-6))
+        least = top - krylov(mirrored, request).values[0]
         return float(self._in_original_units(least)) if least < -1e-10 * top else 0.0
 
     def transform(self, new: Any, **options: Unpack[ReadOptions]) -> Array:

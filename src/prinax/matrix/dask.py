@@ -38,10 +38,8 @@ class DaskMatrix(Matrix):
 
     def _in_whole_rows(self, array: Any) -> Any:
         joined_bytes = array.chunksize[0] * array.shape[1] * array.itemsize
-        is_large = (
-            not (self.sparse or math.isnan(array.shape[0]))
-            and joined_bytes > tuning.JOINED_CHUNK_BYTES
-        )
+        can_recut = not (self.sparse or math.isnan(array.shape[0]))
+        is_large = can_recut and joined_bytes > tuning.JOINED_CHUNK_BYTES
         return array.rechunk({0: "auto", 1: -1} if is_large else {1: -1})
 
     def _set_lengths(self, lengths: Any) -> None:

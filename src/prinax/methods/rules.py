@@ -157,8 +157,8 @@ def _fold_crosses(model: Model, dataset: Dataset) -> Array:
     matrix, count = dataset.matrix, model.n_components
     matrix.exact_length()
     root_weights = None if dataset.weights is None else np.sqrt(dataset.weights)
-    view = Standardized(matrix, model._columns, root_weights)
-    multiply = view.multiplier(model.components.T / model.total_norm)
+    Z = Standardized(matrix, model._columns, root_weights)
+    multiply = Z.multiplier(model.components.T / model.total_norm)
 
     def work(blocks: Blocks) -> Array:
         crosses = np.zeros((_FOLDS, count, count))

@@ -35,79 +35,85 @@ Estimate = Callable[[CrossProduct], Spectrum]
 _LEAST_ROUNDING = 16
 # Rounding errors, in their usual size, that the estimate for one eigenvalue allows for.
 _MARGIN = 8
+# How far the error estimates overstate the square of a typical error.
+_OVERSTATEMENT = {FLOAT32: 16, FLOAT64: 2}
+# Columns whose sums of squares differ by more than this gain from being equilibrated.
 _GRADED_RANGE = 1e4
 
 
-def covariance(view: Standardized, target: Request, cross: CrossProduct) -> Spectrum:
+def covariance(A: Standardized, request: Request, cross: CrossProduct) -> Spectrum:
     """Solve by the cross product, with as many repairs as its rounding errors call for."""
-    if (leading := _leading(cross, target)) is not None:
-        cross = _with_measured_rounding(view, cross, target, leading)
-        if target.is_met_by(spectrum := leading(cross)):
+    if (leading := _leading(cross, request)) is not None:
+        cross = _with_measured_rounding(A, cross, request, leading)
+        if request.is_met_by(spectrum := leading(cross)):
             return spectrum
     values, vectors = eigenpairs(cross.matrix)
     noise = (4 + 0.25 * len(values) ** 0.5) * EPSILON[FLOAT64] * values[0]
-    whole = partial(_with_errors, target=target, values=values, vectors=vectors, noise=noise)
+    whole = partial(_with_errors, request=request, values=values, vectors=vectors, noise=noise)
     if leading is None:
-        cross = _with_measured_rounding(view, cross, target, whole)
-    if target.is_met_by(spectrum := whole(cross)):
+        cross = _with_measured_rounding(A, cross, request, whole)
+    if request.is_met_by(spectrum := whole(cross)):
         return spectrum
     diagonal = cross.matrix.diagonal()
     is_graded = diagonal.max() > _GRADED_RANGE * diagonal.min()
-    if is_graded and costs.eigh_seconds(view.size) < costs.cross_seconds(view.matrix, FLOAT64):
+    if is_graded and costs.eigh_seconds(A.size) < costs.cross_seconds(A.matrix, FLOAT64):
         pairs = graded_eigenpairs(cross.matrix)
-        graded = _with_errors(cross, target, *pairs, singular_noise(pairs[0]))
-        if target.is_met_by(graded):
+        graded = _with_errors(cross, request, *pairs, singular_noise(pairs[0]))
+        if request.is_met_by(graded):
             return replace(graded, notes=("equilibrated columns of very different sizes",))
-    return _refined(view, cross, target, values, vectors, noise)
+    return _refined(A, cross, request, values, vectors, noise)
 
 
 def _with_measured_rounding(
-    view: Standardized, cross: CrossProduct, target: Request, estimate: Estimate
+    A: Standardized, cross: CrossProduct, request: Request, estimate: Estimate
 ) -> CrossProduct:
     """Measure float32's rounding in a float64 pass, where the worst case alone fails the contract.
 
     Only data that repeats its values comes near the worst case.
     """
-    if view.dtype != FLOAT32 or view.size < tuning.MEASURED_ROUNDING_SIZE:
+    if A.dtype != FLOAT32 or A.size < tuning.MEASURED_ROUNDING_SIZE:
         return cross
     least = _LEAST_ROUNDING * EPSILON[FLOAT32]
     spectrum = estimate(cross)
-    if target.is_met_by(spectrum) or not target.is_met_by(estimate(replace(cross, rounding=least))):
+    if request.is_met_by(spectrum) or not request.is_met_by(
+        estimate(replace(cross, rounding=least))
+    ):
         return cross
-    probes = spectrum.vectors[:, probed_positions(min(spectrum.vectors.shape[1], target.rank))]
-    errors = replace(view, dtype=FLOAT64).normal_times(probes) - cross.matrix @ probes
-    sizes = np.maximum(_sizes(cross, probes), np.finfo(float).tiny)
-    along = np.abs(np.einsum("ij,ij->j", probes, errors)) / sizes
-    typical = np.linalg.norm(errors, axis=0) / np.sqrt(sizes * cross.magnitude.sum())
+    probes = spectrum.vectors[:, probed_positions(min(spectrum.vectors.shape[1], request.rank))]
+    errors = replace(A, dtype=FLOAT64).normal_times(probes) - cross.matrix @ probes
+    scales = np.maximum(_rounding_scales(cross, probes), np.finfo(float).tiny)
+    along = np.abs(np.einsum("ij,ij->j", probes, errors)) / scales
+    typical = np.linalg.norm(errors, axis=0) / np.sqrt(scales * cross.magnitude.sum())
     measured = max(least, 3 * along.max(), _MARGIN * typical.max())
     return replace(cross, rounding=min(cross.rounding, measured))
 
 
-def eigensolve_seconds(size: int, count: int | None) -> float:
-    return min(costs.eigh_seconds(size), _iteration_seconds(size, count))
+def eigensolve_seconds(size: int, n_components: int | None) -> float:
+    """The expected time to solve a formed cross product, by the quicker way."""
+    return min(costs.eigh_seconds(size), _iteration_seconds(size, n_components))
 
 
-def _iteration_seconds(size: int, count: int | None) -> float:
+def _iteration_seconds(size: int, n_components: int | None) -> float:
     one_pass = MatrixOperator.seconds_for(size)
-    expected = count or costs.TYPICAL_SHARE_COUNT
+    expected = n_components or costs.TYPICAL_SHARE_COUNT
     return krylov_seconds(size, FLOAT64, expected, MatrixOperator.width, one_pass)
 
 
-def _leading(cross: CrossProduct, target: Request) -> Estimate | None:
+def _leading(cross: CrossProduct, request: Request) -> Estimate | None:
     """Only the wanted pairs, by Krylov iteration, if that is quicker than finding them all."""
     size = len(cross.matrix)
     budget = costs.eigh_seconds(size)
-    if _iteration_seconds(size, target.count) >= 0.7 * budget:
+    if _iteration_seconds(size, request.n_components) >= 0.7 * budget:
         return None
     try:
-        found = krylov(MatrixOperator(cross.matrix), target, budget)
+        found = krylov(MatrixOperator(cross.matrix), request, budget)
     except TooCostlyError:
         return None
 
     def estimate(cross: CrossProduct) -> Spectrum:
         is_flat = found.discarded_size > 0.8 * found.values[-1]
         pairs = found.values, found.vectors
-        spectrum = _with_errors(cross, target, *pairs, found.value_errors, is_flat)
+        spectrum = _with_errors(cross, request, *pairs, found.value_errors, is_flat)
         residuals = spectrum.residuals - found.value_errors + found.residuals
         return replace(spectrum, residuals=residuals, discarded_size=found.discarded_size)
 
@@ -116,25 +122,25 @@ def _leading(cross: CrossProduct, target: Request) -> Estimate | None:
 
 def _with_errors(
     cross: CrossProduct,
-    target: Request,
+    request: Request,
     values: Array,
     vectors: Array,
     noise: Array | float,
     flat_beyond: bool = False,
 ) -> Spectrum:
     """The wanted pairs, with the rounding of the matrix added to the eigensolver's `noise`."""
-    count = target.wanted(values) or len(values)
-    vectors = vectors[:, :count]
-    unit, sizes = cross.rounding, _sizes(cross, vectors)
-    noise = noise if isinstance(noise, float) else noise[:count]
-    clusters = _cluster_sizes(values, unit * sizes, len(vectors), flat_beyond)
+    n_components = request.wanted(values) or len(values)
+    vectors = vectors[:, :n_components]
+    unit, scales = cross.rounding, _rounding_scales(cross, vectors)
+    noise = noise if isinstance(noise, float) else noise[:n_components]
+    clusters = _cluster_sizes(values, unit * scales, len(vectors), flat_beyond)
     # Equal columns round alike, so their errors add up to a share of the value itself.
-    errors = unit * np.maximum(sizes * np.sqrt(clusters), values[:count]) + noise
-    residuals = unit / _MARGIN * np.sqrt(sizes * cross.magnitude.sum()) + noise
+    errors = unit * np.maximum(scales * np.sqrt(clusters), values[:n_components]) + noise
+    residuals = unit / _MARGIN * np.sqrt(scales * cross.magnitude.sum()) + noise
     return Spectrum(np.maximum(values, 0), vectors, errors, residuals)
 
 
-def _sizes(cross: CrossProduct, vectors: Array) -> Array:
+def _rounding_scales(cross: CrossProduct, vectors: Array) -> Array:
     """What the rounding along each vector is in proportion to."""
     own = np.einsum("i,ij,ij->j", cross.magnitude, vectors, vectors)
     return np.asarray(own + np.einsum("i,ij->j", cross.bias, vectors) ** 2)
@@ -153,42 +159,41 @@ def _cluster_sizes(values: Array, errors: Array, size: int, flat_beyond: bool) -
 
 
 def _refined(
-    view: Standardized,
+    A: Standardized,
     cross: CrossProduct,
-    target: Request,
+    request: Request,
     values: Array,
     vectors: Array,
     noise: float,
 ) -> Spectrum:
     """Measure the small variances again, in a pass over the data rotated onto their axes."""
     size = len(values)
-    whole = _with_errors(cross, replace(target, count=size), values, vectors, noise)
-    entry_errors = cross.rounding * _sizes(cross, vectors) + noise
-    slack = 16 if view.dtype == FLOAT32 else 2
-    head = _trusted_head(whole, target, entry_errors, slack)
-    if view.dtype == FLOAT32 and head < 2 * size // 3:
+    whole = _with_errors(cross, replace(request, n_components=size), values, vectors, noise)
+    entry_errors = cross.rounding * _rounding_scales(cross, vectors) + noise
+    head = _trusted_head(whole, request, entry_errors, _OVERSTATEMENT[A.dtype])
+    if A.dtype == FLOAT32 and head < 2 * size // 3:
         raise TooCoarseError("float32 products were too coarse for the smaller variances")
     tail = vectors[:, head:]
-    tail_values, turn, rounding = _pairs_within(view, tail)
+    tail_values, turn, rounding = _pairs_within(A, tail)
     values = np.concatenate([whole.values[:head], tail_values])
     vectors = np.hstack([vectors[:, :head], tail @ turn])
     errors = np.concatenate([whole.value_errors[:head], rounding + singular_noise(values)[head:]])
     residuals = np.concatenate([whole.residuals[:head], whole.residuals[head:] @ np.square(turn)])
     order = np.argsort(-values, kind="stable")
-    wanted = order[: target.wanted(values[order]) or size]
+    wanted = order[: request.wanted(values[order]) or size]
     note = f"measured the {size - head} smallest variances again in a second pass"
     spectrum = Spectrum(
         values[order], vectors[:, wanted], errors[wanted], residuals[wanted], (note,)
     )
-    if not target.is_met_by(spectrum):
+    if not request.is_met_by(spectrum):
         raise TooCoarseError("the cross product was too coarse for the smaller variances")
     return spectrum
 
 
-def remeasured(view: Standardized, target: Request, spectrum: Spectrum) -> Spectrum:
+def remeasured(A: Standardized, request: Request, spectrum: Spectrum) -> Spectrum:
     """Measure the variances along an iteration's axes again, so small ones keep their digits."""
-    values, turn, rounding = _pairs_within(view, spectrum.vectors)
-    was_right = spectrum.value_errors <= target.contract.value_limit(values, values[0])
+    values, turn, rounding = _pairs_within(A, spectrum.vectors)
+    was_right = spectrum.value_errors <= request.contract.value_limit(values, values[0])
     return replace(
         spectrum,
         values=values,
@@ -198,24 +203,23 @@ def remeasured(view: Standardized, target: Request, spectrum: Spectrum) -> Spect
     )
 
 
-def _pairs_within(view: Standardized, basis: Array) -> tuple[Array, Array, Array]:
+def _pairs_within(A: Standardized, basis: Array) -> tuple[Array, Array, Array]:
     """The eigenvalues within a basis, its turn onto their vectors, and their rounding errors."""
-    rotated = replace(view, dtype=FLOAT64).rotated_cross(basis)
+    rotated = replace(A, dtype=FLOAT64).rotated_cross(basis)
     values, turn = graded_eigenpairs(rotated)
     unit = worst_rounding(CROSS_PRODUCT_TERMS[FLOAT64], FLOAT64)
     return values, turn, unit * (rotated.diagonal() @ np.square(turn))
 
 
-def _trusted_head(whole: Spectrum, target: Request, entry_errors: Array, slack: float) -> int:
-    """How many leading pairs are right, and leak too little into the rest to spoil them.
-
-    `slack` is how far the error estimates overstate the square of a typical error.
-    """
+def _trusted_head(
+    whole: Spectrum, request: Request, entry_errors: Array, overstatement: float
+) -> int:
+    """How many leading pairs are right, and leak too little into the rest to spoil them."""
     values, errors, largest = whole.values, whole.value_errors, whole.values[0]
-    last = min(target.wanted(values) or len(values), target.rank) - 1
-    limit = target.contract.value_limit(np.maximum(values[[last]] - errors[last], 0), largest)[0]
-    right = target.shortfall(values, errors, whole.residuals, largest) <= 1
+    last = min(request.wanted(values) or len(values), request.rank) - 1
+    limit = request.contract.value_limit(np.maximum(values[[last]] - errors[last], 0), largest)[0]
+    right = request.shortfall(values, errors, whole.residuals, largest) <= 1
     # Second-order perturbation: an error E between axes i and j moves λᵢ by E² / λⱼ.
-    couplings = entry_errors * entry_errors[last:].max() / slack
+    couplings = entry_errors * entry_errors[last:].max() / overstatement
     leak = np.cumsum(couplings / np.maximum(values, errors))
     return int(np.argmin(np.append((right & (leak <= limit / 2))[:-1], False)))

@@ -13,12 +13,12 @@ from prinax.standardize.standardized import Standardized
 _NULL = {FLOAT32: 1e-6, FLOAT64: 1e-13}
 
 
-def lift(view: Standardized, spectrum: Spectrum, rank: int) -> Array:
+def lift(A: Standardized, spectrum: Spectrum, rank: int) -> Array:
     """The axes, p x k, for a spectrum of ZZᵀ."""
-    count = spectrum.vectors.shape[1]
-    sigmas = np.sqrt(np.maximum(spectrum.values[:count], 0))
-    is_null = (sigmas <= _NULL[view.dtype] * sigmas[0]) | (np.arange(count) >= rank)
-    axes = view.times(spectrum.vectors / np.where(is_null, np.inf, sigmas), order="F")
+    n_components = spectrum.vectors.shape[1]
+    sigmas = np.sqrt(np.maximum(spectrum.values[:n_components], 0))
+    is_null = (sigmas <= _NULL[A.dtype] * sigmas[0]) | (np.arange(n_components) >= rank)
+    axes = A.times(spectrum.vectors / np.where(is_null, np.inf, sigmas), order="F")
     return completed(axes, is_null)
 
 

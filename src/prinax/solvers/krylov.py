@@ -71,7 +71,7 @@ class _Lanczos:
     def _run(self) -> RitzPairs:
         """Iterate in the space that the locked vectors leave, until the Ritz pairs converge."""
         basis, budget, width, n_locked = self.basis, self.budget, self.width, len(self.values)
-        n_components = self.request.count or 0  # unknown while a share of variance decides
+        n_components = self.request.n_components or 0  # unknown while a share of variance decides
         if self._would_fill_space(max(n_components - n_locked, 1)):
             return self._take_whole_space()
         first_check = (0 if n_locked else n_components) + stopping.SPARE_BLOCKS * width

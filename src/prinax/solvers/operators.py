@@ -34,20 +34,20 @@ class NormalOperator:
 
     runs_own_threads = True
 
-    def __init__(self, view: Standardized, count: int) -> None:
-        self.view = view
-        self.size, self.dtype, self.compiled = view.size, view.dtype, view.compiled
-        self.width = costs.block_width(view.matrix, view.dtype, count)
-        self.seconds = costs.pass_seconds(view.matrix, view.dtype, self.width, view.compiled)
-        self.allowance = view.allowance
-        self.cancelled = view.weight * view.hidden_mean
-        self.rounding = view.product_rounding(self.width)
+    def __init__(self, A: Standardized, n_components: int) -> None:
+        self.A = A
+        self.size, self.dtype, self.compiled = A.size, A.dtype, A.compiled
+        self.width = costs.block_width(A.matrix, A.dtype, n_components)
+        self.seconds = costs.pass_seconds(A.matrix, A.dtype, self.width, A.compiled)
+        self.allowance = A.allowance
+        self.cancelled = A.weight * A.deferred_mean_square
+        self.rounding = A.product_rounding(self.width)
 
     def times(self, panel: Array) -> Array:
-        return self.view.normal_times(panel)
+        return self.A.normal_times(panel)
 
     def exact_times(self, panel: Array) -> Array:
-        return replace(self.view, dtype=FLOAT64).normal_times(panel)
+        return replace(self.A, dtype=FLOAT64).normal_times(panel)
 
 
 class MatrixOperator:

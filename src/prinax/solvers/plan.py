@@ -16,7 +16,8 @@ from prinax.solvers.budget import krylov_seconds, least_capacity
 from prinax.solvers.covariance import eigensolve_seconds
 from prinax.standardize.standardized import Standardized
 
-_SLACK = {FLOAT32: 64.0, FLOAT64: 1000.0}
+#: See `Standardized.max_deferred_mean`. A Krylov run checks whether it could afford this.
+_MAX_DEFERRED_MEAN = {FLOAT32: 64.0, FLOAT64: 1000.0}
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,7 @@ class Route:
     compiled: bool
     seconds: float
     bytes: int
-    #: See `Standardized.slack`. A Krylov run checks whether it could afford it.
-    slack: float = 0.0
+    max_deferred_mean: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -52,20 +52,22 @@ class Plan:
         return Standardized(matrix, dtype=self.route.dtype, progress=progress, allowance=allowance)
 
 
-def choose_plan(matrix: Matrix, count: int | None, solver: str, budget: int | str | None) -> Plan:
-    """`count` is None for a share of variance. `budget` is the `memory` option."""
+def choose_plan(
+    matrix: Matrix, n_components: int | None, solver: str, budget: int | str | None
+) -> Plan:
+    """`n_components` is None for a share of variance. `budget` is the `memory` option."""
     memory = memory_limit(budget, _most_bytes(matrix, solver))
-    count = count and min(count, *matrix.shape)
+    n_components = n_components and min(n_components, *matrix.shape)
     n, p = matrix.shape
     if solver != "auto":
-        plan = Plan(route_for(solver, matrix, count), "requested", memory)
+        plan = Plan(route_for(solver, matrix, n_components), "requested", memory)
     else:
-        plan = _quickest(matrix, count, memory)
+        plan = _quickest(matrix, n_components, memory)
     if memory < tuning.KERNEL_BYTES:
         plan = replace(plan, route=replace(plan.route, compiled=False))
     if plan.route.bytes <= memory:
         return plan
-    wanted = "a share of the variance" if count is None else f"{count:,} components"
+    wanted = "a share of the variance" if n_components is None else f"{n_components:,} components"
     other = "" if solver == "auto" else advice(", use {solver='auto'}")
     raise MemoryLimitError(
         f"Finding {wanted} of {n:,} x {p:,} data with the {plan.route.solver} solver needs about "
@@ -76,19 +78,19 @@ def choose_plan(matrix: Matrix, count: int | None, solver: str, budget: int | st
     )
 
 
-def _quickest(matrix: Matrix, count: int | None, memory: int) -> Plan:
+def _quickest(matrix: Matrix, n_components: int | None, memory: int) -> Plan:
     n, p = matrix.shape
     by_columns = n < p and matrix.transposed() is not None
-    direct = route_for("gram" if by_columns else "covariance", matrix, count)
+    direct = route_for("gram" if by_columns else "covariance", matrix, n_components)
     side = n if by_columns else p
     formed = f"forming the {side:,} x {side:,} matrix"
     if side <= tuning.NEVER_ITERATE_SIZE:
         return Plan(direct, f"{formed} is cheap", memory)
-    iterative = route_for("krylov", matrix, count)
-    is_few = count is None or count < 0.05 * min(n, p)
+    iterative = route_for("krylov", matrix, n_components)
+    is_few = n_components is None or n_components < 0.05 * min(n, p)
     is_roomy = direct.bytes <= memory and not (is_few and direct.bytes > costs.allowance(matrix))
     if not is_roomy and iterative.bytes < direct.bytes:
-        fallback = direct if count is None and direct.bytes <= memory else None
+        fallback = direct if n_components is None and direct.bytes <= memory else None
         return Plan(
             iterative, f"{formed} would take {format_bytes(direct.bytes)}", memory, fallback
         )
@@ -111,13 +113,13 @@ def _most_bytes(matrix: Matrix, solver: str) -> int:
     return 100 * min(n, p) ** 2 + 25 * n * p
 
 
-def route_for(solver: str, matrix: Matrix, count: int | None) -> Route:
+def route_for(solver: str, matrix: Matrix, n_components: int | None) -> Route:
     n, p = matrix.shape
     is_single = result_dtype(matrix.dtype) == FLOAT32 and matrix.entries >= tuning.FLOAT32_ENTRIES
     is_single &= not matrix.always_double
     dtype = FLOAT32 if is_single else FLOAT64
     if solver == "covariance":
-        return _formed(solver, matrix, False, count, dtype)
+        return _formed(solver, matrix, False, n_components, dtype)
     transposed = matrix.transposed()
     if solver == "gram":
         if transposed is None:
@@ -127,37 +129,39 @@ def route_for(solver: str, matrix: Matrix, count: int | None) -> Route:
                     "Use {solver='auto'}."
                 )
             )
-        return _formed(solver, transposed, True, count, dtype)
+        return _formed(solver, transposed, True, n_components, dtype)
     sides = [(matrix, False)] + ([(transposed, True)] if transposed else [])
     if solver == "krylov":
-        routes = [_iterative(side, by_columns, count, dtype) for side, by_columns in sides]
+        routes = [_iterative(side, by_columns, n_components, dtype) for side, by_columns in sides]
         if matrix.sparse and all(route.seconds < math.inf for route in routes):
             return min(routes, key=lambda route: (route.seconds, route.bytes))
         return routes[-1 if n < p else 0]
     side, by_columns = sides[-1 if n < p else 0]
     size = side.shape[1]
-    vectors = 10 * min(n, p) if solver == "svd" else 2 * (count or 1)
-    needed = 8 * size * vectors + _result_bytes(side, by_columns, count, FLOAT64)
+    vectors = 10 * min(n, p) if solver == "svd" else 2 * (n_components or 1)
+    needed = 8 * size * vectors + _result_bytes(side, by_columns, n_components, FLOAT64)
     return Route(solver, by_columns, FLOAT64, False, math.inf, needed)
 
 
-def _formed(solver: str, side: Matrix, by_columns: bool, count: int | None, dtype: DType) -> Route:
+def _formed(
+    solver: str, side: Matrix, by_columns: bool, n_components: int | None, dtype: DType
+) -> Route:
     size = side.shape[1]
     # The small variances of narrow data would need a second pass, which costs more than float64.
-    if side.sparse or (size < tuning.MEASURED_ROUNDING_SIZE and (count or size) > size // 4):
+    if side.sparse or (size < tuning.MEASURED_ROUNDING_SIZE and (n_components or size) > size // 4):
         dtype = FLOAT64
-    solving = eigensolve_seconds(size, count)
+    solving = eigensolve_seconds(size, n_components)
     seconds = costs.cross_seconds(side, dtype) + solving
     if by_columns:
-        seconds += costs.moments_seconds(side) + _lift_seconds(side, count, dtype, False)
+        seconds += costs.moments_seconds(side) + _lift_seconds(side, n_components, dtype, False)
     # The sum and one block's product, or LAPACK's copy, result and workspace.
     matrices = 10 + dtype.itemsize if solving < costs.eigh_seconds(size) else 40
-    needed = matrices * size * size + _result_bytes(side, by_columns, count, dtype)
+    needed = matrices * size * size + _result_bytes(side, by_columns, n_components, dtype)
     return Route(solver, by_columns, dtype, False, seconds, needed)
 
 
-def _iterative(side: Matrix, by_columns: bool, count: int | None, dtype: DType) -> Route:
-    size, expected = side.shape[1], count or costs.TYPICAL_SHARE_COUNT
+def _iterative(side: Matrix, by_columns: bool, n_components: int | None, dtype: DType) -> Route:
+    size, expected = side.shape[1], n_components or costs.TYPICAL_SHARE_COUNT
     width = costs.block_width(side, dtype, expected)
     portable = costs.pass_seconds(side, dtype, width, False) - side.fetch_seconds
     compiled = costs.krylov_steps(expected, width) * portable >= tuning.COMPILED_SECONDS
@@ -167,16 +171,16 @@ def _iterative(side: Matrix, by_columns: bool, count: int | None, dtype: DType) 
     one_pass *= 1.3 if side.sparse else 1  # counts have flatter spectra, which take more steps
     seconds = costs.moments_seconds(side) + krylov_seconds(size, dtype, expected, width, one_pass)
     if by_columns:
-        seconds += _lift_seconds(side, count, dtype, compiled)
+        seconds += _lift_seconds(side, n_components, dtype, compiled)
     vectors = min(least_capacity(expected, width) + 8 * width, 4 * size)
-    needed = vectors * size * dtype.itemsize + _result_bytes(side, by_columns, count, dtype)
-    return Route("krylov", by_columns, dtype, compiled, seconds, needed, _SLACK[dtype])
+    needed = vectors * size * dtype.itemsize + _result_bytes(side, by_columns, n_components, dtype)
+    return Route("krylov", by_columns, dtype, compiled, seconds, needed, _MAX_DEFERRED_MEAN[dtype])
 
 
-def _lift_seconds(side: Matrix, count: int | None, dtype: DType, compiled: bool) -> float:
-    width = max(count or costs.TYPICAL_SHARE_COUNT, 16)
+def _lift_seconds(side: Matrix, n_components: int | None, dtype: DType, compiled: bool) -> float:
+    width = max(n_components or costs.TYPICAL_SHARE_COUNT, 16)
     return costs.pass_seconds(side, dtype, width, compiled) / 2
 
 
-def _result_bytes(side: Matrix, by_columns: bool, count: int | None, dtype: DType) -> int:
-    return side.shape[0 if by_columns else 1] * (count or 1) * dtype.itemsize
+def _result_bytes(side: Matrix, by_columns: bool, n_components: int | None, dtype: DType) -> int:
+    return side.shape[0 if by_columns else 1] * (n_components or 1) * dtype.itemsize

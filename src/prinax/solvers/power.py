@@ -11,15 +11,15 @@ from prinax.solvers.spectrum import Request, Spectrum, discarded_size
 MAX_ITERATIONS = 20_000
 
 
-def power(operator: Operator, target: Request) -> Spectrum:
+def power(operator: Operator, request: Request) -> Spectrum:
     """Repeat v ← Sv / ‖Sv‖ until v is an eigenvector, remove it from S, and start again."""
     random = np.random.default_rng(0)
     found = np.zeros((operator.size, 0))
     values: list[float] = []
     residuals: list[float] = []
-    while target.wanted(np.array(values)) is None:
+    while request.wanted(np.array(values)) is None:
         start = random.standard_normal((operator.size, 1))
-        value, vector, residual = _dominant(operator, target, found, start, max(values, default=0))
+        value, vector, residual = _dominant(operator, request, found, start, max(values, default=0))
         found = np.hstack([found, vector])
         values.append(value)
         residuals.append(residual)
@@ -31,7 +31,7 @@ def power(operator: Operator, target: Request) -> Spectrum:
 
 
 def _dominant(
-    operator: Operator, target: Request, found: Array, vector: Array, largest: float
+    operator: Operator, request: Request, found: Array, vector: Array, largest: float
 ) -> tuple[float, Array, float]:
     """The largest eigenpair in the space that `found` leaves, with its residual."""
     vector = _deflated(vector, found)
@@ -42,7 +42,7 @@ def _dominant(
         value = max(float(np.vdot(vector, image)), 0.0)
         residual = float(np.linalg.norm(image - value * vector))
         # An axis's error passes to every later one, so each must meet the floor of the contract.
-        floor = target.contract.sigma_floor * max(largest, value) ** 0.5
+        floor = request.contract.sigma_floor * max(largest, value) ** 0.5
         limit = 0.3 * floor * max(value**0.5, floor)
         if residual <= limit and (iteration or not residual):
             return value, vector, residual

@@ -45,13 +45,13 @@ class Solution(NamedTuple):
     residual: float
 
 
-def solve(view: Standardized, plan: Plan, target: Request, measured: FirstPass) -> Solution:
+def solve(Z: Standardized, plan: Plan, request: Request, measured: FirstPass) -> Solution:
     """Run the plan's route, and then more careful ones until an answer meets the contract."""
     route, reasons, cross = plan.route, [plan.reason], measured.cross
     while True:
-        oriented = _oriented(view, route)
+        oriented = _oriented(Z, route)
         try:
-            spectrum = _run(route, oriented, target, plan.fallback, cross)
+            spectrum = _run(route, oriented, request, plan.fallback, cross)
             break
         except TooCostlyError:
             assert plan.fallback is not None
@@ -60,24 +60,24 @@ def solve(view: Standardized, plan: Plan, target: Request, measured: FirstPass) 
         except (TooCoarseError, np.linalg.LinAlgError) as error:
             if route.solver == "svd":
                 raise
-            route, cross = _more_careful(route, oriented, view, target, plan.memory), None
+            route, cross = _more_careful(route, oriented, Z, request, plan.memory), None
             reasons.append(f"{error}, so {route.solver} ran with more care")
     if route.by_columns:
-        axes = lift(replace(oriented, slack=0), spectrum, target.rank)
+        axes = lift(replace(oriented, max_deferred_mean=0), spectrum, request.rank)
         spectrum = replace(spectrum, vectors=axes)
-    by_rows = replace(view, dtype=oriented.dtype)
-    leftover, dimensions = _leftover(by_rows, spectrum, target, measured.squares)
+    by_rows = replace(Z, dtype=oriented.dtype)
+    leftover, dimensions = _leftover(by_rows, spectrum, request, measured.squares)
     reason = "; ".join([*reasons, *spectrum.notes])
-    spectrum = _padded(spectrum, target.returned)
+    spectrum = _padded(spectrum, request.returned)
     k = spectrum.vectors.shape[1]
     values, errors = np.maximum(spectrum.values[:k], 0), spectrum.value_errors[:k]
-    values[target.rank :] = 0
-    resolved = _are_resolved(values, errors, spectrum.vectors, measured, target.stored_rounding)
+    values[request.rank :] = 0
+    resolved = _are_resolved(values, errors, spectrum.vectors, measured, request.stored_rounding)
     return Solution(
         values=values,
         axes=spectrum.vectors,
         resolved=resolved,
-        total=target.total,
+        total=request.total,
         leftover=leftover,
         leftover_dimensions=float(min(max(dimensions, 1), len(spectrum.vectors))),
         solver=route.solver,
@@ -121,40 +121,42 @@ def _are_resolved(
     return resolved
 
 
-def _oriented(view: Standardized, route: Route) -> Standardized:
-    dtype = FLOAT64 if FLOAT64 in (view.dtype, route.dtype) else FLOAT32
-    if (dtype, route.compiled, route.slack) != (view.dtype, view.compiled, view.slack):
-        view = replace(view, dtype=dtype, compiled=route.compiled, slack=route.slack)
-    oriented = view.transposed() if route.by_columns else view
+def _oriented(Z: Standardized, route: Route) -> Standardized:
+    dtype = FLOAT64 if FLOAT64 in (Z.dtype, route.dtype) else FLOAT32
+    compiled, deferred = route.compiled, route.max_deferred_mean
+    if (dtype, compiled, deferred) != (Z.dtype, Z.compiled, Z.max_deferred_mean):
+        Z = replace(Z, dtype=dtype, compiled=compiled, max_deferred_mean=deferred)
+    oriented = Z.transposed() if route.by_columns else Z
     assert oriented is not None
     return oriented
 
 
 def _run(
     route: Route,
-    view: Standardized,
-    target: Request,
+    A: Standardized,
+    request: Request,
     fallback: Route | None,
     cross: CrossProduct | None,
 ) -> Spectrum:
     if route.solver in ("covariance", "gram"):
-        return covariance(view, target, cross or view.cross_product())
+        return covariance(A, request, cross or A.cross_product())
     if route.solver == "svd":
-        return svd(view, target)
-    operator = NormalOperator(view, target.count or 1)
+        return svd(A, request)
+    operator = NormalOperator(A, request.n_components or 1)
     if route.solver == "power":
-        return power(operator, target)
-    spectrum = krylov(operator, target, fallback.seconds if fallback else math.inf)
-    is_settled = view.dtype == FLOAT32 or target.is_met_by(spectrum)
-    return spectrum if is_settled else remeasured(view, target, spectrum)
+        return power(operator, request)
+    spectrum = krylov(operator, request, fallback.seconds if fallback else math.inf)
+    is_settled = A.dtype == FLOAT32 or request.is_met_by(spectrum)
+    return spectrum if is_settled else remeasured(A, request, spectrum)
 
 
 def _more_careful(
-    route: Route, failed: Standardized, view: Standardized, target: Request, memory: int
+    route: Route, failed: Standardized, Z: Standardized, request: Request, memory: int
 ) -> Route:
-    if failed.dtype == FLOAT32 or failed.hidden_mean:
-        return replace(route, dtype=FLOAT64, slack=route.slack * (failed.dtype == FLOAT32))
-    careful = route_for("svd", view.matrix, target.count)
+    if failed.dtype == FLOAT32 or failed.deferred_mean_square:
+        deferred = route.max_deferred_mean if failed.dtype == FLOAT32 else 0
+        return replace(route, dtype=FLOAT64, max_deferred_mean=deferred)
+    careful = route_for("svd", Z.matrix, request.n_components)
     if careful.bytes > memory:
         raise MemoryLimitError(
             f"The smallest variances need the svd solver, which takes about "
@@ -164,35 +166,35 @@ def _more_careful(
 
 
 def _leftover(
-    view: Standardized, spectrum: Spectrum, target: Request, squares: Array
+    Z: Standardized, spectrum: Spectrum, request: Request, squares: Array
 ) -> tuple[float, float]:
     """The discarded sum of squares, and the number of dimensions that it fills.
 
     As a difference it can drown in the rounding of the total, and is then measured in a pass.
     """
-    count = spectrum.vectors.shape[1]
-    if count >= target.rank:
+    n_components = spectrum.vectors.shape[1]
+    if n_components >= request.rank:
         return 0.0, 1.0
-    kept, rest = spectrum.values[:count], np.maximum(spectrum.values[count:], 0)
-    is_whole = len(spectrum.values) >= target.rank
-    leftover = rest[: target.rank - count].sum() if is_whole else target.total - kept.sum()
+    kept, rest = spectrum.values[:n_components], np.maximum(spectrum.values[n_components:], 0)
+    is_whole = len(spectrum.values) >= request.rank
+    leftover = rest[: request.rank - n_components].sum() if is_whole else request.total - kept.sum()
     size = rest @ rest / rest.sum() if rest.any() else spectrum.discarded_size
-    if leftover <= _DROWNED[view.dtype] * target.total:
+    if leftover <= _DROWNED[Z.dtype] * request.total:
         axes = spectrum.vectors.astype(FLOAT64, copy=False)
         heavy = np.argsort(squares)[-_HEAVY_COLUMNS:]
-        if not view.matrix.sparse or squares[heavy].sum() < 0.999 * target.total:
-            return _measured_leftover(view, axes)
+        if not Z.matrix.sparse or squares[heavy].sum() < 0.999 * request.total:
+            return _measured_leftover(Z, axes)
         # A few columns hold nearly everything. Measuring only those keeps the rest sparse.
         remainder = -axes @ axes[heavy].T
         remainder[heavy, np.arange(len(heavy))] += 1
         by_column = np.maximum(squares - np.square(axes) @ kept, 0)
-        by_column[heavy] = replace(view, dtype=FLOAT64).rotated_cross(remainder).diagonal()
+        by_column[heavy] = replace(Z, dtype=FLOAT64).rotated_cross(remainder).diagonal()
         leftover = by_column.sum()
     return float(leftover), float(leftover / size) if size else 1.0
 
 
-def _measured_leftover(view: Standardized, axes: Array) -> tuple[float, float]:
-    total, squares = residual_sums(view, np.linalg.qr(axes)[0])
+def _measured_leftover(Z: Standardized, axes: Array) -> tuple[float, float]:
+    total, squares = residual_sums(Z, np.linalg.qr(axes)[0])
     # Squared distances in d dimensions have a variance of 2 / d times their squared mean.
-    spread = squares - total**2 / view.weight
-    return total, 2 * total**2 / view.weight / spread if spread > 0 else math.inf
+    spread = squares - total**2 / Z.weight
+    return total, 2 * total**2 / Z.weight / spread if spread > 0 else math.inf

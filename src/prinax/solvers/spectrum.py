@@ -8,7 +8,8 @@ import numpy as np
 from prinax._util.arrays import Array
 from prinax.solvers.contract import Contract
 
-_SHARE_SLACK = 1 - 1e-12
+# A share counts as reached if only rounding keeps the sum below it.
+_SHARE_ROUNDING = 1 - 1e-12
 
 
 @dataclass(frozen=True)
@@ -33,26 +34,26 @@ def discarded_size(probes: Array, images: Array, vectors: Array) -> float:
     return float(np.vdot(rest, rest)) / (abs(float(np.vdot(rest, probes))) or math.inf)
 
 
-def probed_positions(count: int) -> Array:
-    """Up to eight of `count` pairs, from the first to the last, on which to measure rounding."""
-    return np.unique(np.geomspace(1, count, 8).round().astype(int) - 1)
+def probed_positions(n_components: int) -> Array:
+    """Up to eight pairs, from the first to the last, on which to measure rounding."""
+    return np.unique(np.geomspace(1, n_components, 8).round().astype(int) - 1)
 
 
 def fewest_holding(share: float | None, values: Array, total: float) -> int | None:
     """How many leading values hold this share of the total, or None if all of them fall short."""
     assert share is not None
-    reached = np.cumsum(values) >= share * total * _SHARE_SLACK
+    reached = np.cumsum(values) >= share * total * _SHARE_ROUNDING
     return int(reached.argmax()) + 1 if reached.any() else None
 
 
 @dataclass(frozen=True)
 class Request:
-    """`count` eigenpairs, or the fewest that hold `share` of `total`, which is the trace.
+    """`n_components` eigenpairs, or the fewest that hold `share` of `total`, which is the trace.
 
     Eigenvalues beyond `rank` are zero by the shape of the data alone.
     """
 
-    count: int | None
+    n_components: int | None
     share: float | None
     total: float
     rank: int
@@ -64,8 +65,8 @@ class Request:
 
     def wanted(self, values: Array) -> int | None:
         """How many of these leading values are wanted, or None if they are too few."""
-        if self.count is not None:
-            return self.count if len(values) >= self.count else None
+        if self.n_components is not None:
+            return self.n_components if len(values) >= self.n_components else None
         if fewest := fewest_holding(self.share, values, self.total):
             return min(fewest, self.rank)
         return self.rank if len(values) >= self.rank else None

@@ -8,13 +8,13 @@ from prinax.solvers.spectrum import Request, Spectrum
 from prinax.standardize.standardized import Standardized
 
 
-def svd(view: Standardized, target: Request) -> Spectrum:
+def svd(A: Standardized, request: Request) -> Spectrum:
     """With A = QR, the eigenpairs of AᵀA are R's right singular vectors, with λ = σ²."""
-    sigmas, vectors = right_singular_pairs(view.triangular_factor())
+    sigmas, vectors = right_singular_pairs(A.triangular_factor())
     values = sigmas**2
-    count = target.wanted(values) or len(values)
+    n_components = request.wanted(values) or len(values)
     errors = singular_noise(values)
-    return Spectrum(values, vectors[:, :count], errors, np.full(len(values), errors[0]))
+    return Spectrum(values, vectors[:, :n_components], errors, np.full(len(values), errors[0]))
 
 
 def singular_noise(values: Array) -> Array:

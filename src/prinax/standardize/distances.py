@@ -43,7 +43,7 @@ def distance_measure(Z: Standardized, axes: Array, whitening: Array) -> RowFunct
 def residual_sums(Z: Standardized, axes: Array) -> tuple[float, float]:
     """The weighted sums of Q and Q², where Q is a row's squared distance from `axes`."""
     roots = Z.root_weights
-    unweighted = replace(Z, root_weights=None, dtype=FLOAT64, compiled=False, slack=0)
+    unweighted = replace(Z, root_weights=None, dtype=FLOAT64, compiled=False, max_deferred_mean=0)
     measure = distance_measure(unweighted, axes, np.zeros(axes.shape[1]))
 
     @quiet

@@ -37,10 +37,10 @@ class Factored:
         if not (self.weight and other.weight):
             return self if self.weight else other
         weight = self.weight + other.weight
-        gap = (other.origin - self.origin) + (other.offset - self.offset)
-        between = gap[None] * (self.weight / weight * other.weight) ** 0.5
+        step = (other.origin - self.origin) + (other.offset - self.offset)
+        between = step[None] * (self.weight / weight * other.weight) ** 0.5
         root = _compact(self.root, other.root, between)
-        return Factored(weight, self.origin, self.offset + gap * (other.weight / weight), root)
+        return Factored(weight, self.origin, self.offset + step * (other.weight / weight), root)
 
     def reordered(self, order: list[int] | slice) -> "Factored":
         return Factored(self.weight, self.origin[order], self.offset[order], self.root[:, order])
@@ -84,24 +84,22 @@ class Root(DenseMatrix):
 
 
 def factor_rows(matrix: Matrix, weights: Array | None) -> Factored:
-    """Raises `NonFiniteError` if a value is not finite."""
-    length, width = matrix.shape
-    is_tall, cut = (
-        length > 2 * width,
-        blocking.cross_plan(matrix, FLOAT64, tuning.PASS_ALLOWANCE_BYTES, None),
-    )
-    moments = measure_rows(matrix, weights, FLOAT64, cut, with_scatter=is_tall)
+    """The rows' weight, mean and root. Raises `NonFiniteError` if a value is not finite."""
+    n_samples, n_features = matrix.shape
+    is_tall = n_samples > 2 * n_features
+    block_plan = blocking.cross_plan(matrix, FLOAT64, tuning.PASS_ALLOWANCE_BYTES, None)
+    moments = measure_rows(matrix, weights, FLOAT64, block_plan, with_scatter=is_tall)
     if not np.isfinite(moments.magnitude + moments.offset).all():
         extremes.require_finite(matrix, BlockPlan(matrix.rows_holding(tuning.SCANNED_ENTRIES)))
     root = _cholesky_root(moments)
     if root is None:
         variances = np.nan_to_num(moments.squares.clip(min=0) / (moments.weight or 1), posinf=0)
         columns = ColumnStatistics.about(
-            moments.origin, moments.offset, np.ones(width), np.sqrt(variances)
+            moments.origin, moments.offset, np.ones(n_features), np.sqrt(variances)
         )
-        view = Standardized(matrix, columns, None if weights is None else np.sqrt(weights))
-        is_short = length <= width  # and so is its own root
-        root = view.explicit(slice(0, length)).copy() if is_short else view.triangular_factor()
+        Z = Standardized(matrix, columns, None if weights is None else np.sqrt(weights))
+        is_short = n_samples <= n_features  # and so is its own root
+        root = Z.explicit(slice(0, n_samples)).copy() if is_short else Z.triangular_factor()
     return Factored(moments.weight, moments.origin, moments.offset, root)
 
 

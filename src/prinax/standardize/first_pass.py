@@ -142,20 +142,20 @@ def _described(
 def _measure(bare: Standardized, weights: Array | None, with_cross: bool) -> Moments:
     matrix = bare.matrix
     if with_cross:
-        cut = blocking.cross_plan(matrix, bare.dtype, bare.allowance, bare.progress)
-        return measure_rows(matrix, weights, bare.dtype, cut, with_scatter=True)
+        block_plan = blocking.cross_plan(matrix, bare.dtype, bare.allowance, bare.progress)
+        return measure_rows(matrix, weights, bare.dtype, block_plan, with_scatter=True)
     if blocking.compiles_sums(matrix, False, bare.allowance):
-        cut = BlockPlan(
+        block_plan = BlockPlan(
             max(matrix.rows_holding(tuning.LARGE_ENTRIES), 8), progress=bare.progress, compiled=True
         )
-        return measure_rows(matrix, weights, FLOAT64, cut, with_scatter=False)
+        return measure_rows(matrix, weights, FLOAT64, block_plan, with_scatter=False)
     by_columns = matrix.against_grain if matrix.sparse else matrix.shape[0] < matrix.shape[1]
     if by_columns and (transposed := matrix.transposed()):
-        return measure_columns(transposed, weights, _moments_cut(transposed, bare.progress))
-    return measure_rows(matrix, weights, FLOAT64, _moments_cut(matrix, bare.progress), False)
+        return measure_columns(transposed, weights, _moments_plan(transposed, bare.progress))
+    return measure_rows(matrix, weights, FLOAT64, _moments_plan(matrix, bare.progress), False)
 
 
-def _moments_cut(matrix: Matrix, progress: Progress | None) -> BlockPlan:
+def _moments_plan(matrix: Matrix, progress: Progress | None) -> BlockPlan:
     if matrix.sparse:
         return BlockPlan(
             blocking.shared_rows(matrix, max(tuning.SCANNED_ENTRIES, 4 * matrix.shape[1])),
@@ -171,10 +171,10 @@ def _exponents_needed(
     options = {"center": standardization.center, "scale": standardization.scale}
     if bare.matrix.dtype.kind != "f" or extremes.in_safe_range(moments, bare.dtype, **options):
         return None, 0
-    cut = _moments_cut(bare.matrix, bare.progress)
+    block_plan = _moments_plan(bare.matrix, bare.progress)
     if np.isnan(moments.offset).any():
-        extremes.require_finite(bare.matrix, cut)
-    least, greatest = extremes.column_range(bare.matrix, weights, cut)
+        extremes.require_finite(bare.matrix, block_plan)
+    least, greatest = extremes.column_range(bare.matrix, weights, block_plan)
     if standardization.scale and (least < greatest).any():
         # A constant column's squares are zero by right, not by underflow.
         filled = np.where(least == greatest, 1 + moments.magnitude, moments.magnitude)

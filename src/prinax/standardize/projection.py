@@ -50,8 +50,10 @@ class Projection:
                 return scores.astype(dtype, copy=False)
         key = dtype, matrix.sparse, compiled
         if (multiply := self._multipliers.get(key)) is None:
-            working, slack = self._working(dtype), _MAX_DEFERRED_MEAN if dtype == FLOAT64 else 0
-            Z = Standardized(matrix, self.columns, dtype=working, compiled=compiled, slack=slack)
+            working, deferred = self._working(dtype), _MAX_DEFERRED_MEAN if dtype == FLOAT64 else 0
+            Z = Standardized(
+                matrix, self.columns, dtype=working, compiled=compiled, max_deferred_mean=deferred
+            )
             multiply = self._multipliers[key] = Z.multiplier(self.panel)
 
         def checked(span: slice, block: Block) -> FullBlock:

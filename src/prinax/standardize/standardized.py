@@ -59,9 +59,9 @@ class Standardized:
     progress: Progress | None = None
     #: Bytes that the blocks and sums of one pass should stay within.
     allowance: int = tuning.PASS_ALLOWANCE_BYTES
-    #: Leave a mean of up to this many times the data's spread to the rank-one term. That saves
-    #: a copy of each block, and multiplies rounding errors by as much.
-    slack: float = 0.0
+    #: A mean of up to this many times the data's spread is subtracted after a product, not before.
+    #: That saves a copy of each block, and multiplies rounding errors by as much.
+    max_deferred_mean: float = 0.0
 
     @property
     def size(self) -> int:
@@ -75,15 +75,15 @@ class Standardized:
         return float(self.matrix.shape[self.by_columns] if roots is None else roots @ roots)
 
     @cached_property
-    def hidden_mean(self) -> float:
-        """The squared length of a large mean that `slack` leaves in the blocks, or else 0."""
+    def deferred_mean_square(self) -> float:
+        """The squared length of a large mean that is subtracted only after a product, or else 0."""
         columns = self.columns
-        if columns is None or not (self.slack and columns.far.any()):
+        if columns is None or not (self.max_deferred_mean and columns.far.any()):
             return 0.0
         with np.errstate(all="ignore"):
             mean = np.square(columns.mean / columns.scale).sum()
             spread = np.square(columns.spread / columns.scale).sum()
-        return float(mean) if mean < self.slack**2 * spread < np.inf else 0.0
+        return float(mean) if mean < self.max_deferred_mean**2 * spread < np.inf else 0.0
 
     @property
     def cross_rounding(self) -> float:
@@ -298,7 +298,7 @@ class Standardized:
     def _shift(self, columns: ColumnStatistics, always: bool) -> Array | None:
         """The part of the mean to subtract before multiplying."""
         part = columns.mean * columns.far if self.matrix.sparse else columns.mean
-        is_needed = part.any() if always else columns.far.any() and not self.hidden_mean
+        is_needed = part.any() if always else columns.far.any() and not self.deferred_mean_square
         return part.astype(self.dtype) if is_needed else None
 
 
