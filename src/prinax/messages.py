@@ -10,8 +10,8 @@ prints `--label`, `--no-header`, `--exclude 'a b'`. Plain text is never reworded
 users' names and values go. An f-string or `join` around a message turns it into plain text.
 """
 
+import re
 from ast import literal_eval
-from string import Formatter
 from typing import Any, LiteralString, NamedTuple
 
 
@@ -73,13 +73,14 @@ class Message(str):
 
 def advice(template: LiteralString) -> Message:
     """Fixed text in which braces mark options: "Use {solver='auto'}, or a larger {tol}."."""
-    parts: list[Part] = []
-    for text, field, _format, _conversion in Formatter().parse(template):
-        parts.append(text)
-        if field:
-            name, _, value = field.partition("=")
-            parts.append(Option(name, literal_eval(value) if value else ...))
+    parts = re.split(r"\{(.*?)\}", template)  # text, an option, text, and so on
+    parts[1::2] = map(_parsed_option, parts[1::2])
     return Message(*parts)
+
+
+def _parsed_option(field: str) -> Option:
+    name, _, value = field.partition("=")
+    return Option(name, literal_eval(value) if value else ...)
 
 
 def option(name: str | None = None, /, **setting: Any) -> Message:

@@ -7,6 +7,7 @@ import numpy as np
 
 from prinax._util.arrays import Array
 from prinax.errors import InputError
+from prinax.messages import advice
 from prinax.model.model import Model
 from prinax.standardize.standardized import Standardized
 
@@ -107,7 +108,7 @@ def _measured(model: Model, chosen: list[int], data: Any) -> float:
         rows.matrix.exact_length() if weights is None else weights @ weights, model.total_weight
     ):
         raise InputError(
-            "data must be the fitted rows, with their weights: prinax.read(data, weights=...)."
+            advice("data must be the fitted rows. Give their weights to prinax.read, as {weights}.")
         )
     products = (
         Standardized(rows.matrix, model._columns, weights).normal_times(picks) / model.total_norm

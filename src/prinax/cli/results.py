@@ -1,6 +1,5 @@
 """Models, archives and scalings, as text or as one JSON object."""
 
-import json
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -60,6 +59,8 @@ def _fields(result: object, names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _print_json(result: dict[str, Any]) -> None:
+    import json
+
     print(json.dumps(_as_json(result), allow_nan=False))
 
 

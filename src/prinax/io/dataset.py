@@ -14,6 +14,7 @@ from prinax.io.arrays import checked_weights, on_host
 from prinax.io.recognize import kind_of
 from prinax.matrix.base import Matrix
 from prinax.matrix.selected import select
+from prinax.messages import advice
 from prinax.standardize.extremes import NonFiniteError
 
 
@@ -189,7 +190,8 @@ class Dataset:
             return label, self.take_columns([self.names.index(label)]).to_numpy()[:, 0]
         known = listing(list(self.labels)) or "none"
         raise InputError(
-            f"There is no label {label!r}; the labels are: {known}. Add it with label=."
+            f"There is no label {label!r}; the labels are: {known}. "
+            + advice("Add it with {label}.")
         )
 
     def in_table_order(self, names: Iterable[str]) -> list[str]:
