@@ -11,6 +11,7 @@ from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
 from prinax.io.recognize import kind_of
 from prinax.io.request import ReadRequest
+from prinax.messages import advice
 from prinax.methods.dispatch import Fit, fit_prepared
 from prinax.methods.rules import Choices, compare_rules
 from prinax.methods.streams import summarize
@@ -21,9 +22,9 @@ from prinax.options import FitOptions, NComponents, checked_fit_options, spellin
 from prinax.prep.prepared import prepare
 from prinax.standardize.extremes import NonFiniteError
 
-_MISSING_REMEDY = (
-    "Use missing='drop' to leave out the rows with missing cells, or missing='impute' to fill them "
-    "in. missing='drop-columns' leaves out their columns."
+_MISSING_REMEDY = advice(
+    "Use {missing='drop'} to leave out the rows with missing cells, or {missing='impute'} to "
+    "fill them in. {missing='drop-columns'} leaves out their columns."
 )
 
 

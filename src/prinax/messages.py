@@ -68,7 +68,9 @@ class Message(str):
         return Message(other, self)
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return Message, tuple(p.anonymous if isinstance(p, RowNames) else p for p in self.parts)
+        stored = tuple(p.anonymous if isinstance(p, RowNames) else p for p in self.parts)
+        is_plain = all(isinstance(part, str) for part in stored)
+        return (str, ("".join(map(str, stored)),)) if is_plain else (Message, stored)
 
 
 def advice(template: LiteralString) -> Message:

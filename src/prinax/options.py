@@ -23,6 +23,7 @@ from typing import (
 )
 
 from prinax.errors import InputError
+from prinax.messages import option
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -123,6 +124,7 @@ class NewRowOptions(ReadOptions, total=False):
             None,
             "What to do about missing cells. Imputing scores a row from the cells that it has, and "
             "one with none as NaN. By default, only a model fitted by imputing imputes.",
+            Flag(help="What to do about missing cells. Imputing uses the row's other cells."),
         ),
     ]
 
@@ -191,14 +193,14 @@ def with_defaults(options: type, given: Mapping[str, Any]) -> Any:
     """Every option of that class, with the given ones checked against their declarations."""
     known = declared(options)
     for name, value in given.items():
-        if (option := known.get(name)) is None:
+        if (about := known.get(name)) is None:
             raise UnknownOptionError(name, known)
-        if value is option.default:
+        if value is about.default:
             continue
-        if option.choices:
-            check_choice(name, value, option.choices)
-        elif option.kind is bool and value not in (True, False):
-            raise InputError(f"{name}={value!r} must be True or False.")
+        if about.choices:
+            check_choice(name, value, about.choices)
+        elif about.kind is bool and value not in (True, False):
+            raise InputError(option(**{name: value}) + " must be True or False.")
     return {**_defaults(options), **given}
 
 
@@ -206,9 +208,13 @@ def checked_fit_options(given: Mapping[str, Any]) -> FitOptions:
     options: FitOptions = with_defaults(FitOptions, given)
     ddof, tol = options["ddof"], options["tol"]
     if not (isinstance(ddof, int | Real) and 0 <= ddof < math.inf):
-        raise InputError(f"ddof={ddof!r} must be a number that is not negative, usually 1 or 0.")
+        raise InputError(
+            option(ddof=ddof) + " must be a number that is not negative, usually 1 or 0."
+        )
     if tol is not None and not (isinstance(tol, Real) and 0 <= tol < 1):
-        raise InputError(f"tol={tol!r} must be a relative error from 0 to below 1, such as 1e-3.")
+        raise InputError(
+            option(tol=tol) + " must be a relative error from 0 to below 1, such as 1e-3."
+        )
     if isinstance(options["sample_weight"], str):
         options["weights"], options["sample_weight"] = options["sample_weight"], None
     return options
@@ -216,7 +222,7 @@ def checked_fit_options(given: Mapping[str, Any]) -> FitOptions:
 
 @cache
 def _defaults(options: type) -> dict[str, Any]:
-    return {name: option.default for name, option in declared(options).items()}
+    return {name: about.default for name, about in declared(options).items()}
 
 
 class UnknownOptionError(InputError, TypeError):
@@ -232,7 +238,9 @@ class UnknownOptionError(InputError, TypeError):
 
 def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name}={value!r} is not known. Choose from {', '.join(choices)}.")
+        raise InputError(
+            option(**{name: value}) + f" is not known. Choose from {', '.join(choices)}."
+        )
 
 
 def spelling_out(options: type) -> Callable[[Function], Function]:

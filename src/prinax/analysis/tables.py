@@ -12,6 +12,7 @@ from prinax.analysis.labels import as_floats, grouped
 from prinax.analysis.limits import Limits, limits
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
+from prinax.messages import advice
 from prinax.model.model import Model
 from prinax.model.table import Table
 from prinax.options import About, NewRowOptions, declared, spelling_out, with_defaults
@@ -242,7 +243,9 @@ class Analysis:
         try:
             return matrix.fetch(self.model._projection.distances(matrix, self.model._whitening))
         except NonFiniteError as error:
-            raise self.rows.explain(error, "Use missing='impute' or missing='drop'.") from None
+            raise self.rows.explain(
+                error, advice("Use {missing='impute'} or {missing='drop'}.")
+            ) from None
 
     @property
     def _weights(self) -> Array:

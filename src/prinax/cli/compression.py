@@ -31,7 +31,7 @@ from prinax.options import ReadOptions
 def compress(
     data: Data,
     output: Annotated[str, file_option("The .pcz file to write.", "--output", "-o")],
-    reading: dict[str, Any],
+    options: dict[str, Any],
     keep: Annotated[float | None, option("SHARE", "The variance to keep. 0.98 by default.")] = None,
     rmse: Annotated[float | None, option("E", "Or the error to allow in a cell.")] = None,
     size: Annotated[str | None, option("SIZE", "Or the file's size: 2MB.", "--size")] = None,
@@ -44,8 +44,8 @@ def compress(
     from prinax.compression.writer import compress
     from prinax.io.inputs import read
 
-    check_outputs([output], [*data, reading.get("samples")])
-    table = read(data, **reading)
+    check_outputs([output], [*data, options.get("samples")])
+    table = read(data, **options)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # they are its notes
         archive = compress(
             table,
@@ -55,7 +55,7 @@ def compress(
             size=size,
             n_components=k,
             scale=scale,
-            memory=reading.get("memory"),
+            memory=options.get("memory"),
             progress=shows_progress(progress),
         )
     note(*table.notes, *("Warning: " + loss for loss in archive.notes))

@@ -14,7 +14,7 @@ from prinax.options import ReadOptions
 @takes(ReadOptions)
 def mds(
     distances: Annotated[str, Argument(help="Distances or, with --metric, measurements.")],
-    reading: dict[str, Any],
+    options: dict[str, Any],
     k: Annotated[int, option("K", "The number of axes.", "-k")] = 2,
     metric: Annotated[str | None, option("NAME", "A SciPy metric: braycurtis, ...")] = None,
     output: Annotated[
@@ -30,10 +30,10 @@ def mds(
     from prinax.io.writer import table_format, write_table
     from prinax.matrix.dense import DenseMatrix
 
-    check_outputs([output, chart], [distances, reading.get("samples")])
+    check_outputs([output, chart], [distances, options.get("samples")])
     if output:
         table_format(output)
-    result = mds(distances, k, metric=metric, **reading)
+    result = mds(distances, k, metric=metric, **options)
     check_outputs([output, chart], result.dataset.files)
     note(*result.dataset.notes)
     if chart:

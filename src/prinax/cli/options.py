@@ -47,12 +47,12 @@ def shows_progress(choice: bool | None) -> bool:
 def takes(options: type) -> Callable[[Command], Command]:
     """Give a command a flag for each option that the class declares, unless it has its own.
 
-    The command gets the values as one dict, `reading`, which lacks those that are None.
+    The command gets the values as one dict, `options`, which lacks those that are None.
     """
 
     def decorate(command: Command) -> Command:
         own = dict(inspect.signature(command).parameters)
-        del own["reading"]
+        del own["options"]
         added = {
             name: parameter for name, parameter in _parameters(options).items() if name not in own
         }
@@ -61,7 +61,7 @@ def takes(options: type) -> Callable[[Command], Command]:
         def with_options(**arguments: Any) -> None:
             values = {name: arguments.pop(name) for name in added}
             given = {name: value for name, value in values.items() if value not in (None, [])}
-            command(reading=given, **arguments)
+            command(options=given, **arguments)
 
         # Typer finds a command's flags in its signature and annotations.
         parameters = [*own.values(), *added.values()]

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,7 +16,6 @@ from prinax.cli.options import (
     ModelPath,
     Output,
     Progress,
-    Scale,
     file_option,
     option,
     shows_progress,
@@ -23,18 +23,20 @@ from prinax.cli.options import (
 )
 from prinax.cli.printing import note
 from prinax.cli.results import print_archive, print_model
-from prinax.options import ReadOptions
+from prinax.cli.wording import for_command
+from prinax.messages import advice
+from prinax.options import FitOptions, NewRowOptions, ReadOptions, checked_fit_options, declared
 
 if TYPE_CHECKING:
     from prinax.io.dataset import Dataset
     from prinax.model.model import Model
 
 
-@takes(ReadOptions)
+@takes(FitOptions)
 def fit(
     context: Context,
     data: Data,
-    reading: dict[str, Any],
+    options: Any,
     k: Annotated[
         str | None,
         Option(
@@ -45,11 +47,6 @@ def fit(
             "gavish-donoho, mle or cv. All by default.",
         ),
     ] = None,
-    scale: Scale = False,
-    center: Annotated[bool, Option(help="Subtract each column's mean.")] = True,
-    whiten: Annotated[bool, Option("--whiten", help="Give each score unit variance.")] = False,
-    weights: Annotated[str | None, option("COL", "Counts for the rows.")] = None,
-    missing: Annotated[str, option("WHAT", "error, drop, drop-columns or impute.")] = "error",
     output: Annotated[str | None, file_option("Save the model (.npz).", "--output", "-o")] = None,
     scores: Annotated[str | None, file_option("Write the rows' scores.")] = None,
     loadings: Annotated[str | None, file_option("Write the axes times deviations.")] = None,
@@ -59,11 +56,6 @@ def fit(
     report: Annotated[str | None, file_option("Write a report: one offline .html page.")] = None,
     choose_k: Annotated[bool, Option("--choose-k", help="Show what each rule for k says.")] = False,
     json: Json = False,
-    ddof: Annotated[float, option("N", "Variances divide by n - ddof.")] = 1,
-    solver: Annotated[
-        str, option("NAME", "auto, covariance, gram, svd, krylov or power.")
-    ] = "auto",
-    tol: Annotated[float | None, option("E", "Allow this relative error.")] = None,
     scheduler: Annotated[
         str | None,
         option("ADDRESS", "Run on this Dask cluster, which must see the files."),
@@ -77,7 +69,7 @@ def fit(
     from prinax.io.writer import table_format, write_table
 
     tables = [scores, loadings, axes, reconstruction, completed]
-    check_outputs([output, report, *tables], [*data, reading.get("samples")])
+    check_outputs([output, report, *tables], [*data, options.get("samples")])
     for path in filter(None, tables):
         table_format(path)
     if report:
@@ -86,19 +78,22 @@ def fit(
         chart_format(report, (".html", ".htm"))
     wanted = _parse_k(k)
     keeps_labels = any([report, scores, reconstruction, completed])
-    options = ReadRequest.from_keywords(reading | {"weights": weights}, keep_labels=keeps_labels)
+    request = ReadRequest.from_options(checked_fit_options(options), keep_labels=keeps_labels)
     if scheduler is None:
-        table = as_dataset(data, options)
+        table = as_dataset(data, request)
     else:
         from prinax.io.cluster import connect, read_on_cluster
 
-        table = read_on_cluster(context.with_resource(connect(scheduler)), data, options)
+        table = read_on_cluster(context.with_resource(connect(scheduler)), data, request)
     check_outputs([output, report, *tables], table.files)
     note(*table.notes)
-    how: Any = {"center": center, "scale": scale, "whiten": whiten, "ddof": ddof, "tol": tol}
-    how |= {"missing": missing, "solver": solver, "memory": reading.get("memory")}
-    model, used = fit_with_rows(table, wanted, how | {"progress": shows_progress(progress)})
-    note(*model.info.notes[len(table.notes) :], _describe_use(used), *_advice(model))
+    # The table has been read, so only the options of the fit itself are left to apply.
+    spent = declared(ReadOptions).keys() - {"memory"}
+    fitting: Any = {name: value for name, value in options.items() if name not in spent}
+    model, used = fit_with_rows(table, wanted, fitting | {"progress": shows_progress(progress)})
+    note(*(added for added in model.info.notes if added not in table.notes))
+    note(_describe_use(used), *_dominance_notes(model))
+    model = _in_command_words(model)
     if output:
         model.save(output)
     if scores:
@@ -120,29 +115,25 @@ def fit(
     if choose_k:
         from prinax.fitting import choose_k as compare
 
-        choices = compare(used, center=center, scale=scale, ddof=ddof, memory=reading.get("memory"))
+        shared = ("center", "scale", "ddof", "memory")
+        choices = compare(used, **{name: options[name] for name in shared if name in options})
     print_model(model, json, with_notes=False, choices=choices)
 
 
-@takes(ReadOptions)
+@takes(NewRowOptions)
 def transform(
     model: ModelPath,
     data: Data,
     output: Output,
-    reading: dict[str, Any],
-    missing: Annotated[
-        str | None,
-        option("WHAT", "error, drop, or impute from the row's other cells."),
-    ] = None,
+    options: Any,
 ) -> None:
     """Write the scores of new rows. Columns are matched by name."""
     from prinax.analysis.misfit import misfit_note
     from prinax.io.writer import write_table
     from prinax.model.model import load
 
-    check_outputs([output], [model, *data, reading.get("samples")])
+    check_outputs([output], [model, *data, options.get("samples")])
     fitted = load(model)
-    options: Any = reading | {"missing": missing}
     rows = fitted._prepare(options, data, drops_empty=True)
     note(*rows.notes)
     write_table(output, rows, fitted._component_names, fitted.transform)
@@ -152,16 +143,16 @@ def transform(
 
 
 @takes(ReadOptions)
-def inverse(model: ModelPath, scores: Data, output: Output, reading: dict[str, Any]) -> None:
+def inverse(model: ModelPath, scores: Data, output: Output, options: Any) -> None:
     """Rebuild rows from their scores. With fewer scores than components, the first are used."""
     from prinax.io.inputs import as_dataset
     from prinax.io.request import ReadRequest
     from prinax.io.writer import write_table
     from prinax.model.model import load
 
-    check_outputs([output], [model, *scores, reading.get("samples")])
+    check_outputs([output], [model, *scores, options.get("samples")])
     fitted = load(model)
-    rows = as_dataset(scores, ReadRequest.from_keywords(reading, scores=True))
+    rows = as_dataset(scores, ReadRequest.from_keywords(options, scores=True))
     note(*rows.notes)
     if rows.shape[1] < fitted.n_components:
         fitted = fitted.truncate(rows.shape[1])
@@ -202,6 +193,12 @@ def _parse_k(text: str | None) -> int | float | str | None:
     return wanted
 
 
+def _in_command_words(model: "Model") -> "Model":
+    """The model with its notes as the command words them, for its file, report and JSON."""
+    notes = tuple(map(for_command, model.info.notes))
+    return replace(model, info=replace(model.info, notes=notes))
+
+
 def _rebuilt(model: "Model", rows: "Dataset") -> Any:
     return model.inverse_transform(model.transform(rows))
 
@@ -212,7 +209,7 @@ def _describe_use(dataset: "Dataset") -> str:
     return f"Used {counted(length, 'row')} and {counted(width, 'column')}{names}."
 
 
-def _advice(model: "Model") -> list[str]:
+def _dominance_notes(model: "Model") -> list[str]:
     from prinax.analysis.dominance import dominant_column
 
     dominant = dominant_column(model)
@@ -221,5 +218,5 @@ def _advice(model: "Model") -> list[str]:
     name, share = dominant
     return [
         f"Column {name!r} alone holds {share:.1%} of the variance, so PC1 mostly repeats it. "
-        "If the columns have different units, use --scale."
+        + advice("If the columns have different units, use {scale=True}.")
     ]

@@ -15,6 +15,7 @@ from prinax._util.limits import MDS_POINTS
 from prinax._util.memory import require_memory
 from prinax.errors import InputError
 from prinax.matrix.sparse_structure import check_structure
+from prinax.messages import option
 from prinax.methods.mds.centring import DoubleCentred, Embedding, embed
 from prinax.options import check_choice
 
@@ -146,7 +147,7 @@ remove_zero_eig, copy_X
             isinstance(n_components, int | np.integer) and n_components >= 1
         ):
             raise InputError(
-                f"n_components={n_components!r} must be a whole number from 1, or None."
+                option(n_components=n_components) + " must be a whole number from 1, or None."
             )
         if self.gamma is not None and not self.gamma >= 0:
             raise InputError(f"gamma={self.gamma!r} must not be negative.")

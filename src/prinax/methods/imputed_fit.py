@@ -13,6 +13,7 @@ from prinax._util.words import counted, listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import BlockPlan, Blocks
+from prinax.messages import advice
 from prinax.methods.imputation import Imputation
 from prinax.methods.pca import pca
 from prinax.model.components import ComponentChoice
@@ -91,7 +92,9 @@ def _imputation_rank(
     """The count asked for. Otherwise, that of the share, or of variances above the average."""
     most = min(dataset.shape[0] - 2, dataset.shape[1] - 1)
     if most < 1:
-        raise InputError("Imputing needs at least 3 rows and 2 columns. Use missing='drop'.")
+        raise InputError(
+            "Imputing needs at least 3 rows and 2 columns. " + advice("Use {missing='drop'}.")
+        )
     if wanted.count is not None and wanted.count <= most:
         return wanted.count
     if wanted.is_partial_share:

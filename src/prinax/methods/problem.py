@@ -5,6 +5,7 @@ import numpy as np
 from prinax._util.progress import Progress
 from prinax._util.words import counted
 from prinax.errors import InputError
+from prinax.messages import option
 from prinax.model.components import ComponentChoice
 from prinax.options import FitOptions
 from prinax.prep.prepared import Prepared
@@ -53,7 +54,8 @@ class Problem:
         most = min(n if weights is None else max(n, int(min(np.sum(weights), p))), p)
         if (count or 0) > most:
             raise InputError(
-                f"n_components={count} is impossible: the data has {counted(n, 'row')} and "
-                f"{counted(p, 'column')}. Choose from 1 to {most}."
+                option(n_components=count)
+                + f" is impossible: the data has {counted(n, 'row')} and {counted(p, 'column')}. "
+                f"Choose from 1 to {most}."
             )
         return None if self.wanted.is_partial_share else min(count or p, n)

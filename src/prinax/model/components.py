@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any, get_args
 
 from prinax.errors import InputError
+from prinax.messages import option
 from prinax.options import Rule
 
 RULES: tuple[str, ...] = get_args(Rule)
@@ -37,6 +38,7 @@ def parse_components(n_components: Any) -> ComponentChoice:
     elif isinstance(n_components, Real) and 0 < float(n_components) <= 1:
         return ComponentChoice(share=float(n_components))
     raise InputError(
-        f"n_components={n_components!r} is impossible. Give a whole number from 1, a share of the "
-        f"variance above 0 and up to 1.0, None for all, or one of {', '.join(RULES)}."
+        option(n_components=n_components)
+        + " is impossible. Give a whole number from 1, a share of the variance above 0 and up to "
+        f"1.0, None for all, or one of {', '.join(RULES)}."
     )

@@ -12,6 +12,7 @@ from prinax._util.words import counted, numbered
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import Matrix
+from prinax.messages import option
 from prinax.model.components import parse_components
 from prinax.model.display import VarianceTable
 from prinax.model.info import FitInfo
@@ -257,7 +258,7 @@ class Model:
         if wanted.count is not None and wanted.count > self.n_components:
             raise InputError(
                 f"The model has {counted(self.n_components, 'component')}, so it cannot keep "
-                f"{wanted.count}. Fit again with n_components={wanted.count}."
+                f"{wanted.count}. Fit again with " + option(n_components=wanted.count) + "."
             )
         if wanted.count is not None:
             return self._leading(wanted.count)
@@ -269,7 +270,9 @@ class Model:
         if not is_enough.any():
             raise InputError(
                 f"The model holds {1 - self.relative_error:.2%} of the variance, less than the "
-                f"{wanted.share:.2%} asked for. Fit again with n_components={wanted.share}."
+                f"{wanted.share:.2%} asked for. Fit again with "
+                + option(n_components=wanted.share)
+                + "."
             )
         return self._leading(max(int(is_enough.argmax()), 1))
 

@@ -13,13 +13,14 @@ from prinax.io.recognize import has_names, is_one_row, kind_of, library_of
 from prinax.io.request import PLAIN_REQUEST, ReadRequest
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import as_numbers
+from prinax.messages import advice, message_of
 from prinax.options import ReadOptions, with_defaults
 from prinax.prep.prepared import Preparation
 from prinax.standardize.extremes import NonFiniteError
 
-MISSING_REMEDY = (
-    "Use missing='drop' to leave such rows out, or missing='impute', which needs dense data, to "
-    "score them from the cells that they have."
+MISSING_REMEDY = advice(
+    "Use {missing='drop'} to leave such rows out, or {missing='impute'}, which needs dense "
+    "data, to score them from the cells that they have."
 )
 
 
@@ -86,4 +87,4 @@ def _for_each(blocks: Iterator[Any], function: Callable[[Any], Any]) -> Iterator
         try:
             yield function(block)
         except InputError as error:
-            raise InputError(f"Block {number}: {error}") from None
+            raise InputError(f"Block {number}: " + message_of(error)) from None

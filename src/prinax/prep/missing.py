@@ -15,6 +15,7 @@ from prinax.matrix.base import BlockPlan, Blocks, Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock, DenseMatrix
 from prinax.matrix.mapped import MappedMatrix
+from prinax.messages import advice
 from prinax.standardize.columns import ColumnStatistics
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.missing import fill_missing
@@ -93,8 +94,8 @@ def without_incomplete_rows(
         return dataset
     if len(incomplete) == length and not may_empty:
         raise InputError(
-            "Every row has a missing value, so none would be left. Use missing='impute', or "
-            "missing='drop-columns'."
+            "Every row has a missing value, so none would be left. "
+            + advice("Use {missing='impute'}, or {missing='drop-columns'}.")
         )
     statement = f"Dropped {len(incomplete):,} of {length:,} rows, for missing values"
     note = f"{statement}: " + naming_rows(incomplete, dataset.place) + "."
@@ -107,7 +108,8 @@ def complete_columns(dataset: Dataset, missing: MissingCells) -> tuple[Dataset, 
     dropped = np.unique(missing.columns)
     if len(dropped) == n_features:
         raise InputError(
-            "Every column has a missing value. Use missing='drop' or missing='impute'."
+            "Every column has a missing value. "
+            + advice("Use {missing='drop'} or {missing='impute'}.")
         )
     names = listing(dropped, dataset.column_name)
     note = f"Dropped {len(dropped):,} of {n_features:,} columns, for missing values: {names}."
@@ -127,7 +129,7 @@ def require_room_to_impute(
     at_worst = for_scores + _BYTES_PER_MISSING_CELL * matrix.entries
     if at_worst > memory_limit(memory, at_worst) and (count := count_missing(matrix)):
         what = f"Imputing {counted(count, 'missing cell')}"
-        remedy = "Allow that much memory, fit on fewer rows, or use missing='drop'."
+        remedy = advice("Allow that much memory, fit on fewer rows, or use {missing='drop'}.")
         require_memory(for_scores + _BYTES_PER_MISSING_CELL * count, memory, what, remedy)
 
 
@@ -135,8 +137,10 @@ def without_empty_rows(dataset: Dataset, missing: MissingCells) -> tuple[Dataset
     """The rows that have any value to impute from, and the missing cells in those."""
     if dataset.matrix.sparse or not dataset.matrix.is_local:
         raise InputError(
-            "missing='impute' needs dense data in memory or in files, not sparse, Dask or device "
-            "arrays. Use missing='drop', or convert the data."
+            advice(
+                "{missing='impute'} needs dense data in memory or in files, not sparse, Dask or "
+                "device arrays. Use {missing='drop'}, or convert the data."
+            )
         )
     is_empty = np.bincount(missing.rows, minlength=dataset.shape[0]) == dataset.shape[1]
     if not is_empty.any():
@@ -177,7 +181,9 @@ def with_missing_filled(
     """New rows, filled in from a fitted model as they are read. An empty row stays empty."""
     matrix = dataset.matrix
     if matrix.sparse:
-        raise InputError("missing='impute' needs dense rows. Use missing='drop' for sparse data.")
+        raise InputError(
+            advice("{missing='impute'} needs dense rows. Use {missing='drop'} for sparse data.")
+        )
 
     def fill(block: Block, _rows: slice, _columns: slice) -> Block:
         values = block.dense()
