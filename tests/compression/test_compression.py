@@ -323,7 +323,7 @@ def test_long_integers_in_parquet_are_never_rounded_silently(tmp_path):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("sample_cells", [2**22, 2**15])
 def test_the_target_holds_for_each_vector_beside_large_numbers(command, monkeypatch, sample_cells):
-    monkeypatch.setattr(job, "_SAMPLE_CELLS", sample_cells)
+    monkeypatch.setattr("prinax._util.tuning.COMPRESSION_SAMPLE_ENTRIES", sample_cells)
     vectors = {"embedding": falling(600, 96) / 20, "image": falling(600, 8)[::-1] * 50}
     vectors = {name: values.astype("f4") for name, values in vectors.items()}
     tokens = np.random.default_rng(0).integers(5, 500, 600)

@@ -1,8 +1,8 @@
 """Every size that chooses a route or cuts work into blocks, with its reason.
 
-These change the speed and the memory of a job, and never its answer beyond the accuracy contract.
+These change the speed and the memory of a job, and never whether it keeps its promises.
 ENTRIES counts stored values. Read a size as `tuning.NAME`, so that a test can change it.
-The sizes above which input is refused are in `limits`.
+The sizes above which input is refused are in `limits`; those of a file format are beside it.
 """
 
 # Blocks, by the memory that they should stay in.
@@ -46,6 +46,10 @@ JOINED_ROWS = 2048
 SLABS_AGAINST_GRAIN = 12
 #: A block of distances or of a kernel matrix, which is made and multiplied while in cache.
 KERNEL_MATRIX_ENTRIES = 2**19
+#: A matrix's symmetry is checked in squares of this side, which stay in cache.
+SYMMETRY_TILE = 256
+#: Compression tries its settings on a sample of rows, which is far quicker than on all of them.
+COMPRESSION_SAMPLE_ENTRIES, COMPRESSION_SAMPLE_ROWS = 2**22, 2**14
 #: Missing cells that are rebuilt at once. Each takes a row of scores and a row of the axes.
 REBUILT_CELLS = 2**14
 #: Small batches of a stream that may wait to be joined, since each holds an array's overhead.

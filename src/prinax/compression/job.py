@@ -8,6 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, quiet, spans
 from prinax._util.progress import Progress
 from prinax._util.threads import in_order
@@ -20,8 +21,6 @@ from prinax.io.dataset import Dataset
 from prinax.matrix.base import BlockPlan, Blocks
 from prinax.matrix.dense import DenseBlock, DenseMatrix
 from prinax.model.model import Model
-
-_SAMPLE_CELLS, _SAMPLE_ROWS = 2**22, 2**14
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,9 @@ class Job:
     def sampled(self) -> "Job":
         """The same job on rows from all over the data, written nowhere. Small data is its own."""
         (n, p), matrix = self.dataset.shape, self.dataset.matrix
-        n_sampled = min(max(_SAMPLE_CELLS // p, 16), _SAMPLE_ROWS)
+        n_sampled = min(
+            max(tuning.COMPRESSION_SAMPLE_ENTRIES // p, 16), tuning.COMPRESSION_SAMPLE_ROWS
+        )
         if n <= 1.5 * n_sampled:
             return self
         rows = np.sort(np.random.default_rng(0).choice(n, n_sampled, replace=False))

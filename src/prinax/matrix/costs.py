@@ -21,9 +21,8 @@ _CALL_SECONDS = 5e-4  # the calls of one Krylov step, however small its arrays
 def allowance(matrix: Matrix) -> int:
     """The working memory to aim for: a quarter of the input, or 200 MB if that is more."""
     index_bytes = 4 if matrix.sparse else 0
-    return max(
-        matrix.entries * (matrix.dtype.itemsize + index_bytes) // 4, tuning.LEAST_ALLOWANCE_BYTES
-    )
+    input_bytes = matrix.entries * (matrix.dtype.itemsize + index_bytes)
+    return max(input_bytes // 4, tuning.LEAST_ALLOWANCE_BYTES)
 
 
 def cross_seconds(matrix: Matrix, dtype: DType) -> float:

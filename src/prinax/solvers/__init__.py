@@ -1,1 +1,1 @@
-"""Linear algebra only: each solver maps a view and a target to a spectrum."""
+"""Linear algebra only: each solver maps a matrix and a request to a spectrum."""

@@ -27,11 +27,8 @@ class Projection:
         self.columns, self.axes, self.score_factors = columns, axes, score_factors
         self.panel = axes if score_factors is None else axes * score_factors
         # The short path works in float64, and must not convert large float32 axes for each call.
-        self._small_entries = (
-            tuning.SMALL_SCORED_ENTRIES
-            if axes.dtype == FLOAT64 or axes.size <= tuning.SMALL_SCORED_ENTRIES
-            else 0
-        )
+        is_cheap = axes.dtype == FLOAT64 or axes.size <= tuning.SMALL_SCORED_ENTRIES
+        self._small_entries = tuning.SMALL_SCORED_ENTRIES if is_cheap else 0
         self._multipliers: dict[tuple[DType, bool, bool], RowFunction] = {}
         self._decoders: dict[DType, tuple[Array, Array]] = {}
 
@@ -76,17 +73,8 @@ class Projection:
             deviations = block.shifted(None, panel.dtype).times(panel)
             return deviations.minus_outer(None, negated_mean, in_place=True)
 
-        rows = max(
-            tuning.CACHED_ENTRIES // n_features,
-            1 if n_components <= 16 else min(256, tuning.BATCH_ENTRIES // n_features + 1),
-        )
-        is_small = scores.shape[0] * n_features <= tuning.THREADED_DENSE_ENTRIES
-        return scores.stack(
-            rebuild,
-            n_features,
-            dtype,
-            BlockPlan(tuning.THREADED_DENSE_ENTRIES if is_small else rows),
-        )
+        plan = _decoding_plan(scores.shape[0], n_features, n_components)
+        return scores.stack(rebuild, n_features, dtype, plan)
 
     def distances(self, matrix: Matrix, whitening: Array, allows_empty: bool = False) -> Any:
         """Three columns: the squared distance to the mean, Q, and T² under this whitening.
@@ -133,6 +121,15 @@ def _block_plan(matrix: Matrix, dtype: DType, n_components: int) -> BlockPlan:
     rows = blocking.product_rows(matrix, dtype, n_components, copies=True)
     is_large = matrix.sparse or matrix.entries > tuning.THREADED_DENSE_ENTRIES
     return BlockPlan(rows) if is_large else BlockPlan(rows, workers=1)
+
+
+def _decoding_plan(n_samples: int, n_features: int, n_components: int) -> BlockPlan:
+    if n_samples * n_features <= tuning.THREADED_DENSE_ENTRIES:
+        return BlockPlan(tuning.THREADED_DENSE_ENTRIES)  # one block
+    rows = tuning.CACHED_ENTRIES // n_features
+    if n_components > 16:  # BLAS repacks the axes for each block, which more rows repay
+        rows = max(rows, min(256, tuning.BATCH_ENTRIES // n_features + 1))
+    return BlockPlan(max(rows, 1))
 
 
 def _require_finite(span: slice, block: Block, allows_empty: bool = False) -> None:

@@ -142,11 +142,9 @@ def leading_rows(rows: Iterator[Row]) -> list[Row]:
 
 
 def _as_utf8(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
-    decoder = None
+    decoder, size = None, tuning.TEXT_CHUNK_BYTES
     try:
-        while chunk := stream.read(tuning.TEXT_CHUNK_BYTES) + stream.readline(
-            tuning.TEXT_CHUNK_BYTES
-        ):
+        while chunk := stream.read(size) + stream.readline(size):
             if decoder is None and encoding is None and chunk.isascii():
                 yield chunk
                 continue

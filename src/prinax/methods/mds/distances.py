@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import Array, quiet, result_dtype, spans
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
@@ -16,8 +17,6 @@ from prinax.io.request import ReadRequest
 from prinax.matrix.dense import as_numbers
 from prinax.messages import advice
 from prinax.options import ReadOptions
-
-_TILE = 256  # symmetry is checked in squares of this side, which stay in the cache
 
 
 def read_distances(distances: Any, options: ReadOptions) -> tuple[Array, Dataset]:
@@ -96,8 +95,8 @@ def check_distances(matrix: Array, dataset: Dataset) -> None:
             f"The diagonal is not zero: {_place(dataset, row, row)} is {matrix[row, row]}. "
             "If these are similarities, turn them into distances first."
         )
-    for rows in spans(0, len(matrix), _TILE):
-        for columns in spans(0, rows.stop, _TILE):
+    for rows in spans(0, len(matrix), tuning.SYMMETRY_TILE):
+        for columns in spans(0, rows.stop, tuning.SYMMETRY_TILE):
             asymmetry = np.abs(
                 np.subtract(matrix[rows, columns], matrix[columns, rows].T, dtype=float)
             )
