@@ -1,5 +1,6 @@
 """Classical MDS, from distances in any form or from a metric."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -164,3 +165,11 @@ def test_a_matrix_is_ordered_by_its_names_in_either_spelling(row, column):
     assert_allclose(found.coordinates, prinax.mds(matrix).coordinates)
     new = pd.DataFrame(matrix[:2], columns=rows)
     assert_allclose(found.transform(new), found.coordinates[:2])
+
+
+@pytest.mark.parametrize("metric", [None, "cityblock", "seuclidean"])
+def test_a_result_can_be_pickled(metric):
+    rows = abs(np.subtract.outer(*[np.arange(6.0) ** 2] * 2))
+    result = prinax.mds(rows, 1, metric=metric)
+    back = pickle.loads(pickle.dumps(result))
+    assert np.array_equal(back.transform(rows[:2]), result.transform(rows[:2]))

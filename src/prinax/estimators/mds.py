@@ -91,9 +91,7 @@ class Scaling:
         self.ids, self.labels = dataset.ids, dataset.labels
         farthest = self._distances(slice(0, 1), slice(0, size)).max()
         self._unit = 2.0 ** math.frexp(farthest)[1]  # keeps the squares within range
-        self._operator = DoubleCentred(
-            lambda first, second: self._similarities(self._distances(first, second)), size, memory
-        )
+        self._operator = DoubleCentred(self._entries, size, memory)
         self._embedding = embed(self._operator, n_components)
         self.coordinates = self._embedding.coordinates * self._unit
         self.eigenvalues = self._in_original_units(self._embedding.values)
@@ -225,6 +223,9 @@ class Scaling:
     @cached_property
     def _spectrum(self) -> Array:
         return np.linalg.eigvalsh(self._operator.matrix())[::-1]
+
+    def _entries(self, rows: slice, columns: slice) -> Array:
+        return self._similarities(self._distances(rows, columns))
 
     def _distances(self, rows: slice, columns: slice) -> Array:
         if isinstance(self._given, Metric):
