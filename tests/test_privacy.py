@@ -101,7 +101,13 @@ def test_pickled_shards_merge_exactly(spreads):
 
 @pytest.mark.parametrize(
     ("rows", "weights"),
-    [(WIDE, None), (WIDE[:2, :1], None), (WIDE[:, :5], np.arange(60) < 3)],
+    [
+        (WIDE, None),
+        (WIDE[:2, :1], None),
+        (WIDE[:, :5], np.arange(60) < 3),
+        (np.tile(WIDE[:2, :50], (30, 1)), None),
+        (np.repeat(WIDE[:5, :8], 20_000, axis=0), None),
+    ],
 )
 def test_a_summary_of_few_rows_is_stored_only_on_request(rows, weights, tmp_path):
     summary = prinax.Summary() + prinax.Summary(rows, weights)
@@ -114,6 +120,28 @@ def test_a_summary_of_few_rows_is_stored_only_on_request(rows, weights, tmp_path
     expected = prinax.fit(rows, 1, sample_weight=weights).components
     for back in (prinax.Summary.load(tmp_path / "s.npz"), allowed, copy.deepcopy(summary)):
         assert_allclose(back.solve(1).components, expected, atol=1e-10)
+
+
+def test_repeated_rows_count_once_across_batches_and_shards():
+    rows = WIDE[:3, :8]
+    assert prinax.Summary().merge(*(prinax.Summary(rows) for _ in range(9))).reveals_rows
+    assert "_summary" not in vars(pickle.loads(pickle.dumps(prinax.PCA(1).fit([*rows] * 9))))
+
+
+def test_many_rows_with_constant_and_collinear_columns_are_stored(tmp_path):
+    rows = np.column_stack([WIDE[:, :2] @ WIDE[:2, :9], np.ones(60)]).repeat(50, axis=0)
+    prinax.Summary(rows).save(tmp_path / "s.npz")
+    for back in prinax.Summary.load(tmp_path / "s.npz"), prinax.Summary(rows):
+        assert not pickle.loads(pickle.dumps(back)).reveals_rows
+
+
+def test_a_summary_and_its_model_keep_their_input(tmp_path):
+    np.savez(path := tmp_path / "x.npz", WIDE[:, :3])
+    summary = prinax.Summary() + prinax.Summary(path)
+    for result in summary, summary.solve(2), prinax.fit(summary):
+        with pytest.raises(prinax.InputError, match="would replace the input"):
+            result.save(path)
+    assert b"x.npz" not in pickle.dumps(summary)
 
 
 def test_an_estimator_keeps_no_index():

@@ -127,7 +127,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             raise InputError(
                 "Rows cannot be added, since this estimator has no summary of the earlier ones. "
                 "A large fit keeps none: use partial_fit for the first batch too. Nor does a "
-                "pickle or copy with no more rows than columns, unless allow_rows=True."
+                "pickle or copy with no more distinct rows than columns, unless allow_rows=True."
             )
         rows = self._validated(X, reset=summary is None, least_rows=1)
         self._summary = (summary or Summary()).update(rows, _aligned(sample_weight, X))
@@ -230,7 +230,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             return state | {"_summary": kept}
         if state.get("_is_streaming"):
             cause = (
-                f"With no more rows than columns so far ({summary!r}), what partial_fit needs "
+                f"With no more distinct rows than columns ({summary!r}), what partial_fit needs "
                 "can give the rows away. Set allow_rows=True to pickle or copy it anyway."
             )
             if not self.__sklearn_is_fitted__():

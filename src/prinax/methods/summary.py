@@ -7,6 +7,7 @@ import numpy as np
 
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, DType
+from prinax._util.files import check_not_read
 from prinax._util.memory import memory_limit, require_memory
 from prinax._util.progress import Progress
 from prinax._util.words import counted, listing
@@ -61,7 +62,9 @@ class Summary:
     ) -> None:
         self.n_samples = self.n_features = 0
         self.allow_rows = allow_rows
-        self._weightless_rows = 0
+        self._files: tuple[str, ...] = ()
+        # A mark for each distinct row, until there are too many for the summary to give away.
+        self._marks: set[object] = set()
         self.feature_names: tuple[str, ...] | None = None
         self.notes: tuple[str, ...] = ()
         self._memory, self._dtype = memory, FLOAT64
@@ -79,17 +82,17 @@ class Summary:
         summary.n_samples, summary.n_features = rows.shape
         summary._dtype, summary._waiting_rows = rows.dtype, len(rows)
         summary._waiting = [(rows.copy(), None if weights is None else weights.copy())]
-        summary._weightless_rows = _count_zeros(weights)
         return summary
 
     @property
     def reveals_rows(self) -> bool:
-        """Whether the rows are so few that their mean and scatter can give them away.
+        """Whether the distinct rows are so few that their mean and scatter can give them away.
 
         Up to p rows lie in a flat that hardly any other row lies in, and two rows are the mean
-        plus and minus one vector.
+        plus and minus one vector. Repeating a row only gives it a weight.
         """
-        return 0 < self.n_samples - self._weightless_rows <= max(self.n_features, 2)
+        self._settled()
+        return 0 < len(self._marks) <= max(self.n_features, 2)
 
     def update(self, data: Any, sample_weight: Any = None) -> Self:
         """Add rows, in any form that `fit` takes. After an error, none of them has been added."""
@@ -106,7 +109,7 @@ class Summary:
         except NonFiniteError as error:
             raise dataset.explain(error, "Remove such rows, or fill them in.") from None
         self._count(length, width, matrix.dtype, dataset.names)
-        self._weightless_rows += _count_zeros(weights)
+        self._files = tuple(dict.fromkeys(self._files + dataset.files))
         return self
 
     def merge(self, *others: "Summary") -> "Summary":
@@ -122,7 +125,9 @@ class Summary:
             merged._check_memory(merged.n_samples + other.n_samples, other.n_features)
             merged._include(factored.reordered(merged._order_of(other.feature_names)))
             merged._count(other.n_samples, other.n_features, other._dtype, other.feature_names)
-            merged._weightless_rows += other._weightless_rows
+            merged._files += other._files
+            if len(merged._marks) <= max(merged.n_features, 2):
+                merged._marks |= other._marks
         return merged
 
     __add__ = merge
@@ -138,6 +143,7 @@ class Summary:
 
         One that `reveals_rows` is refused, unless `allow_rows` is true here or on the summary.
         """
+        check_not_read(path, self._files)
         if not allow_rows:
             self._check_private("save it with allow_rows=True")
         factored = self._required().canonical()
@@ -150,12 +156,14 @@ class Summary:
         summary = cls(memory=memory)
         summary._include(factored)
         summary._count(length, len(factored.origin), dtype, names)
+        summary._marks = _blank_marks(min(length, summary.n_features + 2))
         return summary
 
     def canonical(self) -> "Summary":
         """A copy that holds the count, the mean and the scatter, and no other trace of the rows."""
         factored, copy = self._settled(), self.__copy__()
         copy._factored = factored and factored.canonical()
+        copy._marks, copy._files = _blank_marks(len(self._marks)), ()
         return copy
 
     def _as_dataset(self, options: FitOptions) -> Dataset:
@@ -172,7 +180,7 @@ class Summary:
 
     def _outline(self) -> Dataset:
         matrix = Summarized(self._required(), self.n_samples, self._dtype)
-        return Dataset(matrix, self.feature_names, notes=self.notes)
+        return Dataset(matrix, self.feature_names, notes=self.notes, files=self._files)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         raise InputError("a summary no longer has its rows")
@@ -183,7 +191,7 @@ class Summary:
 
     def __copy__(self) -> "Summary":
         copy = Summary()
-        vars(copy).update(vars(self), _waiting=list(self._waiting))
+        vars(copy).update(vars(self), _waiting=list(self._waiting), _marks=set(self._marks))
         return copy
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Summary":
@@ -198,7 +206,7 @@ class Summary:
             max(tuning.BATCH_ENTRIES // width, 4 * width), self._affordable_rows(width)
         )
         if length >= batch_rows // 4:
-            self._include(factor_rows(matrix, weights))
+            self._factor(matrix, weights)
         elif length:
             rows = np.array(matrix.read(slice(0, length)).dense())
             require_finite(DenseMatrix(rows), BlockPlan(length))
@@ -215,7 +223,7 @@ class Summary:
 
     def _settled(self) -> Factored | None:
         if self._waiting:
-            self._include(factor_rows(*_joined(self._waiting)))
+            self._factor(*_joined(self._waiting))
             self._waiting, self._waiting_rows = [], 0
         return self._factored
 
@@ -223,6 +231,17 @@ class Summary:
         if (factored := self._settled()) is None:
             raise InputError("There are no rows yet. A generator can be read only once.")
         return factored
+
+    def _factor(self, matrix: Matrix, weights: Array | None) -> None:
+        self._include(factor_rows(matrix, weights))
+        length, width = matrix.shape
+        start, step = 0, width + 2  # most data has enough distinct rows in this first step
+        while start < length and len(self._marks) <= max(width, 2):
+            span = slice(start, min(start + step, length))
+            rows = np.add(matrix.read(span).dense(), 0.0, order="C")  # -0.0 becomes 0.0
+            rows = rows if weights is None else rows[weights[span] > 0]
+            self._marks.update(map(hash, rows.view(f"V{rows.itemsize * width}").ravel().tolist()))
+            start, step = span.stop, matrix.rows_holding(tuning.SCANNED_ENTRIES)
 
     def _include(self, factored: Factored) -> None:
         self._factored = factored if self._factored is None else self._factored.merge(factored)
@@ -233,9 +252,9 @@ class Summary:
         self.feature_names = self.feature_names or names
 
     def _check_private(self, remedy: str) -> None:
-        if self.reveals_rows and not self.allow_rows:
+        if not self.allow_rows and self.reveals_rows:
             raise InputError(
-                f"A summary of {counted(self.n_samples - self._weightless_rows, 'row')} in "
+                f"A summary of {counted(len(self._marks), 'distinct row')} in "
                 f"{counted(self.n_features, 'column')} can give those rows away. Add rows until "
                 f"there are over {max(self.n_features, 2):,}, or {remedy}."
             )
@@ -271,8 +290,9 @@ class Summary:
         )
 
 
-def _count_zeros(weights: Array | None) -> int:
-    return 0 if weights is None else len(weights) - int(np.count_nonzero(weights))
+def _blank_marks(count: int) -> set[object]:
+    """Marks that only count, since a row's hash would confirm a guess at it."""
+    return {object() for _ in range(count)}
 
 
 def _joined(batches: list[tuple[Array, Array | None]]) -> tuple[Matrix, Array | None]:
