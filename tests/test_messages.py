@@ -15,17 +15,17 @@ import typer
 
 import prinax
 from prinax._util.words import naming_rows
-from prinax.cli.main import app
+from prinax.cli.main import COMMANDS, make_app
 from prinax.cli.wording import flag, for_command
 from prinax.messages import Option, advice, either, message_of, option
 from prinax.options import FitOptions, declared
 
 PACKAGE = Path(prinax.__file__).parent
-COMMANDS = {
+FLAGS_OF = {
     name: {spelling for given in command.params for spelling in given.opts + given.secondary_opts}
-    for name, command in typer.main.get_command(app).commands.items()
+    for name, command in typer.main.get_command(make_app(COMMANDS)).commands.items()
 }
-FLAGS = set().union(*COMMANDS.values())
+FLAGS = set().union(*FLAGS_OF.values())
 KEYWORDS = {"n_components", *(name[2:].replace("-", "_") for name in FLAGS if name[:2] == "--")}
 A_FLAG = re.compile(rf"(?<![\w-])({'|'.join(f for f in FLAGS if f[:2] == '--')})\b")
 A_KEYWORD = re.compile(rf"(?<![\w-])(({'|'.join(KEYWORDS)})=|n_components\W)")
@@ -74,7 +74,7 @@ def test_advice_is_fixed_text_that_names_real_flags():
 
 def test_each_declared_option_reaches_the_command():
     offered = {flag(name) for name, about in declared(FitOptions).items() if about.flag}
-    assert {"--exclude", "--keep-totals", "--solver"} <= offered <= COMMANDS["fit"]
+    assert {"--exclude", "--keep-totals", "--solver"} <= offered <= FLAGS_OF["fit"]
 
 
 @pytest.mark.parametrize(

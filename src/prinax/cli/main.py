@@ -2,34 +2,42 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Annotated, NoReturn
 
 import typer
 
 import prinax
 from prinax.cli import compression, mds, pca
+from prinax.cli.options import Command
 from prinax.cli.printing import complain
 from prinax.errors import PrinaxError
 from prinax.messages import message_of
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (
-    pca.fit,
-    pca.transform,
-    pca.inverse,
-    compression.compress,
-    compression.decompress,
-    mds.mds,
-    pca.info,
-):
-    app.command()(command)
+COMMANDS: dict[str, Command] = {
+    "fit": pca.fit,
+    "transform": pca.transform,
+    "inverse": pca.inverse,
+    "compress": compression.compress,
+    "decompress": compression.decompress,
+    "mds": mds.mds,
+    "info": pca.info,
+}
+
+
+def make_app(arguments: Container[str]) -> typer.Typer:
+    """The program. Building flags takes time, so a command not in `arguments` is only listed."""
+    app = typer.Typer(
+        callback=_root,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name, command in COMMANDS.items():
+        app.command(name, help=command.__doc__)(command if name in arguments else lambda: None)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -38,7 +46,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
@@ -51,7 +58,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command, and give its exit status."""
     try:
         try:
-            app(list(arguments), prog_name="prinax")
+            make_app(arguments)(list(arguments), prog_name="prinax")
         finally:
             sys.stdout.flush()  # here, a full disk or a closed pipe still gets a short message
     except SystemExit as finished:
