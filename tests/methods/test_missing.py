@@ -175,3 +175,25 @@ def test_the_notes_count_imputed_values_outside_their_columns_range():
 def test_imputing_beyond_the_budget_is_refused_with_what_it_needs():
     with pytest.raises(prinax.MemoryLimitError, match=rf"{HIDDEN.sum()} missing cells takes about"):
         prinax.fit(GAPPY, 3, missing="impute", memory="50kB")
+
+
+def refilled_plainly(gappy, rank):
+    """The iteration of Josse and Husson, or None if it does not settle soon."""
+    is_missing, (n, p) = np.isnan(gappy), gappy.shape
+    rows = np.where(is_missing, np.nanmean(gappy, axis=0), gappy)
+    for _ in range(4000):
+        u, s, vt = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
+        noise = min(n * (s[rank:] ** 2).sum() / (n - 1 - rank) / (p - rank), s[rank] ** 2)
+        rebuilt = (u * (s - noise / s))[:, :rank] @ vt[:rank] + rows.mean(axis=0)
+        rows, last = np.where(is_missing, rebuilt, rows), rows
+        if abs(rows - last).max() < 1e-8:
+            return rows
+    return None
+
+
+@pytest.mark.parametrize("seed", [0, 5, 9])
+def test_imputation_ends_where_plain_refilling_does(seed):
+    random = np.random.default_rng(seed)
+    whole = random.standard_normal((60, 6)) @ (np.eye(6) + 0.3) * [9, 4, 3, 2, 2, 1]
+    gappy = np.where(random.random(whole.shape) < [0.45, 0, 0.3, 0.05, 0.05, 0], np.nan, whole)
+    assert_allclose(prinax.impute(gappy, 3), refilled_plainly(gappy, 3), atol=1e-3)

@@ -1,5 +1,6 @@
 """Regularised iterative PCA (Josse and Husson 2012): refit, and refill from shrunk components."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -28,6 +29,7 @@ _TOLERANCE = 1e-8  # of each column's spread
 # Values that the data hardly determines can drift for ever, by less than matters to the model.
 _PATIENCE, _DRIFT = 100, 1e-4
 _QUICK_RATE, _QUICK_TOLERANCE = 0.7, 1e-6
+_FAR_BETTER = 0.8  # of the residual's norm
 
 
 class Imputation:
@@ -68,17 +70,33 @@ class Imputation:
         return None
 
     def _by_alternating(self, rank: int) -> Array:
-        """Steps that settle each row's missing cells and then each column's exactly."""
+        """The end that refilling heads for, unless another fits the observed cells far better.
 
-        def step(offsets: Array, count: int = rank) -> Array:
-            self.iterations += 1
-            return self._columns_settled(self._rows_settled(offsets, count), count)
+        Where columns start late, the later components can stick at fitting the filled-in means.
+        They do not if they join a few at a time.
+        """
+        means = staged = np.zeros(len(self.means))
+        for count in np.unique(np.geomspace(1, rank, 8).round().astype(int)).repeat(3):
+            staged = self._alternated(staged, int(count))
+        staged_noise = self._noise(staged, rank)
+        with suppress(ConvergenceError):
+            direct = self._settled(means, rank)
+            if staged_noise >= _FAR_BETTER * self._noise(direct, rank):
+                return direct
+        return self._settled(staged, rank)
 
-        # Components join a few at a time, or later ones would fit the filled-in means.
-        offsets = np.zeros(len(self.means))
-        for count in np.unique(np.geomspace(1, rank, 8).round().astype(int))[:-1].repeat(3):
-            offsets = step(offsets, int(count))
-        steps = islice(accelerated(step, offsets), MAX_ITERATIONS)
+    def _alternated(self, offsets: Array, rank: int) -> Array:
+        """A step that settles each row's missing cells and then each column's exactly."""
+        self.iterations += 1
+        return self._columns_settled(self._rows_settled(offsets, rank), rank)
+
+    def _noise(self, offsets: Array, rank: int) -> float:
+        """What the components leave unexplained, in a unit that scaling does not shrink."""
+        model = self.fit_filled(self.means + offsets * self._units, ComponentChoice(rank))[0]
+        return float(model.residual_norm * np.exp(np.log(model.scale).mean()))
+
+    def _settled(self, start: Array, rank: int) -> Array:
+        steps = islice(accelerated(lambda at: self._alternated(at, rank), start), MAX_ITERATIONS)
         for number, (offsets, moved) in enumerate(steps):
             if moved <= max(self.tolerance, _DRIFT * (number >= _PATIENCE)):
                 return offsets
