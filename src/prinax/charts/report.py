@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from prinax._util.files import atomic_write, check_not_read, check_outputs
+from prinax._util.memory import require_memory
 from prinax.analysis.tables import Analysis, AnalysisOptions
 from prinax.charts import sections, variables, variance
 from prinax.charts.chart import Chart, chart_format, page, script_json
@@ -16,11 +17,13 @@ from prinax.charts.rows import RowCharts
 from prinax.charts.story import plain_summary
 from prinax.fitting import fit
 from prinax.io.recognize import kind_of
+from prinax.messages import advice
 from prinax.methods.rules import Choices, compare_rules
 from prinax.model.model import Model
 
 _CHARTED_COMPONENTS, _MOST_COLORINGS = 5, 6
 _ASSETS = ("report.js", "report.css")
+_RULES_BYTES = 250_000_000  # about the most that the whole spectrum and the rules take
 _RULES_WORK = 3e10  # multiply-adds that comparing the rules for k may take
 
 
@@ -41,6 +44,10 @@ def report(
     check_outputs([path], data if kind_of(data) == "paths" else [])
     given = Analysis(model, data, **options)
     check_not_read(path, given.files)
+    length, width = given.rows.shape
+    needed = length * (200 + 40 * model.n_components) + min(8 * length * width, _RULES_BYTES)
+    remedy = advice("Raise {memory}, or report on a sample of the rows.")
+    require_memory(needed, options.get("memory"), f"A report on {length:,} rows", remedy)
     whole, choices = _whole_spectrum(given)
     n_components, why_k = _explained_count(given.model, choices)
     analysis = given

@@ -110,7 +110,13 @@ def fit(
     if report:
         from prinax.charts.report import report as write_report
 
-        write_report(model, used, report, title=f"PCA of {listing(data, os.path.basename)}")
+        write_report(
+            model,
+            used,
+            report,
+            title=f"PCA of {listing(data, os.path.basename)}",
+            memory=options.get("memory"),
+        )
     choices = None
     if choose_k:
         from prinax.fitting import choose_k as compare

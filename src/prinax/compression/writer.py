@@ -183,7 +183,9 @@ def _fit(
     remedy = "Fill it in first, as " + filler + " does."
     try:
         if dataset.shape[0] > 1:
-            return fit_with_rows(replace(dataset, weights=None), wanted, options, remedy).model
+            return fit_with_rows(
+                replace(dataset, weights=None, rounded=()), wanted, options, remedy
+            ).model
         require_finite(dataset.matrix, BlockPlan(1))
     except NoVarianceError:
         pass

@@ -14,6 +14,8 @@ from prinax._util.arrays import FLOAT64, Array, spans
 from prinax._util.limits import MDS_POINTS
 from prinax._util.memory import require_memory
 from prinax.errors import InputError
+from prinax.io.recognize import as_frame
+from prinax.matrix.dense import unmasked
 from prinax.matrix.sparse_structure import check_structure
 from prinax.messages import option
 from prinax.methods.mds.centring import DoubleCentred, Embedding, embed
@@ -81,7 +83,7 @@ remove_zero_eig, copy_X
         """Find the components of X, which is the kernel matrix if `kernel` is "precomputed"."""
         self._check_parameters()
         copy = self.copy_X and self.kernel != "precomputed"
-        X = validate_data(self, _checked_if_sparse(X), copy=copy, ensure_min_samples=2, **_ACCEPTED)
+        X = validate_data(self, _screened(X), copy=copy, ensure_min_samples=2, **_ACCEPTED)
         size = X.shape[0]
         MDS_POINTS.check(size, "The data", "Fit on a sample, and transform the other rows.")
         if self.kernel == "precomputed":
@@ -111,7 +113,7 @@ remove_zero_eig, copy_X
     def transform(self, X: Any) -> Any:
         """The scores of new rows, or of their kernel values against the fitted rows."""
         check_is_fitted(self)
-        X = validate_data(self, _checked_if_sparse(X), reset=False, **_ACCEPTED)
+        X = validate_data(self, _screened(X), reset=False, **_ACCEPTED)
         fitted = self._shifted(self.X_fit_)
         scores = self._embedding.place(
             lambda span: self._entries(self._shifted(X[span]), fitted, slice(None)), X.shape[0]
@@ -198,10 +200,11 @@ def _gaussian(first: Array, second: Array, gamma: float) -> Array:
     return np.asarray(np.exp(values, out=values))
 
 
-def _checked_if_sparse(rows: Any) -> Any:
+def _screened(rows: Any) -> Any:
+    """Rows whose indices, masks and names scikit-learn's conversion would take on trust."""
     if sparse.issparse(rows):
         check_structure(rows)
-    return rows
+    return unmasked(as_frame(rows))
 
 
 def _check_kernel_matrix(matrix: Any) -> None:

@@ -20,8 +20,8 @@ from prinax.io.dataset import Dataset
 from prinax.io.fitted_columns import match_columns
 from prinax.io.frames.results import PandasStyle
 from prinax.io.header import Header
-from prinax.io.recognize import kind_of, library_of
-from prinax.matrix.dense import DenseMatrix
+from prinax.io.recognize import as_frame, as_series, kind_of, library_of
+from prinax.matrix.dense import DenseMatrix, unmasked
 from prinax.methods.summary import Summary
 from prinax.model.model import Model
 from prinax.options import Solver, check_choice
@@ -295,13 +295,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 self.n_features_in_ = X.shape[1]
             if X.shape[1] == self.n_features_in_:
                 return X
+        X = as_frame(X)
         if (
             library_of(X) in ("dask", "torch", "cupy") and kind_of(X) != "dask frame"
         ):  # stays where it is
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(
             self,
-            X,
+            unmasked(X),
             reset=reset,
             accept_sparse=True,  # converting would trust indices that are yet to be checked
             ensure_all_finite=False,
@@ -330,6 +331,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
 def _aligned(weights: Any, X: Any) -> Any:
     """The weights in the order of X's rows. A Series is matched to a pandas frame by its index."""
+    weights = as_series(weights)
+    if kind_of(weights) == "series" and library_of(X) == "xarray":
+        X = X[:, 0].to_pandas()
     if not (kind_of(weights) == "series" and library_of(X) == "pandas"):
         return weights
     rows = Dataset(DenseMatrix(np.empty((len(X), 0))), frame=PandasStyle(X.index, X.index))

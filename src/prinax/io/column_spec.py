@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from prinax.errors import InputError
+from prinax.io.recognize import as_series
 from prinax.messages import option
 
 #: A name, a position, or any collection of them; or a boolean for each column.
@@ -23,6 +24,7 @@ def plain_spec(spec: Any, option_name: str) -> str | int | tuple[str | int | Mas
     """A choice of columns as Python's own strings and ints, and masks."""
     if spec is None or isinstance(spec, str):
         return spec
+    spec = as_series(spec)
     keys = tuple(spec.keys()) if hasattr(spec, "keys") else None
     if isinstance(spec, Mapping):
         are_flags = all(isinstance(_plain(value), bool) for value in spec.values())

@@ -10,8 +10,15 @@ import numpy as np
 from prinax._util.arrays import Array, DType
 from prinax._util.words import listing
 from prinax.errors import InputError
-from prinax.io.arrays import checked_weights, on_host
-from prinax.io.recognize import kind_of
+from prinax.io.arrays import as_matrix, checked_weights, on_host
+from prinax.io.recognize import (
+    InputKind,
+    as_series,
+    files_behind,
+    has_default_index,
+    kind_of,
+    library_of,
+)
 from prinax.matrix.base import Matrix
 from prinax.matrix.selected import select
 from prinax.messages import advice
@@ -147,7 +154,7 @@ class Dataset:
 
     def aligned(self, values: Any, name: str) -> Any:
         """Values for the rows. A pandas Series is matched by its index, where rows have names."""
-        if kind_of(values) != "series":
+        if kind_of(values := as_series(values)) != "series":
             return on_host(values)
         indexes = list(self.frame.indexes) if self.frame else []
         if not indexes and (self.ids is None or has_default_index(values)):
@@ -223,8 +230,13 @@ class Dataset:
         return InputError(f"{message} " + remedy)
 
 
-def has_default_index(series: Any) -> bool:
-    return bool(np.array_equal(series.index, np.arange(len(series))))
+def array_dataset(data: Any, kind: InputKind) -> Dataset:
+    """An array with no names on its columns. A DataArray may still have some on its rows."""
+    matrix = as_matrix(data, kind)
+    index = data.indexes.get(data.dims[0]) if library_of(data) == "xarray" else None
+    return Dataset(
+        matrix, ids=None if index is None else index.to_numpy(object), files=files_behind(data)
+    )
 
 
 class FrameStyle(ABC):

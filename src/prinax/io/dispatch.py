@@ -11,17 +11,16 @@ import numpy as np
 from prinax._util.files import expand_paths
 from prinax._util.memory import memory_limit
 from prinax.errors import InputError
-from prinax.io.arrays import as_matrix
 from prinax.io.builder import RowStore
 from prinax.io.column_options import with_missing_codes, with_roles
 from prinax.io.combine import stacked_datasets, with_labels_of
-from prinax.io.dataset import Dataset
+from prinax.io.dataset import Dataset, array_dataset
 from prinax.io.formats import stores
 from prinax.io.formats.files import read_file
 from prinax.io.frames.dask_frame import read_dask_frame
 from prinax.io.frames.to_dataset import read_frame
 from prinax.io.header import Header
-from prinax.io.recognize import InputKind, kind_of
+from prinax.io.recognize import InputKind, is_named_row, kind_of
 from prinax.io.request import ReadRequest
 from prinax.io.sample_sheet import with_samples
 from prinax.io.totals import without_totals
@@ -67,9 +66,11 @@ def _read(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
             return with_missing_codes(read_dask_frame(data, request), request)
         case "anndata":
             return with_roles(stores.read_anndata(data, request), request)
+        case "table":
+            return with_roles(data._as_dataset(), request)
         case "dataset":
             return with_roles(data, request)
-    return with_roles(Dataset(as_matrix(data, kind)), request)
+    return with_roles(array_dataset(data, kind), request)
 
 
 def _read_paths(paths: list[str], request: ReadRequest) -> Dataset:
@@ -108,8 +109,10 @@ def matching_blocks(blocks: Any, request: ReadRequest) -> Iterator[Dataset]:
     for number, block in enumerate(blocks):
         kind = kind_of(block)
         shape = np.shape(block) if isinstance(block, list | tuple) else getattr(block, "shape", ())
-        if len(shape) == 1:
-            block, kind = np.asarray(block)[None], "array"
+        if is_named_row(block):
+            block, kind = [block], "frame"
+        elif len(shape) == 1:
+            block, kind = np.asanyarray(block)[None], "array"
         elif kind in ("frame", "anndata") and shape[:1] == (0,):
             continue  # with no values, it cannot show which columns are IDs
         part = read_any(block, kind, request)

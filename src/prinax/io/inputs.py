@@ -2,8 +2,7 @@
 
 from typing import Any, Unpack
 
-from prinax.io.arrays import as_matrix
-from prinax.io.dataset import Dataset
+from prinax.io.dataset import Dataset, array_dataset
 from prinax.io.recognize import TABLE_KINDS, kind_of
 from prinax.io.request import PLAIN_REQUEST, ReadRequest
 from prinax.options import ReadOptions, spelling_out
@@ -28,7 +27,7 @@ def as_dataset(data: Any, request: ReadRequest = PLAIN_REQUEST) -> Dataset:
     """The dataset for any input. An array that is wanted as it is loads no reader."""
     kind = kind_of(data)
     if kind not in TABLE_KINDS and request.is_plain:
-        return data if kind == "dataset" else Dataset(as_matrix(data, kind))
+        return data if kind == "dataset" else array_dataset(data, kind)
     from prinax.io.dispatch import read_any
 
     return read_any(data, kind, request)

@@ -3,6 +3,7 @@
 A library is told by its name, so that none has to be imported for the check.
 """
 
+import os
 import sys
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -22,16 +23,20 @@ InputKind = Literal[
     "dask frame",
     "anndata",
     "dataset",  # what `prinax.read` gives
+    "table",  # a `prinax.Table`
     "paths",  # one or several, each of which may be a glob
     "stream",  # an iterable of blocks of rows
 ]
 
 #: The kinds that need a reader before they are a dataset.
-TABLE_KINDS: frozenset[InputKind] = frozenset(["frame", "dask frame", "anndata", "paths", "stream"])
+TABLE_KINDS: frozenset[InputKind] = frozenset(
+    ["frame", "table", "dask frame", "anndata", "paths", "stream"]
+)
 
 #: By library and class. A subclass has its parent's kind.
 _CLASSES: dict[tuple[str, str], InputKind] = {
     ("prinax", "Dataset"): "dataset",
+    ("prinax", "Table"): "table",
     ("pandas", "Series"): "series",
     ("pandas", "DataFrame"): "frame",
     ("polars", "DataFrame"): "frame",
@@ -84,6 +89,54 @@ def is_one_row(data: Any) -> bool:
     return (isinstance(data, np.ndarray) or kind_of(data) == "device array") and data.ndim == 1
 
 
+def is_named_row(row: Any) -> bool:
+    """Whether it is a Series or a 1-D DataArray whose labels do more than count its entries."""
+    if library_of(row) not in ("pandas", "xarray") or kind_of(row := as_series(row)) != "series":
+        return False
+    return not has_default_index(row)
+
+
+def has_default_index(series: Any) -> bool:
+    return bool(np.array_equal(series.index, np.arange(len(series))))
+
+
+def as_series(values: Any) -> Any:
+    """A labelled 1-D DataArray as a pandas Series, and anything else as it is."""
+    is_array = library_of(values) == "xarray" and getattr(values, "ndim", None) == 1
+    return values.to_pandas() if is_array and values.dims[0] in values.indexes else values
+
+
+def as_frame(data: Any) -> Any:
+    """Named columns that are in no frame yet as a pandas frame, and anything else as it is."""
+    kind = kind_of(data)
+    if kind == "table" or (kind == "frame" and library_of(data) == "xarray"):
+        return data.to_pandas()
+    if kind == "frame" and isinstance(data, list | tuple):
+        import pandas as pd
+
+        return pd.DataFrame([pd.Series(as_series(row)) for row in data])
+    return data
+
+
+def files_behind(data: Any) -> tuple[str, ...]:
+    """The file or folder that an open array reads from, if it has one."""
+    match library_of(data):
+        case "h5py":
+            path = data.file.filename
+        case "netCDF4":
+            path = data.group().filepath()
+        case "xarray":
+            path = data.encoding.get("source")
+        case "zarr":
+            root = getattr(data.store, "root", None)
+            path = root / data.path if root else getattr(data.store, "path", None)
+        case _:
+            while isinstance(data, np.ndarray) and not isinstance(data, np.memmap):
+                data = data.base
+            path = data.filename if isinstance(data, np.memmap) else None
+    return (os.path.abspath(path),) if path else ()
+
+
 def library_of(data: Any) -> str:
     return type(data).__module__.partition(".")[0]
 
@@ -99,6 +152,8 @@ def _kind_of_list(items: list[Any] | tuple[Any, ...]) -> InputKind:
         return "array"
     if all(isinstance(item, str | PathLike) for item in items):
         return "paths"
+    if is_named_row(items[0]):
+        return "frame"
     return "stream" if len(getattr(items[0], "shape", ())) == 2 else "array"
 
 

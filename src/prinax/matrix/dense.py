@@ -139,14 +139,23 @@ class DenseMatrix(Matrix):
         return DenseMatrix(self.values.T)
 
 
+def unmasked(data: Any) -> Any:
+    """NaN for the masked cells of an array, its rows or a netCDF variable. Other data is kept."""
+    if type(data).__module__.startswith("netCDF4"):
+        data = data[...]
+    elif isinstance(data, list | tuple) and np.ma.MaskedArray in set(map(type, data)):
+        data = np.ma.stack(data)
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        return np.ma.filled(data.astype(np.result_type(data.dtype, np.float32)), np.nan)
+    return data
+
+
 def as_numbers(data: Any) -> Array:
     """Anything like an array as a plain NumPy array. Masked cells become NaN."""
     if type(data) is np.ndarray and data.dtype.kind != "O":
         return data
     try:
-        if np.ma.is_masked(data):
-            return np.asarray(data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan))
-        values = np.asarray(data)
+        values = np.asarray(unmasked(data))
         return values.astype(np.float64) if values.dtype.kind == "O" else values
     except (TypeError, ValueError) as error:
         raise InputError(

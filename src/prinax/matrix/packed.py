@@ -9,7 +9,16 @@ import numpy as np
 from prinax._util.arrays import FLOAT64, Array, DType, quiet, result_dtype
 from prinax.errors import InputError
 
-_NETCDF_FILL = 9.969209968386869e36  # what netCDF leaves in a cell of floats that was never written
+#: What netCDF leaves in a cell that was never written. For bytes, it counts as a value.
+_NETCDF_FILL = 9.969209968386869e36
+_NETCDF_WHOLE_FILLS = {
+    "i2": 1 - 2**15,
+    "i4": 1 - 2**31,
+    "i8": 2 - 2**63,
+    "u2": 2**16 - 1,
+    "u4": 2**32 - 1,
+    "u8": 2**64 - 2,
+}
 
 
 @dataclass(frozen=True)
@@ -124,6 +133,8 @@ def _implied_fill(array: Any) -> Array:
     if hasattr(array, "fill_value"):  # in Zarr 2, xarray keeps `_FillValue` here
         is_xarray = "_ARRAY_DIMENSIONS" in array.attrs
         return _numbers(array.fill_value if is_xarray else None, "fill_value")
+    if (fill := _NETCDF_WHOLE_FILLS.get(array.dtype.str[1:])) and "DIMENSION_LIST" in array.attrs:
+        return np.array([fill] if array.fillvalue == fill else [], array.dtype)
     is_netcdf = array.dtype.kind == "f" and float(array.fillvalue) == _NETCDF_FILL
     return np.array([_NETCDF_FILL] if is_netcdf else [])
 

@@ -197,7 +197,8 @@ class SparseMatrix(Matrix):
 
     def for_many_passes(self) -> "SparseMatrix":
         is_tall = self.shape[0] >= self.shape[1]
-        if self.entries > tuning.COPIED_SPARSE_ENTRIES or is_tall != self.against_grain:
+        copied = max(self.entries, *self.shape)  # even an empty row takes room in the copy
+        if copied > tuning.COPIED_SPARSE_ENTRIES or is_tall != self.against_grain:
             return self
         return SparseMatrix(sparse_block(self.whole.matrix.asformat("csr" if is_tall else "csc")))
 

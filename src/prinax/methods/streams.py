@@ -8,8 +8,8 @@ import numpy as np
 from prinax._util.words import counted
 from prinax.errors import InputError
 from prinax.io.arrays import on_host
-from prinax.io.dataset import Dataset, has_default_index
-from prinax.io.recognize import kind_of
+from prinax.io.dataset import Dataset
+from prinax.io.recognize import as_series, has_default_index, kind_of
 from prinax.io.request import ReadRequest
 from prinax.methods.summary import Summary
 from prinax.prep.missing import without_incomplete_rows
@@ -25,6 +25,7 @@ def summarize(
     from prinax.io.dispatch import matching_blocks
 
     summary, seen = Summary(memory=request.options["memory"]), 0
+    sample_weight = as_series(sample_weight)
     weights = None if sample_weight is None else np.asarray(on_host(sample_weight))
     is_indexed = kind_of(sample_weight) == "series" and not has_default_index(sample_weight)
     placement = None

@@ -62,9 +62,11 @@ class Table:
         """Write a .csv, .tsv, .parquet or .npy file, atomically."""
         from prinax.io.writer import write_table
 
-        ids = np.fromiter(self.index, object, len(self))
-        rows = Dataset(DenseMatrix(self.values), ids=ids, id_name=self.index_name, files=self.files)
-        write_table(path, rows, self.columns)
+        write_table(path, self._as_dataset(), self.columns)
+
+    def _as_dataset(self) -> Dataset:
+        ids, names = np.fromiter(self.index, object, len(self)), tuple(self.columns)
+        return Dataset(DenseMatrix(self.values), names, ids, self.index_name, files=self.files)
 
     def __repr__(self) -> str:
         rows = [[printable(cell) for cell in row] for row in self._cells()]

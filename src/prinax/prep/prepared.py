@@ -8,7 +8,10 @@ from typing import Any
 
 from prinax._util.arrays import Array
 from prinax._util.progress import Progress
+from prinax._util.words import listing
+from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
+from prinax.messages import option
 from prinax.options import FitOptions
 from prinax.prep.missing import (
     MissingCells,
@@ -50,6 +53,13 @@ def prepare(
     dataset: Dataset, n_components: int | None, options: FitOptions, progress: Progress
 ) -> Prepared:
     """Ready rows for a fit: settle the columns' weights, and drop or find their missing cells."""
+    if rounded := [name for name in dataset.rounded if name in (dataset.names or ())]:
+        raise InputError(
+            f"{listing(rounded)} has whole numbers of over 16 digits, which cannot stand beside "
+            "floats exactly. Subtract a starting value, convert it to floats, or keep it out with "
+            + option(label=rounded)
+            + "."
+        )
     weights = column_weights(dataset, options["column_weight"])
     policy, missing = options["missing"], None
     may_be_missing = dataset.matrix.dtype.kind == "f" and not isinstance(dataset.matrix, Summarized)

@@ -10,14 +10,14 @@ from prinax._util.words import counted
 from prinax.errors import InputError
 from prinax.io.arrays import checked_weights, on_host
 from prinax.io.dataset import Dataset
-from prinax.io.recognize import kind_of
+from prinax.io.recognize import as_series, kind_of
 
 
 def column_weights(dataset: Dataset, given: Any) -> Array | None:
     """One positive weight for each column, from a sequence, a dict or a pandas Series."""
     if given is None:
         return None
-    n_features = dataset.shape[1]
+    n_features, given = dataset.shape[1], as_series(given)
     given = _in_column_order(given, dataset) if hasattr(given, "keys") else on_host(given)
     if np.size(given) != n_features:
         raise InputError(f"column_weight needs one number for each of the {n_features:,} columns.")

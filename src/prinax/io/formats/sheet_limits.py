@@ -72,6 +72,14 @@ def check_sheet(path: Path, sheet: str) -> None:
     extent.check(sheet)
 
 
+def has_formulas_without_values(path: Path, sheet: str) -> bool:
+    """For .xlsx, which a library may have written with no means to calculate."""
+    if path.suffix.lower() not in (".xlsx", ".xlsm") or not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive, archive.open(_member_of(archive, sheet)) as content:
+        return any(re.search(rb"</f>(<v></v>|<v ?/>)?</c>", part) for part in _whole_cells(content))
+
+
 def check_loaded_sheet(sheet: Any) -> None:
     """For the binary formats. The sheet is compact until its cells become Python's."""
     if sheet.end is None:

@@ -1,6 +1,7 @@
 """HDF5 and Zarr stores, and the AnnData that they may hold."""
 
 import math
+import posixpath
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ import numpy as np
 
 from prinax._util import limits, tuning
 from prinax._util.extras import import_extra
-from prinax._util.memory import memory_limit
+from prinax._util.memory import memory_limit, require_memory
 from prinax._util.words import listing
 from prinax.errors import InputError, PrinaxError
 from prinax.io.arrays import as_matrix, check_layout
@@ -62,17 +63,43 @@ def _read_store(root: Any, path: Path, request: ReadRequest) -> Dataset:
     is_declared = attribute_text(root.attrs.get("encoding-type")) == "anndata"
     if not (is_declared or ("obs" in root and "var" in root and "X" in root)):
         node = _member(root, request.options["key"])
-        return Dataset(_matrix(node, request, _stamp(node, path)))
+        return Dataset(_matrix(node, request, _stamp(node, path)), _coordinates(node, root))
     key = (request.options["key"] or "X").strip("/")
     key = f"layers/{key}" if key not in root and f"layers/{key}" in root else key
-    node, group = _member(root, key), key.partition("/")[0]
-    matrix = _matrix(node, request, _stamp(node, path))
-    if hasattr(root["obs"], "shape"):  # from before anndata 0.7, which only this reader mends
+    is_old = hasattr(root["obs"], "shape")  # from before anndata 0.7, which only its reader mends
+    if is_old:
         old = import_extra("anndata", "anndata").read_h5ad(path, backed="r")
+        if key.startswith("obsm/"):
+            return read_anndata(old, request)
+        key = key.replace("raw/", "raw.")
+    node, group = _member(root, key), key.replace("raw.", "raw/").partition("/")[0]
+    matrix = _matrix(node, request, _stamp(node, path))
+    if is_old:
         return _annotated(matrix, old.obs, (old.raw if group == "raw" else old).var, group, request)
     read = import_extra("anndata.io", "anndata").read_elem
     genes = read(root["raw/var" if group == "raw" else "var"])
     return _annotated(matrix, read(root["obs"]), genes, group, request)
+
+
+def _coordinates(node: Any, root: Any) -> tuple[str, ...] | None:
+    """The columns' names, where netCDF or xarray has stored a coordinate along them."""
+    if not hasattr(node, "shape"):
+        return None
+    if library_of(node) == "zarr":
+        axes = node.attrs.get("_ARRAY_DIMENSIONS", getattr(node.metadata, "dimension_names", None))
+        scale = (
+            root.get(posixpath.join(posixpath.dirname(node.path), axes[1]))
+            if axes and axes[1]
+            else None
+        )
+    else:
+        scale = next(iter(node.dims[1].values()), None)
+    if scale is None or scale.shape != node.shape[1:]:
+        return None
+    if attribute_text(scale.attrs.get("NAME")).startswith("This is a netCDF dimension but not"):
+        return None
+    labels = [attribute_text(label) for label in scale[:].tolist()]
+    return tuple(Header(labels, len(labels)).names)
 
 
 def _stamp(node: Any, path: Path) -> Stamp:
@@ -160,8 +187,14 @@ def _matrix(node: Any, request: ReadRequest, stamp: Stamp | None = None) -> Matr
             )
         stored = import_extra("anndata.io", "anndata").sparse_dataset(node)
         return _sparse_matrix(node, stored.shape, stored.format == "csc", request, stamp)
+    if len(node.shape or ()) > 2:
+        raise InputError(
+            f"Its array has the shape {node.shape}, and a table has two axes. Save it with one row "
+            "for each observation, or as .npy, whose later axes all become columns."
+        )
     check_layout(node.shape, node.dtype)
     _check_stored(node, stamp)
+    _require_room_for_a_chunk(node, request)
     matrix, limit = SlicedMatrix(node, stamp), memory_limit(request.options["memory"]) // 3
     is_small = matrix.entries * matrix.dtype.itemsize <= min(limit, tuning.LOADED_STORE_BYTES)
     return DenseMatrix(matrix.read(slice(0, matrix.shape[0])).values) if is_small else matrix
@@ -174,6 +207,14 @@ def _check_stored(array: Any, stamp: Stamp | None) -> None:
         limits.check_stored_cells(math.prod(array.shape), stamp.size)
 
 
+def _require_room_for_a_chunk(array: Any, request: ReadRequest) -> None:
+    """A compressed chunk is held whole, both packed and unpacked, to read any part of it."""
+    if library_of(array) == "zarr" or array.id.get_create_plist().get_nfilters():
+        needed = 2 * math.prod(array.chunks) * array.dtype.itemsize
+        remedy = advice("Raise {memory}, or write the array again in smaller chunks.")
+        require_memory(needed, request.options["memory"], "Unpacking one of its chunks", remedy)
+
+
 def _sparse_matrix(
     group: Any, shape: Any, is_by_columns: bool, request: ReadRequest, stamp: Stamp | None
 ) -> Matrix:
@@ -182,6 +223,7 @@ def _sparse_matrix(
     length, width = map(int, shape[::-1] if is_by_columns else shape)
     check_layout((length, width), group["data"].dtype)
     _check_stored(group["data"], stamp)
+    _require_room_for_a_chunk(group["data"], request)
     limits.check_sparse_shape(tuple(map(int, shape)), group["data"].shape[0])
     stored = SlicedSparseMatrix(group, (length, width), stamp)
     fits = (

@@ -51,6 +51,10 @@ def read_workbook(path: Path, request: ReadRequest) -> Dataset:
     layout = find_layout(leading_rows(_as_text(cells, 1)), numbers, request.options["header"])
     body = Body(layout, numbers, request, None)
     body.add_rows(_as_text(cells, layout.sample[0].line))
+    if body.unseen and sheet_limits.has_formulas_without_values(path, name):
+        body.why_empty = (
+            "being empty, or formulas that no spreadsheet program has worked out and saved"
+        )
     if len(names) > 1 and request.options["sheet"] is None:
         others = listing([other for other in names if other != name])
         body.notes.insert(

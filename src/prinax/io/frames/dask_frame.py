@@ -57,7 +57,7 @@ class DaskStyle(PandasStyle):
 
     @property
     def indexes(self) -> tuple[Any, ...]:
-        return ()
+        return () if self.index is None else (self.index.compute(),)
 
     def build(self, dataset: Dataset, result: Any, names: Sequence[str] | None) -> Any:
         import dask.dataframe as dd

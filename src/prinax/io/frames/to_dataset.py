@@ -11,14 +11,14 @@ from prinax.io.dataset import Dataset, Placement
 from prinax.io.frames.typed_table import TypedTable
 from prinax.io.header import Header
 from prinax.io.ids import is_id_name
-from prinax.io.recognize import library_of
+from prinax.io.recognize import as_frame, files_behind
 from prinax.io.request import ReadRequest
 from prinax.io.roles import Roles, assign_roles
 from prinax.io.text.cells import Kind, NumberFormat
 
 
 def read_frame(frame: Any, request: ReadRequest) -> Dataset:
-    table = _typed(frame)
+    table = _typed(as_frame(frame))
     header = Header(table.names, len(table.names))
     roles = typed_roles(header, table, request)
     matrix = table.matrix(roles.measurements)
@@ -35,6 +35,7 @@ def read_frame(frame: Any, request: ReadRequest) -> Dataset:
         weights=weights,
         notes=tuple(roles.notes),
         frame=table.style(roles),
+        files=files_behind(frame),
         has_header=table.has_header,
         placement=None if table.has_header else Placement(tuple(roles.measurements), header.width),
         column_order=tuple(header.names),
@@ -43,8 +44,6 @@ def read_frame(frame: Any, request: ReadRequest) -> Dataset:
 
 
 def _typed(frame: Any) -> TypedTable:
-    if library_of(frame) == "xarray":
-        frame = frame.to_pandas()
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(frame, pandas.DataFrame):
         from prinax.io.frames.pandas_table import PandasTable

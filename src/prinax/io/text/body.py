@@ -30,6 +30,8 @@ from prinax.messages import advice
 class Body:
     """Takes the pieces or rows of one table in order, and gives a dataset at the end."""
 
+    why_empty = "being empty"
+
     def __init__(
         self, layout: Layout, numbers: NumberFormat, request: ReadRequest, separator: str | None
     ) -> None:
@@ -88,7 +90,7 @@ class Body:
         if self.late_text:
             self.notes.append(f"Left out, being text: {self.header.listed(self.late_text)}.")
         if empty := [c for c in self.unseen - self.late_text if self.header.is_named(c)]:
-            self.notes.append(f"Left out, being empty: {self.header.listed(empty)}.")
+            self.notes.append(f"Left out, {self.why_empty}: {self.header.listed(empty)}.")
         subheaders = self._subheaders()
         dataset = replace(self.builder.finish(self.notes, self.unseen), subheaders=subheaders)
         if not self.request.drops_totals:
