@@ -14,6 +14,8 @@ import re
 from ast import literal_eval
 from typing import Any, LiteralString, NamedTuple
 
+from prinax.errors import InputError
+
 
 class Option(NamedTuple):
     """An option by its name in Python. Its value is `...` where a message gives none."""
@@ -89,6 +91,11 @@ def option(name: str | None = None, /, **setting: Any) -> Message:
     """One option whose name or value varies: `option(name)`, or `option(tol=tol)`."""
     (mentioned,) = [Option(name)] if name else [Option(*item) for item in setting.items()]
     return Message(mentioned)
+
+
+def bad_option(name: str, value: Any, complaint: str) -> InputError:
+    """The error for a value that an option cannot have. `complaint` continues its sentence."""
+    return InputError(Message(Option(name, value), " ", complaint))
 
 
 def either(*, library: str, command: str) -> Message:

@@ -4,11 +4,11 @@ Type checkers, signatures, docstrings, the check for unknown names and the comma
 these declarations.
 """
 
-import inspect
 import math
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from inspect import Parameter, getdoc, signature
 from numbers import Real
 from typing import (
     Annotated,
@@ -23,7 +23,7 @@ from typing import (
 )
 
 from prinax.errors import InputError
-from prinax.messages import option
+from prinax.messages import bad_option
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -47,18 +47,17 @@ class Flag(NamedTuple):
 class About(NamedTuple):
     default: Any
     meaning: str
-    #: None for an option that only the library has.
-    flag: Flag | None = Flag()
+
+
+#: Stands in place of a `Flag` for an option that the command does not offer.
+_LIBRARY_ONLY = None
 
 
 class _Budget(TypedDict, total=False):
     memory: Annotated[
         int | str | None,
-        About(
-            None,
-            'The working memory, in bytes or as text such as "2GB". By default, all free.',
-            Flag("SIZE", "Working memory, such as 2GB."),
-        ),
+        About(None, 'The working memory, in bytes or as text such as "2GB". By default, all free.'),
+        Flag("SIZE", "Working memory, such as 2GB."),
     ]
 
 
@@ -71,43 +70,45 @@ class ReadOptions(_Budget, total=False):
             None,
             'The only columns to use: names, ranges such as "Jan:Dec", positions or a boolean '
             "mask. Positions count from 1 as text, and from 0 as Python ints.",
-            Flag("A,B", "Use only these: names, positions from 1, or ranges A:D.", repeats=True),
         ),
+        Flag("A,B", "Use only these: names, positions from 1, or ranges A:D.", repeats=True),
     ]
     exclude: Annotated[
-        Any, About(None, "Columns to leave out, given in the same ways.", Flag("A,B", repeats=True))
+        Any, About(None, "Columns to leave out, given in the same ways."), Flag("A,B", repeats=True)
     ]
-    id: Annotated[str | int | None, About(None, "The column that names the rows.", Flag("COL"))]
+    id: Annotated[str | int | None, About(None, "The column that names the rows."), Flag("COL")]
     label: Annotated[
         Any,
-        About(None, "Columns that describe the rows, such as a group.", Flag("A,B", repeats=True)),
+        About(None, "Columns that describe the rows, such as a group."),
+        Flag("A,B", repeats=True),
     ]
     weights: Annotated[
-        str | int | None, About(None, "The column that weights the rows.", Flag("COL"))
+        str | int | None, About(None, "The column that weights the rows."), Flag("COL")
     ]
     transpose: Annotated[
         bool, About(False, "The observations are in columns. Columns are chosen before the turn.")
     ]
     samples: Annotated[
         Any,
-        About(
-            None, "A table of labels, joined by ID. Rows that it lacks are left out.", Flag("FILE")
-        ),
+        About(None, "A table of labels, joined by ID. Rows that it lacks are left out."),
+        Flag("FILE"),
     ]
-    sheet: Annotated[str | int | None, About(None, "The sheet of a workbook.", Flag("NAME"))]
-    key: Annotated[str | None, About(None, "The array in a file that holds several.", Flag("NAME"))]
+    sheet: Annotated[str | int | None, About(None, "The sheet of a workbook."), Flag("NAME")]
+    key: Annotated[str | None, About(None, "The array in a file that holds several."), Flag("NAME")]
     header: Annotated[bool | None, About(None, "Whether the first row holds names.")]
     separator: Annotated[
         str | None,
-        About(None, "What separates the cells: a character, tab or space.", Flag("CHAR")),
+        About(None, "What separates the cells: a character, tab or space."),
+        Flag("CHAR"),
     ]
     decimal: Annotated[Literal[".", ","] | None, About(None, "The decimal mark.")]
     encoding: Annotated[
-        str | None, About(None, "If not UTF-8, UTF-16 or Windows-1252.", Flag("NAME"))
+        str | None, About(None, "If not UTF-8, UTF-16 or Windows-1252."), Flag("NAME")
     ]
     na: Annotated[
         str | Sequence[str],
-        About((), 'More spellings of a missing value, such as "n.d.".', Flag("TEXT", repeats=True)),
+        About((), 'More spellings of a missing value, such as "n.d.".'),
+        Flag("TEXT", repeats=True),
     ]
     keep_totals: Annotated[
         bool | None,
@@ -124,8 +125,8 @@ class NewRowOptions(ReadOptions, total=False):
             None,
             "What to do about missing cells. Imputing scores a row from the cells that it has, and "
             "one with none as NaN. By default, only a model fitted by imputing imputes.",
-            Flag(help="What to do about missing cells. Imputing uses the row's other cells."),
         ),
+        Flag(help="What to do about missing cells. Imputing uses the row's other cells."),
     ]
 
 
@@ -137,14 +138,11 @@ class FitOptions(ReadOptions, total=False):
         bool, About(False, "Divide each column that varies by its standard deviation.")
     ]
     whiten: Annotated[bool, About(False, "Give each score unit variance.")]
-    ddof: Annotated[float, About(1, "Variances divide by n - ddof.", Flag("N"))]
+    ddof: Annotated[float, About(1, "Variances divide by n - ddof."), Flag("N")]
     sample_weight: Annotated[
         Any,
-        About(
-            None,
-            "A weight for each row, or a column's name. They count as repeated rows.",
-            flag=None,
-        ),
+        About(None, "A weight for each row, or a column's name. They count as repeated rows."),
+        _LIBRARY_ONLY,
     ]
     column_weight: Annotated[
         Any,
@@ -152,18 +150,17 @@ class FitOptions(ReadOptions, total=False):
             None,
             "A positive weight for each column's variance, applied after any scaling. It may be a "
             "dict or a Series, by name or by position in the table from 0.",
-            flag=None,
         ),
+        _LIBRARY_ONLY,
     ]
     missing: Annotated[Missing, About("error", "What to do about missing cells.")]
     solver: Annotated[Solver, About("auto", "The algorithm. All meet the same contract.")]
     tol: Annotated[
         float | None,
         About(
-            None,
-            "The relative error to allow in each singular value, if more than the default.",
-            Flag("E"),
+            None, "The relative error to allow in each singular value, if more than the default."
         ),
+        Flag("E"),
     ]
     progress: Annotated[bool, About(False, "Show a bar once a fit has run for half a second.")]
 
@@ -183,9 +180,10 @@ def declared(options: type) -> dict[str, Declared]:
     """The options that one of the classes above declares, by name."""
     found = {}
     for name, hint in get_type_hints(options, include_extras=True).items():
-        kind, about = get_args(hint)
+        kind, (default, meaning), *flags = get_args(hint)
         words = [part for part in (kind, *get_args(kind)) if get_origin(part) is Literal]
-        found[name] = Declared(kind, get_args(words[0]) if words else (), *about)
+        choices = get_args(words[0]) if words else ()
+        found[name] = Declared(kind, choices, default, meaning, flags[0] if flags else Flag())
     return found
 
 
@@ -200,7 +198,7 @@ def with_defaults(options: type, given: Mapping[str, Any]) -> Any:
         if about.choices:
             check_choice(name, value, about.choices)
         elif about.kind is bool and value not in (True, False):
-            raise InputError(option(**{name: value}) + " must be True or False.")
+            raise bad_option(name, value, "must be True or False.")
     return {**_defaults(options), **given}
 
 
@@ -208,13 +206,9 @@ def checked_fit_options(given: Mapping[str, Any]) -> FitOptions:
     options: FitOptions = with_defaults(FitOptions, given)
     ddof, tol = options["ddof"], options["tol"]
     if not (isinstance(ddof, int | Real) and 0 <= ddof < math.inf):
-        raise InputError(
-            option(ddof=ddof) + " must be a number that is not negative, usually 1 or 0."
-        )
+        raise bad_option("ddof", ddof, "must be a number that is not negative, usually 1 or 0.")
     if tol is not None and not (isinstance(tol, Real) and 0 <= tol < 1):
-        raise InputError(
-            option(tol=tol) + " must be a relative error from 0 to below 1, such as 1e-3."
-        )
+        raise bad_option("tol", tol, "must be a relative error from 0 to below 1, such as 1e-3.")
     if isinstance(options["sample_weight"], str):
         options["weights"], options["sample_weight"] = options["sample_weight"], None
     return options
@@ -238,25 +232,21 @@ class UnknownOptionError(InputError, TypeError):
 
 def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise InputError(
-            option(**{name: value}) + f" is not known. Choose from {', '.join(choices)}."
-        )
+        raise bad_option(name, value, f"is not known. Choose from {', '.join(choices)}.")
 
 
 def spelling_out(options: type) -> Callable[[Function], Function]:
     """Show each option in a function's signature, and at `**options` in its docstring."""
 
     def decorate(function: Function) -> Function:
-        *own, _rest = (signature := inspect.signature(function)).parameters.values()
+        *own, _rest = (written := signature(function)).parameters.values()
         entries = []
         for name, (kind, choices, default, meaning, _flag) in declared(options).items():
-            own.append(
-                inspect.Parameter(name, own[0].KEYWORD_ONLY, default=default, annotation=kind)
-            )
+            own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=kind))
             title = f"{name} : {{{', '.join(map(repr, choices))}}}" if choices else name
             entries += [title, textwrap.indent(textwrap.fill(meaning, 92), "    ")]
-        function.__dict__["__signature__"] = signature.replace(parameters=own)
-        function.__doc__ = (inspect.getdoc(function) or "").replace("**options", "\n".join(entries))
+        function.__dict__["__signature__"] = written.replace(parameters=own)
+        function.__doc__ = (getdoc(function) or "").replace("**options", "\n".join(entries))
         return function
 
     return decorate

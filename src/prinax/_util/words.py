@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from prinax.errors import InputError
-from prinax.messages import Message, RowNames, option
+from prinax.messages import Message, RowNames, bad_option
 
 _UNITS = ("B", "kB", "MB", "GB", "TB", "PB")
 _LISTED = 6
@@ -48,8 +47,6 @@ def parse_bytes(size: int | float | str, name: str) -> int:
     """A positive count of bytes from a number, or from text such as "2GB" or "512 MiB"."""
     found = re.fullmatch(r"\s*(\d+\.?\d*(?:e\+?\d+)?)\s*(?:([kmgtp])(i?))?b?\s*", str(size).lower())
     if found is None or float(found[1]) <= 0:
-        raise InputError(
-            option(**{name: size}) + " is not a size. Give bytes, or text such as '2GB'."
-        )
+        raise bad_option(name, size, "is not a size. Give bytes, or text such as '2GB'.")
     power = "kmgtp".index(found[2]) + 1 if found[2] else 0
     return int(float(found[1]) * (1024 if found[3] else 1000) ** power)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
+from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, result_dtype
 from prinax.analysis.left_out import left_out_distances
 from prinax.errors import InputError
 from prinax.model.model import Model
@@ -56,9 +56,7 @@ def _discarded(model: Model) -> int:
 def _rounding(model: Model, dtype: DType) -> float:
     """The Q that rounding the rows or the axes can give by itself."""
     columns = model._columns
-    epsilon = max(
-        float(np.finfo(result_dtype(each)).eps) for each in (dtype, model.components.dtype)
-    )
+    epsilon = max(EPSILON[result_dtype(each)] for each in (dtype, model.components.dtype))
     errors = 4 * epsilon * np.hypot(columns.mean, columns.spread) / columns.scale
     with np.errstate(over="ignore", under="ignore"):
         return float(np.square(errors).sum())

@@ -61,9 +61,8 @@ def _varimax_matrix(loadings: Array, normalize: bool) -> Array:
         squares = np.square(rotated)
         gradient = loadings.T @ (rotated * (squares - squares.mean(axis=0)))
         # A pull towards the last rotation keeps the steps from swinging about the answer.
-        left, _sizes, right = np.linalg.svd(
-            gradient + matrix * (np.linalg.norm(gradient, 2) / 4 + 1e-12)
-        )
+        pull = matrix * (np.linalg.norm(gradient, 2) / 4 + 1e-12)
+        left, _sizes, right = np.linalg.svd(gradient + pull)
         matrix, last = left @ right, matrix
         if np.abs(matrix - last).max() <= 1e-10:
             return np.asarray(matrix)
@@ -72,12 +71,9 @@ def _varimax_matrix(loadings: Array, normalize: bool) -> Array:
 
 def _ordered(model: Model, matrix: Array) -> Rotation:
     rotated = _relative_loadings(model) @ matrix
-    matrix = (matrix * np.where(rotated.sum(axis=0) < 0, -1, 1))[
-        :, np.argsort(-np.square(rotated).sum(axis=0))
-    ]
+    signs = np.where(rotated.sum(axis=0) < 0, -1, 1)
+    matrix = (matrix * signs)[:, np.argsort(-np.square(rotated).sum(axis=0))]
     names = [f"RC{number + 1}" for number in range(len(matrix))]
     loadings = replace(model.loadings, values=model.loadings.values @ matrix, columns=names)
-    correlations = np.linalg.inv(matrix.T @ matrix)
-    return Rotation(
-        loadings, matrix, Table(correlations, names, names, "component", loadings.files)
-    )
+    correlations = Table(np.linalg.inv(matrix.T @ matrix), names, names, "component", model._files)
+    return Rotation(loadings, matrix, correlations)

@@ -52,21 +52,18 @@ def select_columns(model: Model, count: int | None = None, data: Any = None) -> 
         if chosen == before:
             break
     explained = covariance.explained(chosen) if data is None else _measured(model, chosen, data)
-    return Selection(
-        tuple(chosen), tuple(model._variable_names[c] for c in chosen), min(explained, 1.0)
-    )
+    names = tuple(model._variable_names[column] for column in chosen)
+    return Selection(tuple(chosen), names, min(explained, 1.0))
 
 
 class _Covariance:
     """LᵀL + diag(own), as shares of the total: the components, and each column's own remainder."""
 
     def __init__(self, model: Model) -> None:
-        self.loadings = (model.components * (model.singular_values / model.total_norm)[:, None])[
-            model.resolved
-        ]
-        self.variances = np.square(
-            model._columns.spread / model.scale * (model.total_weight**0.5 / model.total_norm)
-        )
+        sizes = model.singular_values / model.total_norm
+        spreads = model._columns.spread / model.scale
+        self.loadings = (model.components * sizes[:, None])[model.resolved]
+        self.variances = np.square(spreads * (model.total_weight**0.5 / model.total_norm))
         self.own = np.maximum(self.variances - np.square(self.loadings).sum(axis=0), 0)
         self.inner = self.loadings @ self.loadings.T
 
@@ -94,9 +91,8 @@ class _Covariance:
 
 def _inverse(covariance: Array) -> Array:
     norms = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), 1))
-    return np.asarray(
-        np.linalg.pinv(covariance / norms / norms[:, None], 1e-12, True) / norms / norms[:, None]
-    )
+    correlations = covariance / norms / norms[:, None]
+    return np.asarray(np.linalg.pinv(correlations, 1e-12, hermitian=True) / norms / norms[:, None])
 
 
 def _measured(model: Model, chosen: list[int], data: Any) -> float:
@@ -104,13 +100,11 @@ def _measured(model: Model, chosen: list[int], data: Any) -> float:
     picks = np.zeros((model.n_features, len(chosen)))
     picks[chosen, range(len(chosen))] = 1 / model.total_norm
     weights = None if rows.weights is None else np.sqrt(rows.weights)
-    if not np.isclose(
-        rows.matrix.exact_length() if weights is None else weights @ weights, model.total_weight
-    ):
+    total_weight = rows.matrix.exact_length() if weights is None else weights @ weights
+    if not np.isclose(total_weight, model.total_weight):
         raise InputError(
             advice("data must be the fitted rows. Give their weights to prinax.read, as {weights}.")
         )
-    products = (
-        Standardized(rows.matrix, model._columns, weights).normal_times(picks) / model.total_norm
-    )
+    standardized = Standardized(rows.matrix, model._columns, weights)
+    products = standardized.normal_times(picks) / model.total_norm
     return float(np.vdot(products @ _inverse(products[chosen]), products))

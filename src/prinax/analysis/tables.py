@@ -56,13 +56,10 @@ class Analysis:
     def __init__(self, model: Model, data: Any = None, **options: Unpack[AnalysisOptions]) -> None:
         checked: AnalysisOptions = with_defaults(AnalysisOptions, options)
         fitted, sample_weight = checked["fitted"], checked["sample_weight"]
-        self.model, self.level, self._fitted = (
-            replace(model, whiten=False),
-            checked["level"],
-            fitted,
-        )
+        self.model = replace(model, whiten=False)
+        self.level, self._fitted = checked["level"], fitted
         reading: Any = {
-            name: value for name, value in options.items() if name in declared(NewRowOptions)
+            name: options.get(name) for name in declared(NewRowOptions).keys() & options
         }
         if isinstance(sample_weight, str):
             reading["weights"], sample_weight = sample_weight, None
@@ -137,10 +134,8 @@ class Analysis:
     def row_contributions(self) -> Table:
         """The share of each component's variance that each fitted row gives."""
         model = self.model
-        shares = np.square(self.scores.values * model._whitening) / (
-            model.total_weight - model.ddof
-        )
-        return self._row_table(shares * self._weights[:, None])
+        squares = np.square(self.scores.values * model._whitening)
+        return self._row_table(squares / (model.total_weight - model.ddof) * self._weights[:, None])
 
     @property
     def distances(self) -> Table:
@@ -189,10 +184,8 @@ class Analysis:
         q = np.square(standardized - scores * model.resolved @ model.components)
         ids = [self._ids[row] for row in positions]
         shares = (np.nan_to_num(part / part.sum(axis=1, keepdims=True)) for part in (t2, q))
-        tables = (
-            self._table(share, ids, model._variable_names, self.rows.id_name) for share in shares
-        )
-        return Shares(*tables)
+        names, id_name = model._variable_names, self.rows.id_name
+        return Shares(*(self._table(share, ids, names, id_name) for share in shares))
 
     @quiet
     def supplementary(self, *columns: Any) -> Table:
@@ -243,9 +236,8 @@ class Analysis:
         try:
             return matrix.fetch(self.model._projection.distances(matrix, self.model._whitening))
         except NonFiniteError as error:
-            raise self.rows.explain(
-                error, advice("Use {missing='impute'} or {missing='drop'}.")
-            ) from None
+            remedy = advice("Use {missing='impute'} or {missing='drop'}.")
+            raise self.rows.explain(error, remedy) from None
 
     @property
     def _weights(self) -> Array:

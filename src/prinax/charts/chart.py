@@ -44,26 +44,11 @@ class Chart:
 
     @classmethod
     def of(
-        cls,
-        title: str,
-        layers: list[Spec],
-        width: int,
-        height: int,
-        subtitle: str = "",
-        **more: Any,
+        cls, title: str, layers: list[Spec], width: int, height: int, subtitle: str = ""
     ) -> "Chart":
         heading = {"text": title, "subtitle": subtitle} if subtitle else title
-        return cls(
-            {
-                "title": heading,
-                "width": width,
-                "height": height,
-                "layer": layers,
-                "config": _CONFIG,
-                "resolve": {"legend": {"stroke": "independent"}},
-                **more,
-            }
-        )
+        own = {"title": heading, "width": width, "height": height, "layer": layers}
+        return cls(own | {"config": _CONFIG, "resolve": {"legend": {"stroke": "independent"}}})
 
     def drawn_from(self, files: tuple[str, ...]) -> "Chart":
         return replace(self, files=files)
@@ -97,9 +82,8 @@ class Chart:
 def chart_format(path: str | PathLike[str], formats: tuple[str, ...] = FORMATS) -> str:
     check_destination(path)
     if (suffix := Path(path).suffix.lower()) not in formats:
-        raise InputError(
-            f"Cannot tell how to write {path}. End its name with {', '.join(formats)}."
-        )
+        endings = ", ".join(formats)
+        raise InputError(f"Cannot tell how to write {path}. End its name with {endings}.")
     return suffix
 
 

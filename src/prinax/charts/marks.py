@@ -29,9 +29,7 @@ def as_analysis(subject: Model | Analysis, data: Any = None) -> Analysis:
 
 def checked_components(numbers: Sequence[int], n_components: int) -> list[int]:
     """Turn components' numbers, which start at 1 as in their names, into positions from 0."""
-    if not all(
-        isinstance(number, int | np.integer) and 1 <= number <= n_components for number in numbers
-    ):
+    if not all(isinstance(n, int | np.integer) and 1 <= n <= n_components for n in numbers):
         raise InputError(
             f"The chart needs components {tuple(numbers)}, but they run from 1 to {n_components}."
         )

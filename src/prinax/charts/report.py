@@ -1,5 +1,7 @@
 """One offline page: a summary in plain language, then the charts."""
 
+from collections.abc import Iterable
+from html import escape
 from importlib.resources import files
 from itertools import combinations
 from os import PathLike
@@ -9,12 +11,13 @@ import numpy as np
 
 from prinax._util.files import atomic_write, check_not_read, check_outputs
 from prinax._util.memory import require_memory
+from prinax._util.words import printable
 from prinax.analysis.tables import Analysis, AnalysisOptions
-from prinax.charts import sections, variables, variance
+from prinax.charts import variables, variance
 from prinax.charts.chart import Chart, chart_format, page, script_json
 from prinax.charts.coloring import Coloring
 from prinax.charts.rows import RowCharts
-from prinax.charts.story import plain_summary
+from prinax.charts.story import Section, plain_summary
 from prinax.fitting import fit
 from prinax.io.recognize import kind_of
 from prinax.messages import advice
@@ -57,8 +60,8 @@ def report(
     colorings = _colorings(analysis)
     charted = min(int(model.resolved.sum()), _CHARTED_COMPONENTS)
     charts = _all_charts(given, analysis, whole, charted, colorings)
-    body = sections.summary(title, plain_summary(analysis, colorings, why_k))
-    body += sections.rows_and_variables(charted, colorings) + sections.how_many(choices)
+    body = _summary(title, plain_summary(analysis, colorings, why_k))
+    body += _rows_and_variables(charted, colorings) + _how_many(choices)
     script, style = (files(__package__).joinpath(name).read_text("utf-8") for name in _ASSETS)
     script = f"const charts = {script_json(_with_shared_tables(charts))};\n{script}"
     with atomic_write(path) as file:
@@ -133,3 +136,45 @@ def _with_shared_tables(charts: dict[str, Chart]) -> dict[str, Any]:
             layers.append({**layer, "data": number})
         specs[key] = {**chart.spec, "layer": layers}
     return {"specs": specs, "tables": [values for _number, values in tables.values()]}
+
+
+def _summary(title: str, sections: list[Section]) -> str:
+    items = (f"<dt>{name}</dt><dd><ul>{_each('li', lines)}</ul></dd>" for name, lines in sections)
+    return f"{_each('h1', [title])}<dl>{''.join(items)}</dl>"
+
+
+def _rows_and_variables(n_components: int, colorings: list[Coloring]) -> str:
+    numbers = range(1, n_components + 1)
+    pairs = [(f"{x} {y}", f"PC{x} and PC{y}") for x, y in combinations(numbers, 2)]
+    colors = [*((at, coloring.name) for at, coloring in enumerate(colorings)), ("none", "nothing")]
+    controls = _menu("pair", "Components", pairs or [("1 1", "PC1")])
+    controls += _menu("color", "Colour by", colors)
+    figures = "scores biplot circle distances across up" if pairs else "distances across"
+    return (
+        f"<section><h2>Rows and variables</h2><nav>{controls}"
+        f"<span>Hover over a point for its name.</span></nav>{_grid(figures.split())}</section>"
+    )
+
+
+def _how_many(choices: Choices | None) -> str:
+    table = ""
+    if choices is not None:
+        header = _each("th", ["Rule", "k", "Kept", "What it keeps"])
+        rows = "".join(f"<tr>{_each('td', row)}</tr>" for row in choices.rows())
+        table = f"<table><tr>{header}</tr>{rows}</table>"
+    return f"<h2>How many components</h2>{_grid(['scree', 'error'])}{table}"
+
+
+def _each(tag: str, texts: Iterable[str], attributes: str = "") -> str:
+    """An element for each text, which stays text."""
+    return "".join(f"<{tag}{attributes}>{escape(printable(text))}</{tag}>" for text in texts)
+
+
+def _menu(name: str, label: str, options: list[tuple[Any, str]]) -> str:
+    listed = "".join(_each("option", [text], f' value="{value}"') for value, text in options)
+    return f'<label>{label} <select id="{name}">{listed}</select></label>'
+
+
+def _grid(names: list[str]) -> str:
+    figures = "".join(f'<figure id="{name}"></figure>' for name in names)
+    return f'<div class="grid">{figures}</div>'

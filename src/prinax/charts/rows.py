@@ -29,9 +29,8 @@ def scores(
     `color` is the name of a label or a variable, or a value for each row. Groups get an ellipse
     that holds 95% of a Gaussian with their mean and covariance.
     """
-    return _charts(model, data, components, color).scores(
-        components, _coloring_index(color), ellipses
-    )
+    charts, coloring = _charts(model, data, components, color)
+    return charts.scores(components, coloring, ellipses)
 
 
 def biplot(
@@ -41,25 +40,23 @@ def biplot(
     color: Any = None,
 ) -> Chart:
     """The rows' standardised scores with the variables' loadings as arrows."""
-    return _charts(model, data, components, color).biplot(components, _coloring_index(color))
+    charts, coloring = _charts(model, data, components, color)
+    return charts.biplot(components, coloring)
 
 
 def distances(model: Model | Analysis, data: Any = None, color: Any = None) -> Chart:
     """Hotelling's T² against the residual Q, with their limits."""
-    return _charts(model, data, (1,), color).distances(_coloring_index(color))
-
-
-def _coloring_index(color: Any) -> int | None:
-    return None if color is None else 0
+    charts, coloring = _charts(model, data, (1,), color)
+    return charts.distances(coloring)
 
 
 def _charts(
     model: Model | Analysis, data: Any, components: tuple[int, ...], color: Any
-) -> "RowCharts":
+) -> tuple["RowCharts", int | None]:
     analysis = as_analysis(model, data)
     n_components = max(checked_components(components, analysis.model.n_components)) + 1
     colorings = [] if color is None else [Coloring.of(*analysis.rows.label(color))]
-    return RowCharts(analysis, n_components, colorings)
+    return RowCharts(analysis, n_components, colorings), 0 if colorings else None
 
 
 def scatter(
@@ -86,8 +83,7 @@ class RowCharts:
 
     def __init__(self, analysis: Analysis, n_components: int, colorings: list[Coloring]) -> None:
         self.analysis, self.n_components, self.colorings = analysis, n_components, colorings
-        rows = analysis.rows
-        self.ids = range(rows.shape[0]) if rows.ids is None else np.asarray(rows.ids)
+        self.ids = analysis._ids
 
     def scores(
         self, components: tuple[int, int], coloring: int | None, ellipses: bool = True
@@ -102,12 +98,8 @@ class RowCharts:
         pair = [number - 1 for number in components]
         reach = 1.1 * np.abs(cloud.coordinates[cloud.shown][:, pair]).max()
         plane = Plane(np.array([[-reach, reach]] * 2), [axis_title(model, at) for at in pair])
-        arrow_ends = model.components[pair].T * (
-            model.singular_values[pair] / model.singular_values[0]
-        )
-        arrows = plane.arrows(
-            arrow_ends * (0.72 * reach / np.abs(arrow_ends).max()), model._variable_names
-        )
+        ends = model.components[pair].T * (model.singular_values[pair] / model.singular_values[0])
+        arrows = plane.arrows(ends * (0.72 * reach / np.abs(ends).max()), model._variable_names)
         layers = [plane.cross(), *cloud.layers(plane, pair, coloring, False, 0), *arrows]
         usual = "Rows in standard deviations. Each variable grows along its arrow."
         subtitle = cloud.caption(coloring) or usual
@@ -118,10 +110,8 @@ class RowCharts:
         limits, prefix = np.array(analysis.limits), "√" * self._shows_roots
         limits = np.sqrt(limits) if self._shows_roots else limits
         top = 1.08 * np.fmax(cloud.coordinates.max(axis=0), np.nan_to_num(limits, posinf=1e-12))
-        titles = [
-            f"{prefix}T²: far out within {analysis.model.n_components} components",
-            f"{prefix}Q: unlike any mix of them",
-        ]
+        within = f"{prefix}T²: far out within {analysis.model.n_components} components"
+        titles = [within, f"{prefix}Q: unlike any mix of them"]
         plane = Plane(np.column_stack([[0, 0], top]), titles)
         (t2, q), (right, up) = limits, top
         lines = records(x=[t2, 0], y=[0, q], x2=[t2, right], y2=[up, q])

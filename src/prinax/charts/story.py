@@ -3,7 +3,7 @@
 import numpy as np
 
 from prinax._util.words import counted, listing
-from prinax.analysis.dominance import dominant_column
+from prinax.analysis.cautions import dominant_column
 from prinax.analysis.tables import Analysis
 from prinax.charts.coloring import Coloring
 from prinax.model.model import Model
@@ -43,10 +43,8 @@ def _preparation(model: Model) -> list[str]:
             "so those with more weight count for more."
         )
     if dominant := dominant_column(model):
-        lines.append(
-            f"{dominant[0]} alone holds {dominant[1]:.1%} of the variance. "
-            "If the units differ, scale the columns."
-        )
+        held = f"{dominant[0]} alone holds {dominant[1]:.1%} of the variance."
+        lines.append(f"{held} If the units differ, scale the columns.")
     if model.total_weight != model.n_samples:
         lines.append("The rows were weighted.")
     if constant := model.info.constant_columns:
@@ -83,15 +81,12 @@ def _separations(analysis: Analysis, colorings: list[Coloring]) -> list[str]:
         if coloring.groups is None:
             correlations = leading.supplementary(coloring.values).values[0]
             at = int(np.abs(correlations).argmax())
-            lines.append(
-                f"{coloring.name} goes most with PC{at + 1} (correlation {correlations[at]:.2f})."
-            )
+            closest = f"PC{at + 1} (correlation {correlations[at]:.2f})"
+            lines.append(f"{coloring.name} goes most with {closest}.")
         elif coloring.distinct < len(coloring.values) / 2 and not coloring.is_merged:
             shares = leading.categories(coloring.values).eta2.values[0]
-            lines.append(
-                f"The groups of {coloring.name} account for {shares.max():.0%} of the variance of "
-                f"PC{shares.argmax() + 1}."
-            )
+            share = f"{shares.max():.0%} of the variance of PC{shares.argmax() + 1}"
+            lines.append(f"The groups of {coloring.name} account for {share}.")
     return lines
 
 

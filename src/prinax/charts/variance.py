@@ -4,17 +4,9 @@ import numpy as np
 
 from prinax._util.arrays import Array
 from prinax.analysis.tables import Analysis
+from prinax.charts import marks
 from prinax.charts.chart import Chart, Spec
-from prinax.charts.marks import (
-    BLUE,
-    ORANGE,
-    as_analysis,
-    category,
-    layer,
-    quantity,
-    records,
-    tooltips,
-)
+from prinax.charts.marks import BLUE, ORANGE, category, layer, quantity, records, tooltips
 from prinax.model.model import Model
 
 _MOST_BARS, _MOST_POINTS = 40, 400
@@ -30,20 +22,20 @@ def _percent(shares: Array) -> list[str]:
 
 def scree(model: Model | Analysis) -> Chart:
     """Each component's share of the variance as a bar, and the cumulative share as a line."""
-    analysis = as_analysis(model)
+    analysis = marks.as_analysis(model)
     model = analysis.model
     shares = model.explained_variance_ratio[:_MOST_BARS]
     sums, numbers = model.cumulative_variance_ratio[:_MOST_BARS], np.arange(len(shares)) + 1
     values = records(k=numbers, share=shares, sum=sums, own=_percent(shares), total=_percent(sums))
     x = category("k", title="Component", axis={"labelAngle": 0, "labelOverlap": True})
     hover = tooltips(("k", "component"), ("own", "share"), ("total", "cumulative"))
-    marks: dict[str, Spec] = {
+    styles: dict[str, Spec] = {
         "share": {"type": "bar", "color": BLUE},
         "sum": {"type": "line", "color": ORANGE, "point": {"color": ORANGE}},
     }
     layers = [
         layer(values, mark, x=x, y=_share_axis(field, "Share of the variance"), tooltip=hover)
-        for field, mark in marks.items()
+        for field, mark in styles.items()
     ]
     subtitle = "Bars: each component. Line: cumulative."
     if model.n_components > _MOST_BARS:
@@ -53,7 +45,7 @@ def scree(model: Model | Analysis) -> Chart:
 
 def error_curve(model: Model | Analysis) -> Chart:
     """The share of the variance that is lost, against the number of components kept."""
-    analysis = as_analysis(model)
+    analysis = marks.as_analysis(model)
     model = analysis.model
     counts = np.unique(np.linspace(0, model.n_components, _MOST_POINTS).round().astype(int))
     lost = 1 - np.append(0, model.cumulative_variance_ratio)[counts]

@@ -8,23 +8,16 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import prinax
 from prinax._util.files import check_outputs
 from prinax._util.words import counted, format_bytes, numbered
-from prinax.cli.options import (
-    Data,
-    Json,
-    Output,
-    Progress,
-    Scale,
-    file_option,
-    option,
-    shows_progress,
-    takes,
-)
-from prinax.cli.printing import note
+from prinax.cli.options import Data, Json, Output, Progress, file_option, option, takes
 from prinax.cli.results import print_archive
+from prinax.cli.wording import note
 from prinax.errors import InputError
 from prinax.options import ReadOptions
+
+_SCALE_HELP = "Give each column the same variance first."
 
 
 @takes(ReadOptions)
@@ -36,28 +29,16 @@ def compress(
     rmse: Annotated[float | None, option("E", "Or the error to allow in a cell.")] = None,
     size: Annotated[str | None, option("SIZE", "Or the file's size: 2MB.", "--size")] = None,
     k: Annotated[int | None, option("K", "Or exactly K float codes a row.", "-k")] = None,
-    scale: Scale = False,
+    scale: Annotated[bool, Option("--scale", help=_SCALE_HELP)] = False,
     json: Json = False,
     progress: Progress = None,
 ) -> None:
     """Store data in one small file that meets a target."""
-    from prinax.compression.writer import compress
-    from prinax.io.inputs import read
-
     check_outputs([output], [*data, options.get("samples")])
-    table = read(data, **options)
+    table = prinax.read(data, **options)
+    how: Any = {"scale": scale, "memory": options.get("memory"), "progress": progress}
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # they are its notes
-        archive = compress(
-            table,
-            output,
-            keep,
-            rmse=rmse,
-            size=size,
-            n_components=k,
-            scale=scale,
-            memory=options.get("memory"),
-            progress=shows_progress(progress),
-        )
+        archive = prinax.compress(table, output, keep, rmse=rmse, size=size, n_components=k, **how)
     note(*table.notes, *("Warning: " + loss for loss in archive.notes))
     print_archive(archive, json)
     before = sum(map(os.path.getsize, data)) if all(map(os.path.isfile, data)) else math.inf
@@ -73,11 +54,10 @@ def decompress(
     model: Annotated[str | None, file_option("Also save the codes' model.")] = None,
 ) -> None:
     """Write out the data of a compressed file."""
-    from prinax.compression.archive import Archive
     from prinax.io.writer import write_table
 
     check_outputs([output, model], [file])
-    archive = Archive(file)
+    archive = prinax.Archive(file)
     table = archive.dataset(codes)
     if rows is not None:
         table = table.take_rows(_row_range(rows, archive.shape[0]))

@@ -10,7 +10,7 @@ import typer
 import prinax
 from prinax.cli import compression, mds, pca
 from prinax.cli.options import Command
-from prinax.cli.printing import complain
+from prinax.cli.wording import complain
 from prinax.errors import PrinaxError
 from prinax.messages import message_of
 
@@ -66,10 +66,8 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         pass
     except (PrinaxError, MemoryError) as error:
-        complain(
-            message_of(error)
-            or "Out of memory. Set a smaller --memory, or ask for fewer components."
-        )
+        unexplained = "Out of memory. Set a smaller --memory, or ask for fewer components."
+        complain(message_of(error) or unexplained)
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     return 1
@@ -80,8 +78,7 @@ def main() -> NoReturn:
         if getattr(sys, name) is None:  # the caller closed this stream
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    status = run(sys.argv[1:])
-    if status:
+    if status := run(sys.argv[1:]):
         # A read or a LAPACK call may still be running in the background, and must not be awaited.
         os._exit(status)
     sys.exit(0)

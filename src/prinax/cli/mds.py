@@ -1,13 +1,15 @@
 """The command for classical MDS."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from typer import Argument
 
+import prinax
 from prinax._util.files import check_outputs
 from prinax.cli.options import Json, file_option, option, takes
-from prinax.cli.printing import note
 from prinax.cli.results import print_scaling
+from prinax.cli.wording import note
 from prinax.options import ReadOptions
 
 
@@ -24,16 +26,13 @@ def mds(
     json: Json = False,
 ) -> None:
     """Place points so that their distances match (classical MDS, PCoA)."""
-    from dataclasses import replace
-
-    from prinax.estimators.mds import mds
     from prinax.io.writer import table_format, write_table
     from prinax.matrix.dense import DenseMatrix
 
     check_outputs([output, chart], [distances, options.get("samples")])
     if output:
         table_format(output)
-    result = mds(distances, k, metric=metric, **options)
+    result = prinax.mds(distances, k, metric=metric, **options)
     check_outputs([output, chart], result.dataset.files)
     note(*result.dataset.notes)
     if chart:

@@ -1,9 +1,9 @@
 """Options that several commands share, and flags made from the library's declarations."""
 
-import inspect
 import sys
 from collections.abc import Callable
 from functools import cache, wraps
+from inspect import Parameter, Signature, signature
 from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
@@ -31,17 +31,14 @@ Data = Annotated[
         show_default=False,
     ),
 ]
-ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model that `prinax fit -o` wrote.")]
 Output = Annotated[str, file_option(".csv, .tsv, .parquet or .npy.", "--output", "-o")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
-Scale = Annotated[bool, Option("--scale", help="Give each column the same variance first.")]
-Progress = Annotated[
-    bool | None, Option("--progress/--no-progress", help="A bar for long jobs. On in a terminal.")
-]
-
-
-def shows_progress(choice: bool | None) -> bool:
-    return sys.stderr.isatty() if choice is None else choice
+_PROGRESS = Option(
+    "--progress/--no-progress",
+    help="A bar for long jobs. On in a terminal.",
+    callback=lambda choice: sys.stderr.isatty() if choice is None else choice,
+)
+Progress = Annotated[bool | None, _PROGRESS]
 
 
 def takes(options: type) -> Callable[[Command], Command]:
@@ -51,11 +48,9 @@ def takes(options: type) -> Callable[[Command], Command]:
     """
 
     def decorate(command: Command) -> Command:
-        own = dict(inspect.signature(command).parameters)
+        own = dict(signature(command).parameters)
         del own["options"]
-        added = {
-            name: parameter for name, parameter in _parameters(options).items() if name not in own
-        }
+        added = {name: each for name, each in _parameters(options).items() if name not in own}
 
         @wraps(command)
         def with_options(**arguments: Any) -> None:
@@ -65,7 +60,7 @@ def takes(options: type) -> Callable[[Command], Command]:
 
         # Typer finds a command's flags in its signature and annotations.
         parameters = [*own.values(), *added.values()]
-        with_options.__dict__["__signature__"] = inspect.Signature(parameters)
+        with_options.__dict__["__signature__"] = Signature(parameters)
         with_options.__annotations__ = {p.name: p.annotation for p in parameters}
         return with_options
 
@@ -73,7 +68,7 @@ def takes(options: type) -> Callable[[Command], Command]:
 
 
 @cache
-def _parameters(options: type) -> dict[str, inspect.Parameter]:
+def _parameters(options: type) -> dict[str, Parameter]:
     """A parameter for Typer from each declaration. The library checks the values."""
     parameters = {}
     for name, (kind, choices, default, meaning, offered) in declared(options).items():
@@ -87,10 +82,6 @@ def _parameters(options: type) -> dict[str, inspect.Parameter]:
             parsed_as, default = list[str], None
         metavar = f"[{'|'.join(choices)}]" if choices else offered.metavar
         settings = Option(spelling, metavar=metavar, help=offered.help or meaning)
-        parameters[name] = inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=default,
-            annotation=Annotated[parsed_as | None, settings],
-        )
+        hint: Any = Annotated[parsed_as | None, settings]
+        parameters[name] = Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=hint)
     return parameters

@@ -4,32 +4,24 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
+import prinax
 from prinax._util.files import check_outputs
 from prinax._util.words import counted, listing
-from prinax.cli.options import (
-    Data,
-    Json,
-    ModelPath,
-    Output,
-    Progress,
-    file_option,
-    option,
-    shows_progress,
-    takes,
-)
-from prinax.cli.printing import note
+from prinax.cli.options import Data, Json, Output, Progress, file_option, option, takes
 from prinax.cli.results import print_archive, print_model
-from prinax.cli.wording import for_command
+from prinax.cli.wording import for_command, note
 from prinax.messages import advice
 from prinax.options import FitOptions, NewRowOptions, ReadOptions, checked_fit_options, declared
 
-if TYPE_CHECKING:
-    from prinax.io.dataset import Dataset
-    from prinax.model.model import Model
+ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model that `prinax fit -o` wrote.")]
+_K_HELP = (
+    "A count, a share of the variance (0.95 or 95%), or a rule: kaiser, parallel, "
+    "gavish-donoho, mle or cv. All by default."
+)
 
 
 @takes(FitOptions)
@@ -37,16 +29,7 @@ def fit(
     context: Context,
     data: Data,
     options: Any,
-    k: Annotated[
-        str | None,
-        Option(
-            "-k",
-            "--components",
-            metavar="K",
-            help="A count, a share of the variance (0.95 or 95%), or a rule: kaiser, parallel, "
-            "gavish-donoho, mle or cv. All by default.",
-        ),
-    ] = None,
+    k: Annotated[str | None, option("K", _K_HELP, "-k", "--components")] = None,
     output: Annotated[str | None, file_option("Save the model (.npz).", "--output", "-o")] = None,
     scores: Annotated[str | None, file_option("Write the rows' scores.")] = None,
     loadings: Annotated[str | None, file_option("Write the axes times deviations.")] = None,
@@ -57,8 +40,7 @@ def fit(
     choose_k: Annotated[bool, Option("--choose-k", help="Show what each rule for k says.")] = False,
     json: Json = False,
     scheduler: Annotated[
-        str | None,
-        option("ADDRESS", "Run on this Dask cluster, which must see the files."),
+        str | None, option("ADDRESS", "Run on this Dask cluster, which must see the files.")
     ] = None,
     progress: Progress = None,
 ) -> None:
@@ -90,7 +72,7 @@ def fit(
     # The table has been read, so only the options of the fit itself are left to apply.
     spent = declared(ReadOptions).keys() - {"memory"}
     fitting: Any = {name: value for name, value in options.items() if name not in spent}
-    model, used = fit_with_rows(table, wanted, fitting | {"progress": shows_progress(progress)})
+    model, used = fit_with_rows(table, wanted, fitting | {"progress": progress})
     note(*(added for added in model.info.notes if added not in table.notes))
     note(_describe_use(used), *_dominance_notes(model))
     model = _in_command_words(model)
@@ -103,43 +85,27 @@ def fit(
     if axes:
         model.axes.save(axes)
     if reconstruction:
-        names = model._variable_names
-        write_table(reconstruction, used, names, partial(_rebuilt, model))
+        write_table(reconstruction, used, model._variable_names, partial(_rebuilt, model))
     if completed:
         write_table(completed, used, model._variable_names)
     if report:
-        from prinax.charts.report import report as write_report
-
-        write_report(
-            model,
-            used,
-            report,
-            title=f"PCA of {listing(data, os.path.basename)}",
-            memory=options.get("memory"),
-        )
+        title = f"PCA of {listing(data, os.path.basename)}"
+        prinax.report(model, used, report, title=title, memory=options.get("memory"))
     choices = None
     if choose_k:
-        from prinax.fitting import choose_k as compare
-
         shared = ("center", "scale", "ddof", "memory")
-        choices = compare(used, **{name: options[name] for name in shared if name in options})
+        choices = prinax.choose_k(used, **{name: options[name] for name in options.keys() & shared})
     print_model(model, json, with_notes=False, choices=choices)
 
 
 @takes(NewRowOptions)
-def transform(
-    model: ModelPath,
-    data: Data,
-    output: Output,
-    options: Any,
-) -> None:
+def transform(model: ModelPath, data: Data, output: Output, options: Any) -> None:
     """Write the scores of new rows. Columns are matched by name."""
-    from prinax.analysis.misfit import misfit_note
+    from prinax.analysis.cautions import misfit_note
     from prinax.io.writer import write_table
-    from prinax.model.model import load
 
     check_outputs([output], [model, *data, options.get("samples")])
-    fitted = load(model)
+    fitted = prinax.load(model)
     rows = fitted._prepare(options, data, drops_empty=True)
     note(*rows.notes)
     write_table(output, rows, fitted._component_names, fitted.transform)
@@ -154,10 +120,9 @@ def inverse(model: ModelPath, scores: Data, output: Output, options: Any) -> Non
     from prinax.io.inputs import as_dataset
     from prinax.io.request import ReadRequest
     from prinax.io.writer import write_table
-    from prinax.model.model import load
 
     check_outputs([output], [model, *scores, options.get("samples")])
-    fitted = load(model)
+    fitted = prinax.load(model)
     rows = as_dataset(scores, ReadRequest.from_keywords(options, scores=True))
     note(*rows.notes)
     if rows.shape[1] < fitted.n_components:
@@ -172,16 +137,13 @@ def info(
 ) -> None:
     """Describe a model or a compressed file."""
     from prinax.compression.container import MAGIC
-    from prinax.model.model import load
 
     with open(file, "rb") as stream:
         is_compressed = stream.read(len(MAGIC)) == MAGIC or file.lower().endswith(".pcz")
     if is_compressed:
-        from prinax.compression.archive import Archive
-
-        print_archive(Archive(file), json)
+        print_archive(prinax.Archive(file), json)
     else:
-        print_model(load(file), json, with_notes=True)
+        print_model(prinax.load(file), json, with_notes=True)
 
 
 def _parse_k(text: str | None) -> int | float | str | None:
@@ -199,27 +161,26 @@ def _parse_k(text: str | None) -> int | float | str | None:
     return wanted
 
 
-def _in_command_words(model: "Model") -> "Model":
+def _in_command_words(model: "prinax.Model") -> "prinax.Model":
     """The model with its notes as the command words them, for its file, report and JSON."""
     notes = tuple(map(for_command, model.info.notes))
     return replace(model, info=replace(model.info, notes=notes))
 
 
-def _rebuilt(model: "Model", rows: "Dataset") -> Any:
+def _rebuilt(model: "prinax.Model", rows: "prinax.Dataset") -> Any:
     return model.inverse_transform(model.transform(rows))
 
 
-def _describe_use(dataset: "Dataset") -> str:
+def _describe_use(dataset: "prinax.Dataset") -> str:
     length, width = dataset.shape
     names = f": {listing(dataset.names)}" if dataset.names else ""
     return f"Used {counted(length, 'row')} and {counted(width, 'column')}{names}."
 
 
-def _dominance_notes(model: "Model") -> list[str]:
-    from prinax.analysis.dominance import dominant_column
+def _dominance_notes(model: "prinax.Model") -> list[str]:
+    from prinax.analysis.cautions import dominant_column
 
-    dominant = dominant_column(model)
-    if dominant is None:
+    if (dominant := dominant_column(model)) is None:
         return []
     name, share = dominant
     return [

@@ -1,13 +1,9 @@
 """Models, archives and scalings, as text or as one JSON object."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from prinax.compression.archive import Archive
-    from prinax.estimators.mds import Scaling
-    from prinax.methods.rules import Choices
-    from prinax.model.model import Model
+import prinax
 
 _VARIANCES = ("explained_variance", "explained_variance_ratio")
 _MODEL = (
@@ -24,7 +20,7 @@ _WHOLE_SPECTRUM = ("negative_eigenvalues", "goodness_of_fit")
 
 
 def print_model(
-    model: "Model", as_json: bool, with_notes: bool, choices: "Choices | None" = None
+    model: "prinax.Model", as_json: bool, with_notes: bool, choices: "prinax.Choices | None" = None
 ) -> None:
     if as_json:
         rules = {"rules": choices.counts} if choices else {}
@@ -33,7 +29,7 @@ def print_model(
         print(model._summary().as_text(with_notes) + (f"\n\n{choices}" if choices else ""))
 
 
-def print_archive(archive: "Archive", as_json: bool) -> None:
+def print_archive(archive: "prinax.Archive", as_json: bool) -> None:
     if not as_json:
         print(archive)
         return
@@ -43,7 +39,7 @@ def print_archive(archive: "Archive", as_json: bool) -> None:
     _print_json(result)
 
 
-def print_scaling(scaling: "Scaling", as_json: bool) -> None:
+def print_scaling(scaling: "prinax.Scaling", as_json: bool) -> None:
     if not as_json:
         print(scaling)
         return

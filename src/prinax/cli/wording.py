@@ -1,8 +1,11 @@
-"""Messages in the command's words: each option as the flag that a user would type."""
+"""Notes and errors for standard error, with each option as the flag that a user would type."""
 
 import shlex
+import sys
+from contextlib import suppress
 from typing import Any
 
+from prinax._util.words import printable
 from prinax.messages import Either, Message, Option, Part, parts_of
 
 _OTHER_FLAGS = {"n_components": "-k", "sample_weight": "--weights"}
@@ -44,3 +47,13 @@ def _quoted(text: str) -> str:
         return shlex.quote(text)
     letters = (c if c.isprintable() and c not in "\\'" else f"\\U{ord(c):08x}" for c in text)
     return f"$'{''.join(letters)}'"
+
+
+def note(*lines: str) -> None:
+    for line in lines:
+        print(printable(for_command(line)), file=sys.stderr)
+
+
+def complain(message: str) -> None:
+    with suppress(OSError):  # standard error may be what failed
+        note("prinax: " + message)

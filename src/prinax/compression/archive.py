@@ -14,7 +14,7 @@ from prinax.compression.chunks import Chunks, Decoded, DecodedLabels
 from prinax.compression.container import ContainerReader
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.messages import option
+from prinax.messages import bad_option
 from prinax.model.info import FitInfo
 from prinax.model.model import Model
 from prinax.prep.prepared import Preparation
@@ -170,8 +170,6 @@ class Archive:
         elif isinstance(rows, tuple) and len(rows) == 2:
             rows = slice(*rows)
         if not isinstance(rows, slice | None) or (rows and (rows.step or 1) < 1):
-            raise InputError(
-                option(rows=rows) + " must be a forward slice, a range or (start, stop)."
-            )
+            raise bad_option("rows", rows, "must be a forward slice, a range or (start, stop).")
         start, stop, step = (rows or slice(None)).indices(self.shape[0])
         return slice(start, max(start, stop)), step

@@ -56,18 +56,12 @@ class ContainerReader:
             self.header = self._read_header(file)
 
     def section(self, number: int) -> bytes:
-        length, checksum = self.header["sections"][number]
-        with self._reopened() as file:
-            return _checked(file, int(self._offsets[number]), length, checksum, f"section {number}")
-
-    @contextmanager
-    def _reopened(self) -> Iterator[IO[bytes]]:
-        """The file, if it is the same one. Its end has a checksum of all the other checksums."""
+        """One section, if the file is the same. Its end has a checksum of the other checksums."""
+        offset, (length, checksum) = int(self._offsets[number]), self.header["sections"][number]
         with suppress(FileNotFoundError), open(self.real_path, "rb") as file:
             file.seek(self.size - _END.size)
             if file.read(_END.size + 1) == self._end:
-                yield file
-                return
+                return _checked(file, offset, length, checksum, f"section {number}")
         raise FileFormatError(
             f"{self.path} has been replaced or removed since it was opened. Open it again."
         )

@@ -59,9 +59,8 @@ class Job:
     def sampled(self) -> "Job":
         """The same job on rows from all over the data, written nowhere. Small data is its own."""
         (n, p), matrix = self.dataset.shape, self.dataset.matrix
-        n_sampled = min(
-            max(tuning.COMPRESSION_SAMPLE_ENTRIES // p, 16), tuning.COMPRESSION_SAMPLE_ROWS
-        )
+        affordable = max(tuning.COMPRESSION_SAMPLE_ENTRIES // p, 16)
+        n_sampled = min(affordable, tuning.COMPRESSION_SAMPLE_ROWS)
         if n <= 1.5 * n_sampled:
             return self
         rows = np.sort(np.random.default_rng(0).choice(n, n_sampled, replace=False))

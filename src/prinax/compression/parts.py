@@ -6,7 +6,6 @@ variance. A file could keep 98% of that and nothing of the rest.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,14 +19,8 @@ _NOISE_LOSS = 0.5  # a column that loses more holds more error than data
 # would cost the others nearly all their bits.
 _LONG_VECTOR, _MOST_SINGLE_COLUMNS = 64, 1000
 
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """Columns whose loss is limited together."""
-
-    columns: list[int]
-    #: The share of their variance that they may lose.
-    loss: float
+#: Columns whose loss is limited together, and the share of their variance that they may lose.
+Part = tuple[list[int], float]
 
 
 def protected_parts(dataset: Dataset, loss: float) -> list[Part]:
@@ -41,13 +34,13 @@ def protected_parts(dataset: Dataset, loss: float) -> list[Part]:
     singles = [column for group in groups if len(group) < _LONG_VECTOR for column in group]
     if len(singles) > _MOST_SINGLE_COLUMNS:
         return []
-    vectors = [Part(group, loss) for group in groups if 1 < len(group) < len(dataset.names)]
-    return vectors + [Part([column], max(loss, _COLUMN_LOSS)) for column in singles]
+    vectors = [(group, loss) for group in groups if 1 < len(group) < len(dataset.names)]
+    return vectors + [([column], max(loss, _COLUMN_LOSS)) for column in singles]
 
 
 def allowed_errors(parts: Sequence[Part], variances: Array) -> list[tuple[list[int], float]]:
     """The columns of each part that varies, and the mean squared error that its cells may have."""
-    allowed = ((part.columns, part.loss * float(variances[part.columns].mean())) for part in parts)
+    allowed = ((columns, loss * float(variances[columns].mean())) for columns, loss in parts)
     return [(columns, error) for columns, error in allowed if error]
 
 

@@ -54,18 +54,13 @@ class Scheme:
         if self.mode != "quantized" or not self.n_components:
             return self.stored_axes
         rounded = self.stored_axes.astype(FLOAT64)
-        axes = completed(
-            rounded / np.linalg.norm(rounded, axis=0), np.zeros(self.n_components, bool)
-        )
+        directions = rounded / np.linalg.norm(rounded, axis=0)
+        axes = completed(directions, np.zeros(self.n_components, bool))
         return np.asarray(axes * np.sign(np.einsum("ij,ij->j", axes, rounded)))
 
     def prepare(self) -> None:
         """Work out the axes now, so that threads can share the scheme."""
         _ = self._scorer, self._rebuilder
-
-    def codes(self, block: Block) -> Array:
-        scores = self._scorer(slice(None), block).dense()
-        return quantized(scores) if self.mode == "quantized" else scores.astype(self._plain_dtype)
 
     def rebuild(self, codes: Array, limits: Array) -> Array:
         """Rows in the original dtype, within the least and greatest value that they had."""
@@ -80,10 +75,13 @@ class Scheme:
         values = block.dense()
         if self.mode == "lossless":
             return pack_array(values.T), values
-        codes, limits = self.codes(block), np.array([values.min(), values.max()], self.dtype)
+        codes = self._scorer(slice(None), block).dense()
+        limits = np.array([values.min(), values.max()], self.dtype)
         if self.mode == "plain":
+            codes = codes.astype(result_dtype(self.dtype))
             packed = pack_array(codes.T)
         else:
+            codes = quantized(codes)
             packed = encode_matrix(codes.astype(_whole_dtype(codes)))
         return joined([pack_array(limits), packed]), self.rebuild(codes, limits)
 
@@ -91,7 +89,7 @@ class Scheme:
         packed = split(chunk)[1]
         if self.mode == "quantized":
             return decode_matrix(packed, (length, self.n_components), self.working)
-        codes = unpack_array(packed, length * self.n_components, self._plain_dtype)
+        codes = unpack_array(packed, length * self.n_components, result_dtype(self.dtype))
         return codes.reshape(self.n_components, length).T.copy()
 
     def decode(self, chunk: bytes, length: int) -> Array:
@@ -130,9 +128,8 @@ class Scheme:
         if mode == "quantized":
             axes = decode_matrix(packed, (width, n_components), np.int64)
         else:
-            axes = unpack_array(packed, width * n_components, result_dtype(dtype)).reshape(
-                width, n_components
-            )
+            axes = unpack_array(packed, width * n_components, result_dtype(dtype))
+            axes = axes.reshape(width, n_components)
         return cls(mode, dtype, columns, axes, float(header["step"]), working, own)
 
     def _with_mean(self, deviations: Array, limits: Array) -> Array:
@@ -156,16 +153,11 @@ class Scheme:
             for dtype in set(self.column_dtypes) - {self.dtype}
         }
 
-    @property
-    def _plain_dtype(self) -> DType:
-        return result_dtype(self.dtype)
-
     @cached_property
     def _scorer(self) -> Any:
         shape = DenseMatrix(np.empty((0, len(self.axes)), self.dtype))
-        return Standardized(shape, self.columns, dtype=self.working).multiplier(
-            self.axes / self.step
-        )
+        standardized = Standardized(shape, self.columns, dtype=self.working)
+        return standardized.multiplier(self.axes / self.step)
 
     @cached_property
     def _rebuilder(self) -> Array:

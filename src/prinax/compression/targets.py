@@ -9,7 +9,7 @@ from prinax.compression.design import Designer, lossless_scheme
 from prinax.compression.job import Job, Outcome
 from prinax.compression.parts import Part, allowed_errors
 from prinax.errors import InputError
-from prinax.messages import option
+from prinax.messages import bad_option
 
 _FINEST_ERROR = 1e-28  # as a share of the variance; anything finer is stored losslessly
 _MARGIN = 1e-4  # for a reader whose BLAS rounds in another order
@@ -67,11 +67,9 @@ def meet_size(job: Job, size: int) -> None:
         start = -8 * math.log(2) * size / (n * p)
         if _search(job, sample, excess, start, slope=-1, tolerance=0.04):
             return
-    raise InputError(
-        option(size=size)
-        + f" is too small: the means, names and labels alone take {format_bytes(min(sizes))}. "
-        f"Allow at least {min(sizes) + 16} bytes."
-    )
+    least = min(sizes)
+    cause = f"the means, names and labels alone take {format_bytes(least)}"
+    raise bad_option("size", size, f"is too small: {cause}. Allow at least {least + 16} bytes.")
 
 
 def write_losslessly(job: Job) -> Outcome:
@@ -96,10 +94,10 @@ def _search(
 
     Large data is slow to write, so a full write that beats the target by up to `tolerance` will do.
     """
-    if sample is job:
-        return _just_within(partial(excess, job), start, slope, 0.01, trials=10) is not None
-    start = _just_within(partial(excess, sample), start, slope, 0.01, trials=10) or start
-    return _just_within(partial(excess, job), start, slope, tolerance, trials=3) is not None
+    found = _just_within(partial(excess, sample), start, slope, 0.01, trials=10)
+    if sample is not job:
+        found = _just_within(partial(excess, job), found or start, slope, tolerance, trials=3)
+    return found is not None
 
 
 def _log_ratio(value: float, limit: float) -> float:

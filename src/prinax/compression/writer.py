@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from contextlib import closing
 from dataclasses import replace
 from numbers import Real
 from os import PathLike
@@ -28,7 +29,7 @@ from prinax.matrix.base import BlockPlan
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.mapped import MappedMatrix
-from prinax.messages import advice, either, option
+from prinax.messages import advice, bad_option, either
 from prinax.model.components import parse_components
 from prinax.model.model import Model
 from prinax.options import FitOptions, ReadOptions, spelling_out
@@ -90,8 +91,7 @@ def compress(
     notes = _losses(data, dataset)
     dataset = _narrowed(dataset)
     parts = [] if keep is None else protected_parts(dataset, 1 - keep)
-    tracker = Progress(progress)
-    try:
+    with closing(Progress(progress)) as tracker:
         how: FitOptions = {"scale": scale, "memory": options.get("memory"), "progress": progress}
         # A part may lie wholly in the components that hold the least variance.
         model = _fit(dataset, how, n_components, None if parts else keep)
@@ -107,8 +107,6 @@ def compress(
                 job.write(plain_scheme(model, dataset.matrix.dtype))
             else:
                 write_losslessly(job)
-    finally:
-        tracker.close()
     archive = Archive(path)
     for note in archive.notes:
         warnings.warn(note, stacklevel=2)
@@ -119,14 +117,14 @@ def _check_target(keep: Any, rmse: Any, size: Any, n_components: Any) -> None:
     if sum(target is not None for target in (keep, rmse, size, n_components)) > 1:
         raise InputError(advice("Give only one target: {keep}, {rmse}, {size} or {n_components}."))
     if keep is not None and not (isinstance(keep, Real) and 0 < float(keep) <= 1):
-        raise InputError(option(keep=keep) + " must be a share above 0 and up to 1, such as 0.98.")
+        raise bad_option("keep", keep, "must be a share above 0 and up to 1, such as 0.98.")
     if rmse is not None and not (isinstance(rmse, Real) and float(rmse) >= 0):
-        raise InputError(option(rmse=rmse) + " must be a number that is not negative.")
+        raise bad_option("rmse", rmse, "must be a number that is not negative.")
     if size is not None:
         parse_bytes(size, "size")
     if n_components is not None and parse_components(n_components).count is None:
-        raise InputError(
-            option(n_components=n_components) + advice(" must be a count. For a share, use {keep}.")
+        raise bad_option(
+            "n_components", n_components, advice("must be a count. For a share, use {keep}.")
         )
 
 
@@ -183,9 +181,8 @@ def _fit(
     remedy = "Fill it in first, as " + filler + " does."
     try:
         if dataset.shape[0] > 1:
-            return fit_with_rows(
-                replace(dataset, weights=None, rounded=()), wanted, options, remedy
-            ).model
+            unweighted = replace(dataset, weights=None, rounded=())
+            return fit_with_rows(unweighted, wanted, options, remedy).model
         require_finite(dataset.matrix, BlockPlan(1))
     except NoVarianceError:
         pass

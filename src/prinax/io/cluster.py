@@ -31,19 +31,16 @@ def connect(address: str) -> Any:
     try:
         return distributed.Client(address, timeout=10)
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {address} ({error}). Check the address."
-        ) from None
+        failure = f"No Dask scheduler answers at {address} ({error})."
+        raise InputError(f"{failure} Check the address.") from None
 
 
 def read_on_cluster(client: Any, patterns: list[str], request: ReadRequest) -> Dataset:
     import dask.array as da
 
     if "-" in patterns or request.options["transpose"] or request.options["samples"] is not None:
-        raise InputError(
-            option("scheduler")
-            + advice(" does not combine with standard input, {transpose=True} or {samples}.")
-        )
+        others = advice("standard input, {transpose=True} or {samples}.")
+        raise InputError(option("scheduler") + " does not combine with " + others)
     paths = [os.path.abspath(path) for path in expand_paths(patterns)]
     # A file that has to be parsed is parsed once, by one worker, and stays in its memory.
     parsed = {
@@ -82,24 +79,18 @@ def _from_future(client: Any, future: Any) -> Dataset:
 
 
 def _read_rows(path: str, request: ReadRequest, span: slice) -> Any:
-    # A budget of one byte keeps the reader from loading the whole file.
-    return _native(
-        as_dataset(path, replace(request.with_options(memory=1), keep_labels=False)), span
-    )
+    return _native(as_dataset(path, replace(request, keep_labels=False)), span)
 
 
 def _sliced(path: str, request: ReadRequest) -> Dataset:
     import dask
     import dask.array as da
 
-    dataset = as_dataset(path, request.with_options(memory=1))
+    request = request.with_options(memory=1)  # keeps the reader from loading the whole file
+    dataset, read = as_dataset(path, request), dask.delayed(_read_rows)
     (length, width), meta = dataset.shape, _native(dataset, slice(0, 1))[:0]
     chunks = [
-        da.from_delayed(
-            dask.delayed(_read_rows)(path, request, span),
-            (span.stop - span.start, width),
-            meta=meta,
-        )
+        da.from_delayed(read(path, request, span), (span.stop - span.start, width), meta=meta)
         for span in spans(0, length, dataset.matrix.rows_holding(tuning.REMOTE_ENTRIES))
     ]
     return replace(dataset, matrix=as_matrix(da.concatenate(chunks)))

@@ -54,9 +54,8 @@ def write_table(
     if suffix != ".npy":
         require_polars(f"Writing {path}")
     length = matrix.exact_length()
-    rows = min(
-        matrix.rows_holding(tuning.BATCH_ENTRIES), tuning.BATCH_ENTRIES // max(len(names), 1) + 1
-    )
+    most_written = tuning.BATCH_ENTRIES // max(len(names), 1) + 1
+    rows = min(matrix.rows_holding(tuning.BATCH_ENTRIES), most_written)
     rows = math.ceil(rows / matrix.granule) * matrix.granule
     pieces = map(dataset.take_rows, spans(0, length, rows))
     parts = ((piece, _fetched(piece, compute(piece))) for piece in pieces)

@@ -1,1 +1,1 @@
-"""A reader for each file format. `table.py` lists them, and `files.py` opens what they read."""
+"""A reader for each file format. `files.py` lists them, and opens what they read."""

@@ -78,9 +78,8 @@ def read_npz(path: Path, key: str | None) -> Matrix:
         raise
     except Exception as error:  # zipfile, zlib, NumPy and SciPy each have their own
         raise InputError(f"It is damaged ({error}). Copy or write it again.") from None
-    raise InputError(
-        f"It holds the arrays {', '.join(names)}. " + advice("Name the data's with {key}.")
-    )
+    remedy = advice("Name the data's with {key}.")
+    raise InputError(f"It holds the arrays {', '.join(names)}. " + remedy)
 
 
 def _checked_shapes(archive: zipfile.ZipFile, names: list[str]) -> dict[str, tuple[int, ...]]:

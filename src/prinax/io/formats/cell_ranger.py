@@ -24,9 +24,8 @@ def count_group(root: Any, key: str | None) -> Any:
     if key is not None and (key.strip("/") in groups or key in root):
         return groups.get(key.strip("/"))
     if len(groups) > 1 or (groups and key is not None):
-        raise InputError(
-            f"Its matrices are: {listing(list(groups))}. " + advice("Name the data's with {key}.")
-        )
+        remedy = advice("Name the data's with {key}.")
+        raise InputError(f"Its matrices are: {listing(list(groups))}. " + remedy)
     return next(iter(groups.values()), None)
 
 

@@ -1,28 +1,120 @@
-"""Opening one file, pipe or folder, and handing it to the reader of its format."""
+"""Opening one file, pipe or folder, and handing it to the reader of its format.
+
+A new format needs a module for its reader, and an entry in `FORMATS`. A reader of bare numbers
+ends with `with_roles`, which applies the options that choose columns.
+"""
 
 import gzip
 import io
+import re
 import sys
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from prinax.errors import InputError
 from prinax.io.column_options import with_roles
 from prinax.io.dataset import Dataset
-from prinax.io.formats import cell_ranger, stores
+from prinax.io.formats import array_files, cell_ranger, stores
+from prinax.io.formats.delimited import read_delimited
 from prinax.io.formats.gzipped import unpacked
+from prinax.io.formats.matrix_market import read_matrix_market
 from prinax.io.formats.parquet import read_parquet
 from prinax.io.formats.parquet_folders import parts_in
-from prinax.io.formats.table import OpenFile, format_of
-from prinax.io.formats.unreadable import refuse_other_format
+from prinax.io.formats.unreadable import refuse_binary, refuse_other_format
 from prinax.io.request import ReadRequest
 from prinax.matrix.stamp import Stamp
 from prinax.messages import message_of
 
 _HEAD_BYTES = 4096
 _ZARR_METADATA = ("zarr.json", ".zarray", ".zgroup")
+
+
+class OpenFile(NamedTuple):
+    """A file or a pipe, unpacked if it was gzipped. `head` holds the first bytes of `stream`."""
+
+    stream: io.BufferedReader
+    head: bytes
+    #: None for standard input.
+    path: Path | None
+    #: In lower case, and without any .gz.
+    extension: str
+    is_seekable: bool
+
+    def seekable_path(self) -> Path:
+        """For a reader that opens the file itself."""
+        if self.path is None or not self.is_seekable:
+            kind = _format_of(self).extensions
+            raise InputError(
+                f"{self.extension if self.extension in kind else kind[0]} data cannot be read "
+                "from a pipe or through gzip. Give the unpacked file."
+            )
+        return self.path
+
+
+class Format(NamedTuple):
+    read: Callable[[OpenFile, ReadRequest], Dataset]
+    extensions: tuple[str, ...]
+    #: A pattern for the first bytes, which counts for more than any extension.
+    signature: bytes | None = None
+    #: It starts like any zip archive or Office document, so only its extension tells it.
+    is_archive: bool = False
+
+
+def _text(file: OpenFile, request: ReadRequest) -> Dataset:
+    if request.options["encoding"] is None:
+        refuse_binary(file.head)
+    return read_delimited(file.stream, request)
+
+
+def _workbook(file: OpenFile, request: ReadRequest) -> Dataset:
+    from prinax.io.formats.workbooks import read_workbook
+
+    return read_workbook(file.seekable_path(), request)
+
+
+def _parquet(file: OpenFile, request: ReadRequest) -> Dataset:
+    return read_parquet({file.seekable_path(): {}}, request)
+
+
+def _npy(file: OpenFile, request: ReadRequest) -> Dataset:
+    matrix, row_shape = array_files.read_npy(file.seekable_path())
+    return with_roles(Dataset(matrix, row_shape=row_shape), request)
+
+
+def _npz(file: OpenFile, request: ReadRequest) -> Dataset:
+    matrix = array_files.read_npz(file.seekable_path(), request.options["key"])
+    return with_roles(Dataset(matrix), request)
+
+
+def _hdf5(file: OpenFile, request: ReadRequest) -> Dataset:
+    return with_roles(stores.read_hdf5(file.seekable_path(), request), request)
+
+
+def _matrix_market(file: OpenFile, request: ReadRequest) -> Dataset:
+    matrix = read_matrix_market(file.stream)
+    dataset = cell_ranger.with_names_beside(matrix, file.path) if file.path else Dataset(matrix)
+    return with_roles(dataset, request)
+
+
+FORMATS = (
+    Format(_workbook, (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), is_archive=True),
+    Format(_parquet, (".parquet", ".pq"), rb"PAR1\x15"),
+    Format(_npy, (".npy",), rb"\x93NUMPY"),
+    Format(_npz, (".npz",), is_archive=True),
+    Format(_hdf5, (".h5", ".hdf5", ".hdf", ".h5ad"), rb"\x89HDF\r\n\x1a\n"),
+    Format(_matrix_market, (".mtx",), rb"(?i)%%MatrixMarket\s"),
+)
+_DELIMITED_TEXT = Format(_text, ())
+
+
+def _format_of(file: OpenFile) -> Format:
+    """By the first bytes, or else by the extension. Any other file is taken for delimited text."""
+    signed = [each for each in FORMATS if each.signature and re.match(each.signature, file.head)]
+    named = [each for each in FORMATS if file.extension in each.extensions]
+    return (signed or named or [_DELIMITED_TEXT])[0]
 
 
 def read_file(name: str, request: ReadRequest) -> Dataset:
@@ -33,9 +125,8 @@ def read_file(name: str, request: ReadRequest) -> Dataset:
         dataset = _read_folder(path, request) if path.is_dir() else _read_whole(path, request)
     except (InputError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         remedy = "" if isinstance(error, InputError) else ". It is damaged or cut short."
-        raise InputError(
-            f"{'Standard input' if name == '-' else name}: " + message_of(error) + remedy
-        ) from None
+        source = "Standard input" if name == "-" else name
+        raise InputError(f"{source}: " + message_of(error) + remedy) from None
     return replace(dataset, files=tuple(dict.fromkeys([name, *dataset.files])))
 
 
@@ -72,7 +163,7 @@ def _read_stream(file: io.BufferedReader, path: Path | None, request: ReadReques
     head = stream.peek(_HEAD_BYTES)[:_HEAD_BYTES]
     extension = Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
     opened = OpenFile(stream, head, path, extension, stream is file and file.seekable())
-    file_format = format_of(opened)
+    file_format = _format_of(opened)
     if not file_format.is_archive:
         refuse_other_format(head)
     return file_format.read(opened, request)

@@ -33,10 +33,6 @@ class _Header:
     entries: int
     lines: int
 
-    @property
-    def numbers_per_line(self) -> int:
-        return 2 * self.is_sparse + (self.field != "pattern")
-
 
 def read_matrix_market(stream: IO[bytes]) -> Matrix:
     header = _header(stream)
@@ -101,7 +97,8 @@ def _number(word: bytes) -> float | None:
 
 def _body(stream: IO[bytes], header: _Header) -> Iterator[list[Array]]:
     """The columns of numbers, a chunk of lines at a time."""
-    start, width, is_whole = header.lines + 1, header.numbers_per_line, "integer" in header.field
+    start, is_whole = header.lines + 1, "integer" in header.field
+    width = 2 * header.is_sparse + (header.field != "pattern")  # the numbers on each line
     while chunk := stream.read(tuning.TEXT_CHUNK_BYTES) + _line(stream):
         columns = _parse_quickly(chunk, width, is_whole)
         if columns is None:

@@ -53,6 +53,7 @@ class _Parquet:
         import polars as pl
 
         self.scans, self.sizes, self.request = scan_parts(parts), sizes, request
+        self.memory = request.options["memory"]
         self.lengths = [int(scan.select(pl.len()).collect().item()) for scan in self.scans]
         self.schema = self.scans[0].collect_schema()
         self.pandas = json.loads(pl.read_parquet_metadata(next(iter(parts))).get("pandas", "{}"))
@@ -126,18 +127,12 @@ class _Parquet:
                 continue
             row_bytes = max(8 * width, size // length)
             wanted = _BATCHES_IN_BUDGET * row_bytes * min(length, rows) + 2 * row_bytes * length
-            if self.request.options["memory"] is None or wanted <= memory_limit(
-                self.request.options["memory"]
-            ):
+            if self.memory is None or wanted <= memory_limit(self.memory):
                 yield from scan.collect_batches(chunk_size=rows)
                 continue
             least = _BATCHES_IN_BUDGET * min(_PAGE_BYTES, row_bytes * length)
-            require_memory(
-                least, self.request.options["memory"], "Reading Parquet", advice("Raise {memory}.")
-            )
-            fitting = (
-                memory_limit(self.request.options["memory"]) // _BATCHES_IN_BUDGET // row_bytes
-            )
+            require_memory(least, self.memory, "Reading Parquet", advice("Raise {memory}."))
+            fitting = memory_limit(self.memory) // _BATCHES_IN_BUDGET // row_bytes
             for span in spans(0, length, max(min(fitting, rows), 1)):
                 yield self._rows(scan, size, span)
 
@@ -146,10 +141,10 @@ class _Parquet:
         import polars as pl
 
         sliced, width = scan.slice(span.start, span.stop - span.start), len(self.schema)
-        if self.request.options["memory"] is None:
+        if self.memory is None:
             return sliced.collect()
         page = min(_PAGE_BYTES, size // width + 1)
-        count = max(memory_limit(self.request.options["memory"]) // _BATCHES_IN_BUDGET // page, 1)
+        count = max(memory_limit(self.memory) // _BATCHES_IN_BUDGET // page, 1)
         groups = (pl.nth(range(group.start, group.stop)) for group in spans(0, width, count))
         return pl.DataFrame([series for g in groups for series in sliced.select(g).collect()])
 
@@ -167,10 +162,8 @@ def _range_index(stored: list[Any], lengths: list[int]) -> tuple[Any, str]:
 
 def _with_stored_index(request: ReadRequest, header: Header, stored: list[Any]) -> ReadRequest:
     """pandas writes its index as columns, which name the rows and measure nothing."""
-    used = {
-        *header.find(request.options["columns"], "columns"),
-        *map(header.named, request.expected or ()),
-    }
+    chosen = header.find(request.options["columns"], "columns")
+    used = {*chosen, *map(header.named, request.expected or ())}
     found = (header.named(name) for name in stored if isinstance(name, str))
     index = [column for column in found if column is not None and column not in used]
     if not index:

@@ -60,9 +60,7 @@ def scan_parts(parts: Parts) -> list[Any]:
                 f"Only one of {first} and {path} has {listing(different)}. "
                 "The parts of a table need the same columns."
             )
-    empty = (
-        pl.DataFrame(schema={name: schema[name] for name in usual}) for schema in schemas.values()
-    )
+    empty = (pl.DataFrame(schema={name: own[name] for name in usual}) for own in schemas.values())
     shared = pl.concat(empty, how="vertical_relaxed").schema
     for path, schema in schemas.items():
         for name, dtype in schema.items():

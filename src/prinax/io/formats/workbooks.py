@@ -57,9 +57,8 @@ def read_workbook(path: Path, request: ReadRequest) -> Dataset:
         )
     if len(names) > 1 and request.options["sheet"] is None:
         others = listing([other for other in names if other != name])
-        body.notes.insert(
-            0, f"Read the sheet {name!r}. " + advice("{sheet} chooses another: ") + f"{others}."
-        )
+        choice = advice("{sheet} chooses another: ") + f"{others}."
+        body.notes.insert(0, f"Read the sheet {name!r}. " + choice)
     return body.finish()
 
 
@@ -67,10 +66,8 @@ def _visible_sheets(workbook: Any) -> list[str]:
     sheets = (each for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet)
     if names := [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]:
         return names
-    hidden = listing(workbook.sheet_names)
-    raise InputError(
-        f"It shows no sheet of cells. Choose one of {hidden} " + advice("with {sheet}.")
-    )
+    remedy = f"Choose one of {listing(workbook.sheet_names)} " + advice("with {sheet}.")
+    raise InputError("It shows no sheet of cells. " + remedy)
 
 
 def _first_table(sheets: Iterator[Any], numbers: NumberFormat) -> Any:

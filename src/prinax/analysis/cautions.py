@@ -1,4 +1,4 @@
-"""Whether a batch of new rows lies far from a model, judged from a sample of them."""
+"""Signs that a result may mislead: new rows that do not fit, or a column that dominates."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ _RUNS, _RUN_ROWS, _RUN_ENTRIES = 16, 64, 2**16
 
 
 def misfit_note(model: Model, rows: Dataset) -> str | None:
-    """A warning if many of the rows have a Q far beyond the limit. They have no missing cells."""
+    """A warning if much of a sample has a Q far beyond the limit. No cell is missing."""
     errors = _sampled_errors(model, rows)
     is_double = model.components.dtype == result_dtype(rows.matrix.dtype) == FLOAT64
     rounding = (1e-16 if is_double else 1e-10) * model.total_variance
@@ -47,3 +47,12 @@ def _sampled_errors(model: Model, rows: Dataset) -> Array:
 def _q(model: Model, rows: Dataset) -> Array:
     """Unlike `row_errors`, this counts what lies along components that have no variance."""
     return rows.matrix.fetch(model._projection.distances(rows.matrix, model._whitening))[:, 1]
+
+
+def dominant_column(model: Model) -> tuple[str, float] | None:
+    """The name and share of a column that holds nearly all the variance by its units alone."""
+    sizes = model._columns.spread / model.scale
+    column = int(sizes.argmax())
+    share = float(1 / np.square(sizes / sizes[column]).sum())
+    is_dominant = share >= 0.9 and not model.scaled and model.n_features > 1
+    return (model._variable_names[column], share) if is_dominant else None
