@@ -58,9 +58,8 @@ class Analysis:
         fitted, sample_weight = checked["fitted"], checked["sample_weight"]
         self.model = replace(model, whiten=False)
         self.level, self._fitted = checked["level"], fitted
-        reading: Any = {
-            name: options.get(name) for name in declared(NewRowOptions).keys() & options
-        }
+        known = declared(NewRowOptions)
+        reading: Any = {name: value for name, value in options.items() if name in known}
         if isinstance(sample_weight, str):
             reading["weights"], sample_weight = sample_weight, None
         if fitted is not False:  # the fit will have left out any totals

@@ -102,7 +102,6 @@ class Cloud:
         stroke = coloring.encoding("group", with_shapes=False)["color"]
         layers = [layer(outlines, mark, **plane.at(), order={"field": "step"}, stroke=stroke)]
         if is_crowded and moments:  # a long legend is hard to match, so name the groups in place
-            centres = np.array([mean[pair] for _name, mean, _covariance in moments])
-            names = [name for name, _mean, _covariance in moments]
-            layers += plane.labels(centres, names, len(names), fontWeight="bold")
+            names, means, _covariances = zip(*moments, strict=True)
+            layers += plane.labels(np.array(means)[:, pair], names, len(names), fontWeight="bold")
         return layers

@@ -10,6 +10,7 @@ from prinax._util.arrays import Array
 from prinax.charts.chart import Chart, Spec
 from prinax.charts.marks import GREY, ORANGE, layer, quantity, records, tooltips
 
+_PIXELS = 440  # along each axis
 _LETTER_WIDTH, _LINE_HEIGHT, _LABEL_LETTERS = 6.1, 12, 26
 # Where a label may go, best first, for a point in the upper right.
 _SIDES = np.array([(1, 0), (0, 1), (1, 1), (0, -1), (1, -1), (-1, 0), (-1, 1)])
@@ -19,15 +20,13 @@ _ENDS = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
 
 @dataclass(frozen=True)
 class Plane:
-    """Two axes, each with its range as a row of `domains`. The size is in pixels."""
+    """Two axes, each with its range as a row of `domains`."""
 
     domains: Array
     titles: Sequence[str]
-    width: int = 440
-    height: int = 440
 
     def chart(self, title: str, layers: list[Spec], subtitle: str) -> Chart:
-        return Chart.of(title, layers, self.width, self.height, subtitle)
+        return Chart.of(title, layers, _PIXELS, _PIXELS, subtitle)
 
     def at(self, x: str = "x", y: str = "y") -> Spec:
         return {"x": self._axis(0, x), "y": self._axis(1, y)}
@@ -43,7 +42,7 @@ class Plane:
 
     def labels(self, points: Array, texts: Sequence[Any], most: int, **style: Any) -> list[Spec]:
         """Text beside points, the first ones first. One with no free place is left to hovering."""
-        origin, size = self.domains[:, 0], np.array([self.width, self.height])
+        origin, size = self.domains[:, 0], np.full(2, _PIXELS)
         per_pixel = np.ptp(self.domains, axis=1) / size
         boxes, shown = np.zeros((0, 4)), []
         for point, full in zip((points - origin) / per_pixel, map(str, texts), strict=True):

@@ -154,9 +154,8 @@ class Archive:
                 f"{printable(repr(self.worst_column))}, has {self.worst_rmse:.4g}.",
             ]
         if self.ratio <= 1:
-            lines.append(
-                "The file is no smaller than the raw numbers. A looser target would shrink it."
-            )
+            remedy = "A looser target would shrink it."
+            lines.append(f"The file is no smaller than the raw numbers. {remedy}")
         return "\n".join([*lines, *map(printable, self.notes)])
 
     def _decoded(self, codes: bool) -> Decoded:

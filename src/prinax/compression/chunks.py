@@ -72,12 +72,9 @@ class Decoded(Matrix):
     def gather(self, span: slice, run: Callable[..., Iterable[None]]) -> Array:
         """`run` maps a function over the chunks, with or without threads."""
         file, shape = self.chunks.file, (span.stop - span.start, self.shape[1])
-        require_memory(
-            math.prod(shape) * self.dtype.itemsize,
-            None,
-            f"Reading {shape[0]:,} rows of {file.path}",
-            "Read a range of rows, or use `prinax decompress`, which streams.",
-        )
+        what = f"Reading {shape[0]:,} rows of {file.path}"
+        remedy = "Read a range of rows, or use `prinax decompress`, which streams."
+        require_memory(math.prod(shape) * self.dtype.itemsize, None, what, remedy)
 
         def fill(chunk: slice) -> None:
             first, stop = max(chunk.start, span.start), min(chunk.stop, span.stop)

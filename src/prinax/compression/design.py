@@ -69,10 +69,8 @@ class Designer:
     def _working(self, step: float) -> DType:
         """The dtype to rebuild rows in: float32, where its rounding is far below the step."""
         model = self.model
-        size = max(
-            self.sigmas[0] / math.sqrt(model.n_samples),
-            np.abs(model.mean / model.scale).max() / self.unit,
-        )
+        offset = np.abs(model.mean / model.scale).max() / self.unit
+        size = max(self.sigmas[0] / math.sqrt(model.n_samples), offset)
         extent = model.scale * self.unit
         is_in_range = extent.min() > 1e-12 and extent.max() < 1e12 and 1e-12 < self.unit < 1e12
         is_narrow = self.dtype.itemsize <= 2 or result_dtype(self.dtype) == FLOAT32

@@ -17,7 +17,7 @@ from prinax.errors import InputError
 from prinax.io.recognize import as_frame
 from prinax.matrix.dense import unmasked
 from prinax.matrix.sparse_structure import check_structure
-from prinax.messages import option
+from prinax.messages import bad_option
 from prinax.methods.mds.centring import DoubleCentred, Embedding, embed
 from prinax.options import check_choice
 
@@ -126,9 +126,8 @@ remove_zero_eig, copy_X
             raise NotFittedError("inverse_transform needs a fit with fit_inverse_transform=True.")
         scores, fitted = check_array(X), self.X_transformed_fit_
         blocks = spans(0, len(scores), max(tuning.SCANNED_ENTRIES // len(fitted), 1))
-        return np.concatenate(
-            [self._pairwise(scores[span], fitted) @ self.dual_coef_ for span in blocks]
-        )
+        rows = [self._pairwise(scores[span], fitted) @ self.dual_coef_ for span in blocks]
+        return np.concatenate(rows)
 
     @property
     def _n_features_out(self) -> int:
@@ -144,13 +143,9 @@ remove_zero_eig, copy_X
     def _check_parameters(self) -> None:
         if not callable(self.kernel):
             check_choice("kernel", self.kernel, _KERNELS)
-        n_components = self.n_components
-        if n_components is not None and not (
-            isinstance(n_components, int | np.integer) and n_components >= 1
-        ):
-            raise InputError(
-                option(n_components=n_components) + " must be a whole number from 1, or None."
-            )
+        count = self.n_components
+        if count is not None and not (isinstance(count, int | np.integer) and count >= 1):
+            raise bad_option("n_components", count, "must be a whole number from 1, or None.")
         if self.gamma is not None and not self.gamma >= 0:
             raise InputError(f"gamma={self.gamma!r} must not be negative.")
         if self.fit_inverse_transform and self.kernel == "precomputed":
@@ -175,9 +170,8 @@ remove_zero_eig, copy_X
     def _pairwise(self, first: Any, second: Any) -> Array:
         named = {"gamma": self.gamma_, "degree": self.degree, "coef0": self.coef0}
         options = self.kernel_params or {} if callable(self.kernel) else named
-        return np.asarray(
-            pairwise_kernels(first, second, self.kernel, filter_params=True, **options)
-        )
+        values = pairwise_kernels(first, second, self.kernel, filter_params=True, **options)
+        return np.asarray(values)
 
     def _fit_inverse(self, rows: Any) -> None:
         remedy = "Drop fit_inverse_transform, fit on fewer rows, or allow more memory."

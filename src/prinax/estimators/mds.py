@@ -15,7 +15,7 @@ from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
 from prinax.io.recognize import has_names
 from prinax.io.request import ReadRequest
-from prinax.messages import option
+from prinax.messages import bad_option
 from prinax.methods.mds.centring import DoubleCentred, embed, negative_sum
 from prinax.methods.mds.distances import check_values, read_distances
 from prinax.methods.mds.metric import Metric, finite_rows
@@ -28,11 +28,7 @@ from prinax.solvers.spectrum import Request
 
 @spelling_out(ReadOptions)
 def mds(
-    distances: Any,
-    n_components: int = 2,
-    *,
-    metric: Any = None,
-    **options: Unpack[ReadOptions],
+    distances: Any, n_components: int = 2, *, metric: Any = None, **options: Unpack[ReadOptions]
 ) -> "Scaling":
     """Place points so that their distances match the given ones (classical MDS, or PCoA).
 
@@ -83,10 +79,8 @@ class Scaling:
     ) -> None:
         size = dataset.shape[0]
         if not (isinstance(n_components, int | np.integer) and 1 <= n_components < size):
-            raise InputError(
-                option(n_components=n_components)
-                + f" is impossible for {counted(size, 'point')}. Choose from 1 to {size - 1}."
-            )
+            complaint = f"is impossible for {counted(size, 'point')}. Choose from 1 to {size - 1}."
+            raise bad_option("n_components", n_components, complaint)
         self.dataset, self._given = dataset, distances
         self.ids, self.labels = dataset.ids, dataset.labels
         farthest = self._distances(slice(0, 1), slice(0, size)).max()
@@ -100,10 +94,9 @@ class Scaling:
     @property
     def table(self) -> Table:
         """The coordinates with the points' names."""
+        points = self.dataset
         ids = np.arange(len(self.coordinates)) if self.ids is None else self.ids
-        return Table(
-            self.coordinates, ids, self.axis_names, self.dataset.id_name, self.dataset.files
-        )
+        return Table(self.coordinates, ids, self.axis_names, points.id_name, points.files)
 
     @property
     def is_small(self) -> bool:
@@ -159,10 +152,8 @@ class Scaling:
         )
         rows = as_dataset(new, matched)
         if rows.shape[1] != fitted.shape[1]:
-            raise InputError(
-                f"The new points have {counted(rows.shape[1], 'column')}, and need "
-                f"{fitted.shape[1]:,}."
-            )
+            found = counted(rows.shape[1], "column")
+            raise InputError(f"The new points have {found}, and need {fitted.shape[1]:,}.")
         given, every = self._given, slice(0, fitted.shape[0])
         if isinstance(given, Metric):
             values = given.points_of(rows)

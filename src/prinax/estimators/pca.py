@@ -235,9 +235,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             )
             if not self.__sklearn_is_fitted__():
                 raise InputError(cause)
-            warnings.warn(
-                f"The copy can transform, but cannot take more rows. {cause}", stacklevel=2
-            )
+            effect = "The copy can transform, but cannot take more rows."
+            warnings.warn(f"{effect} {cause}", stacklevel=2)
         return state | {"model_": self.model_}
 
     def __sklearn_tags__(self) -> Any:
@@ -260,9 +259,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._forget_results()
         self.model_, self._is_streaming = model, False
         self.__dict__.pop("_summary", None)
-        if rows.shape[0] * rows.shape[1] <= tuning.RESUMABLE_ENTRIES and isinstance(
-            rows, np.ndarray
-        ):
+        if isinstance(rows, np.ndarray) and rows.size <= tuning.RESUMABLE_ENTRIES:
             self._summary = Summary.of_checked_rows(rows, sample_weight)
 
     def _forget_results(self) -> None:
@@ -296,9 +293,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             if X.shape[1] == self.n_features_in_:
                 return X
         X = as_frame(X)
-        if (
-            library_of(X) in ("dask", "torch", "cupy") and kind_of(X) != "dask frame"
-        ):  # stays where it is
+        stays_in_place = library_of(X) in ("dask", "torch", "cupy") and kind_of(X) != "dask frame"
+        if stays_in_place:
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(
             self,
@@ -353,9 +349,8 @@ def _with_components(model: Model, components: Array) -> Model:
     lengths = np.linalg.norm(components.astype(FLOAT64), axis=1, keepdims=True)
     cosines = components / np.where(lengths, lengths, 1) @ model.components.T
     rounding = 1e-5 if FLOAT32 in (components.dtype, model.components.dtype) else 1e-10
-    overlaps = np.square(
-        np.where(abs(cosines - cosines.round()) < rounding, cosines.round(), cosines)
-    )
+    nearest = cosines.round()
+    overlaps = np.square(np.where(abs(cosines - nearest) < rounding, nearest, cosines))
     outside = (1 - overlaps.sum(axis=1)) * (lengths[:, 0] > 0)  # of the fitted axes' span
     outside[outside < rounding] = 0
     noise = outside * model.relative_error / max(model.n_features - model.n_components, 1)

@@ -19,6 +19,9 @@ from prinax.io.inputs import as_dataset
 from prinax.io.request import ReadRequest
 from prinax.messages import advice, option
 
+distributed = import_extra("distributed", "dask")
+dask, da = import_extra("dask", "dask"), import_extra("dask.array", "dask")
+
 _SLICED_FORMATS = (".npy", ".h5", ".hdf5", ".hdf", ".h5ad", ".zarr")
 _TRAVELLING_FIELDS = (
     *("names", "has_header", "placement", "ids", "id_name"),
@@ -27,7 +30,6 @@ _TRAVELLING_FIELDS = (
 
 
 def connect(address: str) -> Any:
-    distributed = import_extra("distributed", "dask")
     try:
         return distributed.Client(address, timeout=10)
     except (OSError, ValueError) as error:
@@ -36,8 +38,6 @@ def connect(address: str) -> Any:
 
 
 def read_on_cluster(client: Any, patterns: list[str], request: ReadRequest) -> Dataset:
-    import dask.array as da
-
     if "-" in patterns or request.options["transpose"] or request.options["samples"] is not None:
         others = advice("standard input, {transpose=True} or {samples}.")
         raise InputError(option("scheduler") + " does not combine with " + others)
@@ -70,9 +70,6 @@ def _parsed(path: str, request: ReadRequest) -> tuple[Any, dict[str, Any]]:
 
 
 def _from_future(client: Any, future: Any) -> Dataset:
-    import dask
-    import dask.array as da
-
     about = client.submit(lambda pair: pair[1], future).result()
     array = da.from_delayed(dask.delayed(future)[0], about["shape"], meta=about["meta"])
     return Dataset(as_matrix(array), **about["fields"])
@@ -83,9 +80,6 @@ def _read_rows(path: str, request: ReadRequest, span: slice) -> Any:
 
 
 def _sliced(path: str, request: ReadRequest) -> Dataset:
-    import dask
-    import dask.array as da
-
     request = request.with_options(memory=1)  # keeps the reader from loading the whole file
     dataset, read = as_dataset(path, request), dask.delayed(_read_rows)
     (length, width), meta = dataset.shape, _native(dataset, slice(0, 1))[:0]

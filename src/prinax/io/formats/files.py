@@ -21,8 +21,6 @@ from prinax.io.formats import array_files, cell_ranger, stores
 from prinax.io.formats.delimited import read_delimited
 from prinax.io.formats.gzipped import unpacked
 from prinax.io.formats.matrix_market import read_matrix_market
-from prinax.io.formats.parquet import read_parquet
-from prinax.io.formats.parquet_folders import parts_in
 from prinax.io.formats.unreadable import refuse_binary, refuse_other_format
 from prinax.io.request import ReadRequest
 from prinax.matrix.stamp import Stamp
@@ -76,6 +74,8 @@ def _workbook(file: OpenFile, request: ReadRequest) -> Dataset:
 
 
 def _parquet(file: OpenFile, request: ReadRequest) -> Dataset:
+    from prinax.io.formats.parquet import read_parquet
+
     return read_parquet({file.seekable_path(): {}}, request)
 
 
@@ -90,7 +90,7 @@ def _npz(file: OpenFile, request: ReadRequest) -> Dataset:
 
 
 def _hdf5(file: OpenFile, request: ReadRequest) -> Dataset:
-    return with_roles(stores.read_hdf5(file.seekable_path(), request), request)
+    return with_roles(stores.read_store(file.seekable_path(), request), request)
 
 
 def _matrix_market(file: OpenFile, request: ReadRequest) -> Dataset:
@@ -137,9 +137,12 @@ def _standard_input() -> io.BufferedReader:
 
 def _read_folder(folder: Path, request: ReadRequest) -> Dataset:
     if folder.suffix.lower() == ".zarr" or any((folder / n).exists() for n in _ZARR_METADATA):
-        return with_roles(stores.read_zarr(folder, request), request)
+        return with_roles(stores.read_store(folder, request), request)
     if matrix := cell_ranger.matrix_in(folder):
         return _read_whole(matrix, request)
+    from prinax.io.formats.parquet import read_parquet
+    from prinax.io.formats.parquet_folders import parts_in
+
     if parts := parts_in(folder):
         return read_parquet(parts, request)
     raise InputError(

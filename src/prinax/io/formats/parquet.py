@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from prinax._util import limits, tuning
 from prinax._util.arrays import FLOAT64, DType, spans
@@ -17,6 +18,7 @@ from prinax.io.column_options import with_missing_codes
 from prinax.io.column_spec import items_of
 from prinax.io.dataset import Dataset
 from prinax.io.formats.parquet_folders import Parts, scan_parts
+from prinax.io.frames.polars_table import PolarsTable, vector_lengths
 from prinax.io.frames.to_dataset import column_dtypes, rounded_columns, typed_roles, with_dtypes
 from prinax.io.frames.typed_table import SAMPLE_ROWS
 from prinax.io.header import Header
@@ -25,17 +27,12 @@ from prinax.io.roles import Roles
 from prinax.matrix.stamp import Stamp
 from prinax.messages import advice
 
-if TYPE_CHECKING:
-    from prinax.io.frames.polars_table import PolarsTable
-
 _PAGE_BYTES = 2**20  # the least that is read of a long column, as most writers cut them
 _BATCHES_IN_BUDGET = 12  # a batch is held several times over: packed, decoded and joined
 
 
 def read_parquet(parts: Parts, request: ReadRequest) -> Dataset:
     require_polars("Reading Parquet")
-    import polars as pl
-
     stamps = [Stamp(path) for path in parts]
     try:
         dataset = _Parquet(parts, [stamp.size for stamp in stamps], request).read()
@@ -50,8 +47,6 @@ def read_parquet(parts: Parts, request: ReadRequest) -> Dataset:
 
 class _Parquet:
     def __init__(self, parts: Parts, sizes: list[int], request: ReadRequest) -> None:
-        import polars as pl
-
         self.scans, self.sizes, self.request = scan_parts(parts), sizes, request
         self.memory = request.options["memory"]
         self.lengths = [int(scan.select(pl.len()).collect().item()) for scan in self.scans]
@@ -82,11 +77,7 @@ class _Parquet:
     def _check_cells(self, width: int) -> None:
         limits.check_stored_cells(sum(self.lengths) * width, sum(self.sizes))
 
-    def _first_rows(self) -> "PolarsTable":
-        import polars as pl
-
-        from prinax.io.frames.polars_table import PolarsTable, vector_lengths
-
+    def _first_rows(self) -> PolarsTable:
         heads, count = [], 0
         for scan, size in zip(self.scans, self.sizes, strict=True):
             if count < SAMPLE_ROWS:
@@ -101,10 +92,8 @@ class _Parquet:
         return PolarsTable(head, lengths, self.categories)
 
     def _read_batches(
-        self, first: "PolarsTable", header: Header, roles: Roles, dtype: DType
+        self, first: PolarsTable, header: Header, roles: Roles, dtype: DType
     ) -> Dataset:
-        from prinax.io.frames.polars_table import PolarsTable
-
         own_dtypes, rounded = column_dtypes(first, roles.measurements, dtype), set()
         builder, length = DatasetBuilder(header, roles, self.request, dtype, "row"), 0
         for batch in self._batches(header.width):
@@ -138,8 +127,6 @@ class _Parquet:
 
     def _rows(self, scan: Any, size: int, span: slice) -> Any:
         """A slice takes a page of each column, so under a budget few columns are read at once."""
-        import polars as pl
-
         sliced, width = scan.slice(span.start, span.stop - span.start), len(self.schema)
         if self.memory is None:
             return sliced.collect()

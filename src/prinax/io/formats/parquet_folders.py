@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import polars as pl
+
 from prinax._util.words import listing
 from prinax.errors import InputError
 
@@ -46,8 +48,6 @@ def _is_parquet(path: Path) -> bool:
 
 def scan_parts(parts: Parts) -> list[Any]:
     """A lazy frame for each part, all with the same columns and types."""
-    import polars as pl
-
     scans = [pl.scan_parquet(path, glob=False, low_memory=True) for path in parts]
     scans = [_with_keys(scan, keys) for scan, keys in zip(scans, parts.values(), strict=True)]
     if len(scans) == 1:
@@ -74,8 +74,6 @@ def scan_parts(parts: Parts) -> list[Any]:
 
 def _as_schema(scan: Any, own: Any, shared: Any) -> Any:
     """Columns are taken by position, since polars reads a name such as * as a pattern."""
-    import polars as pl
-
     if list(own.items()) == list(shared.items()):
         return scan
     places = {name: at for at, name in enumerate(own)}
@@ -83,8 +81,6 @@ def _as_schema(scan: Any, own: Any, shared: Any) -> Any:
 
 
 def _with_keys(scan: Any, keys: dict[str, str | None]) -> Any:
-    import polars as pl
-
     stored = scan.collect_schema()
     added = {name: pl.lit(value, pl.String) for name, value in keys.items() if name not in stored}
     return scan.with_columns(**added) if added else scan

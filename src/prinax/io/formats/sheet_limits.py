@@ -34,12 +34,9 @@ class Extent:
 
     def check(self, sheet: str) -> None:
         cells = " and ".join(dict.fromkeys(map(_cell_name, (self.lowest, self.rightmost))))
-        limits.SHEET_EXTENT.check(
-            self.lowest[0] * self.rightmost[1],
-            self.filled,
-            f"The sheet {sheet!r} reaches to {cells}, so it",
-            "Delete the cells that stand far from the table.",
-        )
+        subject = f"The sheet {sheet!r} reaches to {cells}, so it"
+        remedy = "Delete the cells that stand far from the table."
+        limits.SHEET_EXTENT.check(self.lowest[0] * self.rightmost[1], self.filled, subject, remedy)
 
 
 def check_archive(path: Path) -> None:

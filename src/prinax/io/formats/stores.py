@@ -3,8 +3,6 @@
 import math
 import posixpath
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,29 +30,21 @@ from prinax.messages import advice
 _ANNOTATED_GROUPS = ("X", "layers", "raw", "obsm")
 
 
-def read_hdf5(path: Path, request: ReadRequest) -> Dataset:
-    h5py = import_extra("h5py", "hdf5")
-    with _damage_explained():
-        return _read_store(h5py.File(path, "r"), path, request)
-
-
-def read_zarr(path: Path, request: ReadRequest) -> Dataset:
-    zarr = import_extra("zarr", "zarr")
-    with _damage_explained():
-        return _read_store(zarr.open(path, mode="r"), path, request)
-
-
-@contextmanager
-def _damage_explained() -> Iterator[None]:
+def read_store(path: Path, request: ReadRequest) -> Dataset:
+    """A folder is Zarr, and a file HDF5."""
+    if path.is_dir():
+        open_store = import_extra("zarr", "zarr").open
+    else:
+        open_store = import_extra("h5py", "hdf5").File
     try:
-        yield
+        return _read_root(open_store(path, mode="r"), path, request)
     except (PrinaxError, MemoryError):
         raise
     except Exception as error:  # h5py, zarr, anndata and each codec have their own
         raise InputError(f"It cannot be read ({error}). It may be damaged or cut short.") from None
 
 
-def _read_store(root: Any, path: Path, request: ReadRequest) -> Dataset:
+def _read_root(root: Any, path: Path, request: ReadRequest) -> Dataset:
     if hasattr(root, "shape"):
         return Dataset(_matrix(root, request, _stamp(root, path)))
     if (counts := cell_ranger.count_group(root, request.options["key"])) is not None:
@@ -87,11 +77,8 @@ def _coordinates(node: Any, root: Any) -> tuple[str, ...] | None:
         return None
     if library_of(node) == "zarr":
         axes = node.attrs.get("_ARRAY_DIMENSIONS", getattr(node.metadata, "dimension_names", None))
-        scale = (
-            root.get(posixpath.join(posixpath.dirname(node.path), axes[1]))
-            if axes and axes[1]
-            else None
-        )
+        folder = posixpath.dirname(node.path)
+        scale = root.get(posixpath.join(folder, axes[1])) if axes and axes[1] else None
     else:
         scale = next(iter(node.dims[1].values()), None)
     if scale is None or scale.shape != node.shape[1:]:
@@ -119,14 +106,12 @@ def read_anndata(data: Any, request: ReadRequest) -> Dataset:
     key = (request.options["key"] or "X").strip("/")
     key = key if key in matrices else f"layers/{key}"
     if key not in matrices:
-        raise InputError(
-            f"The AnnData has no {request.options['key']!r}. It has {listing(list(matrices))}."
-        )
+        asked = request.options["key"]
+        raise InputError(f"The AnnData has no {asked!r}. It has {listing(list(matrices))}.")
     held, group = matrices[key], key.partition("/")[0]
     matrix = _matrix(held.group, request) if hasattr(held, "group") else as_matrix(held)
-    dataset = _annotated(
-        matrix, data.obs, (data.raw if group == "raw" else data).var, group, request
-    )
+    genes = (data.raw if group == "raw" else data).var
+    dataset = _annotated(matrix, data.obs, genes, group, request)
     return replace(dataset, files=(str(data.filename),)) if data.isbacked else dataset
 
 
@@ -155,9 +140,8 @@ def _member(root: Any, key: str | None) -> Any:
     if key is None and len(shapes) == 1:
         return root[next(iter(shapes))]
     found = [n if len(s) == 2 else f"{n} (with {len(s)} axes)" for n, s in shapes.items()]
-    raise InputError(
-        f"Its matrices are: {listing(found) or 'none'}. " + advice("Name the data's with {key}.")
-    )
+    remedy = advice("Name the data's with {key}.")
+    raise InputError(f"Its matrices are: {listing(found) or 'none'}. " + remedy)
 
 
 def _shape(node: Any) -> Any:
@@ -182,9 +166,7 @@ def _matrix(node: Any, request: ReadRequest, stamp: Stamp | None = None) -> Matr
     """Small data is loaded, and so is sparse data that fits: it takes many passes."""
     if not hasattr(node, "shape"):
         if "indptr" not in node or not len(_shape(node)):
-            raise InputError(
-                "That is a group, not a matrix. " + advice("Name a matrix with {key}.")
-            )
+            raise InputError(advice("That is a group, not a matrix. Name a matrix with {key}."))
         stored = import_extra("anndata.io", "anndata").sparse_dataset(node)
         return _sparse_matrix(node, stored.shape, stored.format == "csc", request, stamp)
     if len(node.shape or ()) > 2:
@@ -226,8 +208,7 @@ def _sparse_matrix(
     _require_room_for_a_chunk(group["data"], request)
     limits.check_sparse_shape(tuple(map(int, shape)), group["data"].shape[0])
     stored = SlicedSparseMatrix(group, (length, width), stamp)
-    fits = (
-        stored.entries * (stored.dtype.itemsize + 8) <= memory_limit(request.options["memory"]) // 3
-    )
+    loaded_bytes = stored.entries * (stored.dtype.itemsize + 8)
+    fits = loaded_bytes <= memory_limit(request.options["memory"]) // 3
     matrix = SparseMatrix(stored.read(slice(0, stored.shape[0]))) if fits else stored
     return matrix.transposed() if is_by_columns else matrix
