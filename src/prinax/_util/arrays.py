@@ -81,17 +81,6 @@ def add_outer(matrix: Array, left: Array, right: Array) -> None:
         matrix[first : first + band] += np.einsum("i,j->ij", left[first : first + band], right)
 
 
-def stacked_factor(*parts: Array) -> Array:
-    """R of the QR factorisation of these matrices, put one above another."""
-    stacked = np.empty((sum(map(len, parts)), parts[0].shape[1]), order="F")
-    return np.asarray(np.linalg.qr(np.concatenate(parts, out=stacked), mode="r"))
-
-
-def added(first: Array, second: Array) -> Array:
-    """The sum of two arrays. It merges the parts of a pass whose result is a sum."""
-    return np.asarray(first + second)
-
-
 def spans(start: int, stop: int, length: int) -> list[slice]:
     """Consecutive slices of at most `length` that cover start:stop."""
     return [slice(first, min(first + length, stop)) for first in range(start, stop, length)]

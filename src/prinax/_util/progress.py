@@ -30,12 +30,8 @@ class Progress:
             if self._bar is None and time.monotonic() - self._started >= _QUIET_SECONDS:
                 self._bar = _start_bar()
             if self._bar is not None:
-                self._bar.update(
-                    self._bar.task_ids[0],
-                    description=f"pass {self.passes}",
-                    total=self._length,
-                    completed=self._done,
-                )
+                task, title = self._bar.task_ids[0], f"pass {self.passes}"
+                self._bar.update(task, description=title, total=self._length, completed=self._done)
 
     def close(self) -> None:
         if self._bar is not None:
@@ -46,13 +42,8 @@ def _start_bar() -> Any:
     from rich import progress
     from rich.console import Console
 
-    bar = progress.Progress(
-        progress.TextColumn("{task.description}"),
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        console=Console(stderr=True),
-        redirect_stdout=False,
-    )
+    columns = "{task.description}", progress.BarColumn(), progress.TaskProgressColumn()
+    bar = progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
     bar.add_task("")
     bar.start()
     return bar

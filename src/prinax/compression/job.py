@@ -18,7 +18,8 @@ from prinax.compression.labels import pack_labels
 from prinax.compression.parts import noise_notes
 from prinax.compression.scheme import Scheme
 from prinax.io.dataset import Dataset
-from prinax.matrix.base import BlockPlan, Blocks
+from prinax.matrix.base import BlockPlan
+from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock, DenseMatrix
 from prinax.model.model import Model
 
@@ -65,14 +66,11 @@ class Job:
             return self
         rows = np.sort(np.random.default_rng(0).choice(n, n_sampled, replace=False))
 
-        def pick(blocks: Blocks) -> list[Array]:
-            parts = []
-            for span, block in blocks:
-                within = rows[slice(*np.searchsorted(rows, [span.start, span.stop]))]
-                parts.append(block.take(within - span.start, None).dense())
-            return parts
+        def pick(span: slice, block: Block) -> Array:
+            within = rows[slice(*np.searchsorted(rows, [span.start, span.stop]))]
+            return block.take(within - span.start, None).dense()
 
-        values = np.concatenate(matrix.reduce(pick, list.__add__, BlockPlan(self.chunk_rows)))
+        values = np.concatenate(matrix.collect(pick, BlockPlan(self.chunk_rows)))
         sample = replace(self.dataset.take_rows(rows), matrix=DenseMatrix(values))
         job = Job(sample, self.model, io.BytesIO(), Progress())
         job.unit, job.chunk_rows = self.unit, min(self.chunk_rows, -(-n_sampled // 2))

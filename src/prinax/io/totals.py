@@ -3,15 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import FLOAT64, Array, added
+from prinax._util.arrays import FLOAT64, Array
 from prinax._util.words import listing, naming_rows
 from prinax.io.dataset import Dataset
-from prinax.matrix.base import BlockPlan, Blocks
+from prinax.matrix.block import Block
 from prinax.messages import advice
 
 FOOT_ROWS = 12
@@ -74,13 +73,12 @@ def _sums_up(dataset: Dataset, foot: int, may_be_mean: bool) -> bool:
         if not (may_be_mean or (np.abs(last) > 1.5 * np.fmax.reduce(np.abs(before))).any()):
             return False
 
-    def add_up(blocks: Blocks) -> Array:
-        return reduce(added, (np.nansum(block.dense(), 0, FLOAT64) for _span, block in blocks))
+    def add_up(_span: slice, block: Block) -> Array:
+        return np.asarray(np.nansum(block.dense(), 0, FLOAT64))
 
     with np.errstate(invalid="ignore"):
-        sums = matrix.reduce(
-            add_up, added, BlockPlan(matrix.rows_holding(tuning.CACHED_ENTRIES))
-        ) - np.nansum(last, 0)
+        plan = matrix.blocks_of(tuning.CACHED_ENTRIES)
+        sums = matrix.fold(add_up, lambda a, b: a + b, plan) - np.nansum(last, 0)
         is_mean = may_be_mean & np.isclose(last, sums / length, rtol=1e-2, atol=0)
         filled = np.isfinite(last) & (sums != 0)
         matches = filled & (np.isclose(last, sums, rtol=2e-3, atol=0) | is_mean)

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -19,7 +19,8 @@ from prinax._util.threads import run_parallel, thread_count
 from prinax.matrix.block import Block, FullBlock
 
 T = TypeVar("T")
-RowFunction = Callable[[slice, Block], FullBlock]
+BlockFunction = Callable[[slice, Block], T]
+RowFunction = BlockFunction[FullBlock]
 Blocks = Iterator[tuple[slice, Block]]
 
 
@@ -85,6 +86,10 @@ class Matrix(ABC):
         rows = max(entries * self.shape[0] // max(self.entries, 1), 1)
         return rows if rows < 192 else rows - rows % 192  # suits every kernel's unrolling
 
+    def blocks_of(self, entries: int, progress: Progress | None = None) -> BlockPlan:
+        """A pass in blocks of about that many stored values."""
+        return BlockPlan(self.rows_holding(entries), progress=progress)
+
     def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
         """One pass: each worker turns a run of blocks into a small result, merged in row order."""
         length = self.shape[0]
@@ -100,9 +105,13 @@ class Matrix(ABC):
         results = run_parallel(lambda part, stop: work(self._blocks(part, plan, stop)), parts)
         return reduce(merge, results)
 
-    def visit(self, work: Callable[[Blocks], None], plan: BlockPlan) -> None:
-        """One pass that has no result."""
-        self.reduce(work, _keep_first, plan)
+    def fold(self, function: BlockFunction[T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
+        """One pass that merges a result for each block, in row order."""
+        return self.reduce(lambda blocks: reduce(merge, starmap(function, blocks)), merge, plan)
+
+    def collect(self, function: BlockFunction[T], plan: BlockPlan) -> list[T]:
+        """One pass that lists a result for each block, in row order."""
+        return self.reduce(lambda blocks: list(starmap(function, blocks)), list.__add__, plan)
 
     def stack(self, function: RowFunction, width: int, dtype: DType, plan: BlockPlan) -> Any:
         """One pass that turns each block into as many rows of `width` values.
@@ -110,15 +119,13 @@ class Matrix(ABC):
         The result is of the matrix's own kind: lazy for Dask, on the device for a device array.
         """
         if 0 < self.shape[0] <= plan.rows:
-            only = self.reduce(lambda blocks: function(*next(blocks)), _keep_first, plan)
-            return np.asarray(only.values, dtype, plan.order)
+            return np.asarray(self.collect(function, plan)[0].values, dtype, plan.order)
         out = np.empty((self.shape[0], width), dtype, plan.order)
 
-        def fill(blocks: Blocks) -> None:
-            for span, block in blocks:
-                out[span] = function(span, block).values
+        def fill(span: slice, block: Block) -> None:
+            out[span] = function(span, block).values
 
-        self.visit(fill, plan)
+        self.collect(fill, plan)
         return out
 
     def fetch(self, stacked: Any) -> Array:
@@ -128,10 +135,8 @@ class Matrix(ABC):
     def _split(self, n_threads: int) -> list[slice]:
         """Up to `n_threads` runs of rows with about equal work, one for each thread."""
         length = self.shape[0]
-        edges = [
-            min(round(edge / self.granule) * self.granule, length)
-            for edge in self._balanced_edges(n_threads)
-        ]
+        granules = (round(edge / self.granule) for edge in self._balanced_edges(n_threads))
+        edges = (min(count * self.granule, length) for count in granules)
         return [slice(*pair) for pair in pairwise(sorted({0, *edges, length}))]
 
     def _balanced_edges(self, n_threads: int) -> list[int]:
@@ -146,7 +151,3 @@ class Matrix(ABC):
                 yield slice(read.start + span.start, read.start + span.stop), slab.rows(span)
                 if plan.progress:
                     plan.progress.advance(span.stop - span.start)
-
-
-def _keep_first(first: T, _second: T) -> T:
-    return first

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable
 from functools import partial, reduce
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import dask.array as da
@@ -14,11 +14,9 @@ import numpy as np
 
 from prinax._util import tuning
 from prinax._util.arrays import Array, DType, spans
-from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
+from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction, T
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock, as_numbers
-
-T = TypeVar("T")
 
 _FAN_IN = 4
 _GUESSED_LENGTH, _GUESSED_DENSITY = 2**30, 0.05
@@ -54,7 +52,7 @@ class DaskMatrix(Matrix):
 
     def exact_length(self) -> int:
         if self.lengths is None:
-            self.visit(lambda _blocks: None, BlockPlan(_GUESSED_LENGTH))
+            self.reduce(lambda _blocks: 0, max, BlockPlan(_GUESSED_LENGTH))
         return self.shape[0]
 
     def read(self, span: slice) -> Block:
@@ -74,15 +72,11 @@ class DaskMatrix(Matrix):
             plan.progress.begin_pass(self.shape[0])
         chunks = self.array.to_delayed().ravel()
         shared = dask.delayed(_Shared(work), traverse=False)  # in the graph once, not once a chunk
-        level = [
-            dask.delayed(_on_chunk)(shared, chunk, start, plan.rows)
-            for chunk, start in zip(chunks, self._starts(), strict=False)
-        ]
+        on_chunk, merged = dask.delayed(_on_chunk), dask.delayed(_merged)
+        placed = zip(chunks, self._starts(), strict=False)
+        level = [on_chunk(shared, chunk, start, plan.rows) for chunk, start in placed]
         while len(level) > 1:
-            level = [
-                dask.delayed(_merged)(merge, *level[group])
-                for group in spans(0, len(level), _FAN_IN)
-            ]
+            level = [merged(merge, *level[group]) for group in spans(0, len(level), _FAN_IN)]
         results: list[T]
         results, lengths = level[0].compute()
         self._set_lengths(lengths)
@@ -92,7 +86,8 @@ class DaskMatrix(Matrix):
         return results[0] if results else work(iter([no_rows]))
 
     def stack(self, function: RowFunction, width: int, dtype: DType, plan: BlockPlan) -> Any:
-        task = partial(_stacked_chunk, _Shared(function), self._starts(), plan.rows, width, dtype)
+        shared, starts, rows = _Shared(function), self._starts(), plan.rows
+        task = partial(_stacked_chunk, shared, starts, rows, np.empty((0, width), dtype))
         chunks = self.array.chunks[0], (width,)
         return da.map_blocks(task, self.array, chunks=chunks, meta=np.empty((0, 0), dtype))
 
@@ -145,16 +140,8 @@ def _merged(merge: Any, *parts: tuple[list[Any], list[int]]) -> tuple[list[Any],
 
 
 def _stacked_chunk(
-    function: _Shared,
-    starts: list[int],
-    rows: int,
-    width: int,
-    dtype: DType,
-    chunk: Any,
-    block_id: tuple[int, int],
+    shared: _Shared, starts: list[int], rows: int, empty: Array, chunk: Any, block_id: Any
 ) -> Array:
-    results = (
-        function.function(span, block).values
-        for span, block in _blocks(chunk, starts[block_id[0]], rows)
-    )
-    return np.concatenate([np.empty((0, width), dtype), *results], dtype=dtype)
+    blocks = _blocks(chunk, starts[block_id[0]], rows)
+    results = (shared.function(span, block).values for span, block in blocks)
+    return np.concatenate([empty, *results], dtype=empty.dtype)

@@ -10,7 +10,7 @@ from prinax.errors import InputError
 from prinax.matrix import summation
 from prinax.matrix.base import Matrix
 from prinax.matrix.block import needs_exact_shift, split_bits
-from prinax.matrix.kernels.products import add_dense_product
+from prinax.matrix.kernels.native import run
 
 
 class DenseBlock:
@@ -78,7 +78,7 @@ class DenseBlock:
         return summation.triangular_factor(above, self.values)
 
     def add_product(self, panel: Array, out: Array, compiled: bool = False) -> None:
-        if not (_suits_kernel(panel, compiled) and add_dense_product(self.values, panel, out)):
+        if not (_suits_kernel(panel, compiled) and _add_by_kernel(self.values, panel, out)):
             out += self.values @ panel
 
     def cross(self) -> Array:
@@ -113,6 +113,13 @@ def _blas_can_read(values: Array) -> bool:
 
 def _suits_kernel(panel: Array, compiled: bool) -> bool:
     return compiled and panel.shape[1] == line_width(panel.dtype)
+
+
+def _add_by_kernel(values: Array, panel: Array, out: Array) -> bool:
+    """`out += values @ panel`, walking `values` in memory order. False if the kernel cannot run."""
+    if abs(values.strides[0]) >= abs(values.strides[1]):
+        return run("gather_dense", values, panel, out)
+    return run("scatter_dense", values.T, panel, out)
 
 
 class DenseMatrix(Matrix):

@@ -6,7 +6,7 @@ and small matrices come to the host.
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace, device, is_cupy_array, is_jax_array, is_torch_array
@@ -14,8 +14,8 @@ from array_api_compat import array_namespace, device, is_cupy_array, is_jax_arra
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, Array, DType
 from prinax.errors import InputError
-from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
-from prinax.matrix.block import LOW_BITS
+from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction, T
+from prinax.matrix.block import LOW_BITS, Block
 from prinax.matrix.dense import DenseMatrix
 
 
@@ -126,9 +126,6 @@ class DeviceBlock:
         return self.xp.astype(values, self.xp.float64, copy=False)
 
 
-T = TypeVar("T")
-
-
 def numpy_dtype(values: Any) -> DType:
     """The array's dtype in NumPy. bfloat16 and smaller floats, which it lacks, are float32."""
     name = str(values.dtype).rpartition(".")[2]
@@ -221,11 +218,10 @@ class DeviceMatrix(Matrix):
     def stack(self, function: RowFunction, width: int, dtype: DType, plan: BlockPlan) -> Any:
         xp, put = self.whole.xp, self.whole.put
 
-        def work(blocks: Blocks) -> list[Any]:
-            results = (put(function(span, block).values) for span, block in blocks)
-            return [xp.astype(result, getattr(xp, dtype.name), copy=False) for result in results]
+        def rows(span: slice, block: Block) -> Any:
+            return xp.astype(put(function(span, block).values), getattr(xp, dtype.name), copy=False)
 
-        return xp.concat(self.reduce(work, list.__add__, plan))
+        return xp.concat(self.collect(rows, plan))
 
     def fetch(self, stacked: Any) -> Array:
         return np.array(to_host(stacked))

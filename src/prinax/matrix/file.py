@@ -97,9 +97,8 @@ class _LeasedRows(Matrix):
 
     def __init__(self, rows: FileMatrix, lease: Lease) -> None:
         self.rows, self.lease, self.shape, self.dtype = rows, lease, rows.shape, rows.dtype
-        self.granule = self.rows_holding(
-            tuning.WINDOWS_PER_MAP * tuning.WINDOW_BYTES // rows.dtype.itemsize
-        )
+        map_bytes = tuning.WINDOWS_PER_MAP * tuning.WINDOW_BYTES
+        self.granule = self.rows_holding(map_bytes // rows.dtype.itemsize)
 
     def read(self, span: slice) -> DenseBlock:
         rows = self.rows

@@ -13,9 +13,10 @@ from prinax.matrix.dense import DenseBlock, DenseMatrix
 
 def stacked(parts: Sequence[Matrix]) -> Matrix:
     """Matrices with the same columns, one below the other."""
-    if len(parts) == 1:
-        return parts[0]
-    matrix = StackedMatrix(parts)
+    return parts[0] if len(parts) == 1 else _copied_if_small(StackedMatrix(parts))
+
+
+def _copied_if_small(matrix: Matrix) -> Matrix:
     if matrix.sparse or matrix.entries > tuning.COPIED_DENSE_ENTRIES:
         return matrix
     return DenseMatrix(matrix.read(slice(0, matrix.shape[0])).dense())
@@ -73,10 +74,8 @@ class _SideBySide(Matrix):
 
 def side_by_side(columns: Sequence[Array]) -> Matrix:
     """Separate 1-D arrays as columns, which is how a frame holds them."""
-    matrix = _ColumnsMatrix(columns, np.result_type(*{column.dtype for column in columns}))
-    if matrix.entries > tuning.COPIED_DENSE_ENTRIES:
-        return matrix
-    return DenseMatrix(matrix.read(slice(0, matrix.shape[0])).values)
+    dtype = np.result_type(*{column.dtype for column in columns})
+    return _copied_if_small(_ColumnsMatrix(columns, dtype))
 
 
 class _ColumnsMatrix(Matrix):
@@ -86,9 +85,8 @@ class _ColumnsMatrix(Matrix):
         self.columns, self.dtype, self.flipped = columns, dtype, flipped
         shape = len(columns[0]), len(columns)
         self.shape = shape[::-1] if flipped else shape
-        self.granule = (
-            1 if flipped else min(tuning.JOINED_ROWS, self.rows_holding(tuning.BATCH_ENTRIES))
-        )
+        if not flipped:
+            self.granule = min(tuning.JOINED_ROWS, self.rows_holding(tuning.BATCH_ENTRIES))
         self.fetch_seconds = 5e-10 * self.entries
 
     def read(self, span: slice) -> DenseBlock:

@@ -43,10 +43,8 @@ class Lease:
         """These bytes of the file, mapped, or None if a writer could take them away."""
         with self._lock:
             if self.is_held:
-                descriptor, lead = self._file.fileno(), start % mmap.ALLOCATIONGRANULARITY
-                window = mmap.mmap(
-                    descriptor, lead + size, access=mmap.ACCESS_READ, offset=start - lead
-                )
+                file, lead = self._file.fileno(), start % mmap.ALLOCATIONGRANULARITY
+                window = mmap.mmap(file, lead + size, access=mmap.ACCESS_READ, offset=start - lead)
                 self._windows.add(window)
                 return memoryview(window)[lead:]
         if not self._windows:

@@ -1,13 +1,14 @@
 """A matrix whose blocks pass through a function on their way out."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from itertools import starmap
+from typing import Any
 
 from prinax._util.arrays import Array, DType
-from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
+from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction, T
 from prinax.matrix.block import Block
 
-T = TypeVar("T")
 Change = Callable[[Block, slice, slice], Block]
 
 
@@ -23,6 +24,7 @@ class MappedMatrix(Matrix):
         by_rows_only: bool = False,
     ) -> None:
         self.inner, self.change, self.flipped = inner, change, flipped
+        self._changed = partial(_changed, change, flipped)
         self.shape, self.dtype = inner.shape, dtype
         self.sparse, self.against_grain = inner.sparse, inner.against_grain
         self.fetch_seconds, self.is_local = inner.fetch_seconds, inner.is_local
@@ -33,7 +35,7 @@ class MappedMatrix(Matrix):
         return self.inner.entries
 
     def read(self, span: slice) -> Block:
-        return _changed(self.change, self.flipped, span, self.inner.read(span))
+        return self._changed(span, self.inner.read(span))[1]
 
     def transposed(self) -> Matrix | None:
         inner = None if self.by_rows_only else self.inner.transposed()
@@ -44,27 +46,18 @@ class MappedMatrix(Matrix):
         return self.shape[0]
 
     def stack(self, function: RowFunction, width: int, dtype: DType, plan: BlockPlan) -> Any:
-        change, flipped = self.change, self.flipped
-        return self.inner.stack(
-            lambda span, block: function(span, _changed(change, flipped, span, block)),
-            width,
-            dtype,
-            plan,
-        )
+        changed = self._changed  # what is sent to a Dask worker must not hold the matrix
+        return self.inner.stack(lambda *part: function(*changed(*part)), width, dtype, plan)
 
     def fetch(self, stacked: Any) -> Array:
         return self.inner.fetch(stacked)
 
     def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
-        change, flipped = self.change, self.flipped
-
-        def on_changed(blocks: Blocks) -> T:
-            return work((span, _changed(change, flipped, span, block)) for span, block in blocks)
-
-        return self.inner.reduce(on_changed, merge, plan)
+        changed = self._changed
+        return self.inner.reduce(lambda blocks: work(starmap(changed, blocks)), merge, plan)
 
 
-def _changed(change: Change, flipped: bool, span: slice, block: Block) -> Block:
+def _changed(change: Change, flipped: bool, span: slice, block: Block) -> tuple[slice, Block]:
     if flipped:
-        return change(block.T, slice(None), span).T
-    return change(block, span, slice(None))
+        return span, change(block.T, slice(None), span).T
+    return span, change(block, span, slice(None))

@@ -11,14 +11,8 @@ from prinax.errors import InputError
 
 #: What netCDF leaves in a cell that was never written. For bytes, it counts as a value.
 _NETCDF_FILL = 9.969209968386869e36
-_NETCDF_WHOLE_FILLS = {
-    "i2": 1 - 2**15,
-    "i4": 1 - 2**31,
-    "i8": 2 - 2**63,
-    "u2": 2**16 - 1,
-    "u4": 2**32 - 1,
-    "u8": 2**64 - 2,
-}
+_NETCDF_WHOLE_FILLS = {"i2": 1 - 2**15, "i4": 1 - 2**31, "i8": 2 - 2**63}
+_NETCDF_WHOLE_FILLS |= {"u2": 2**16 - 1, "u4": 2**32 - 1, "u8": 2**64 - 2}
 
 
 @dataclass(frozen=True)
@@ -89,15 +83,9 @@ def packing_of(array: Any) -> Packing:
     exact = [code.astype(stored) for code in codes if code.astype(stored) == code]
     limits = declared("valid_range") or [None]
     low, high = declared("valid_min") or limits, declared("valid_max") or limits
-    scale, offset = (_numbers(attributes.get(n), n) for n in ("scale_factor", "add_offset"))
-    return Packing(
-        stored,
-        np.array(exact, stored),
-        low[0],
-        high[-1],
-        float(scale[0]) if len(scale) else 1.0,
-        float(offset[0]) if len(offset) else 0.0,
-    )
+    scales, offsets = (_numbers(attributes.get(n), n) for n in ("scale_factor", "add_offset"))
+    scale, offset = float(next(iter(scales), 1)), float(next(iter(offsets), 0))
+    return Packing(stored, np.array(exact, stored), low[0], high[-1], scale, offset)
 
 
 def attribute_text(value: Any) -> str:

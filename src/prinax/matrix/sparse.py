@@ -10,7 +10,7 @@ from prinax._util.arrays import FLOAT64, Array, DType, aligned_zeros, quiet, spa
 from prinax.matrix.base import Matrix
 from prinax.matrix.block import needs_exact_shift, split_bits
 from prinax.matrix.dense import DenseBlock
-from prinax.matrix.kernels.products import add_sparse_product
+from prinax.matrix.kernels import native
 from prinax.matrix.sparse_structure import check_structure
 from prinax.matrix.summation import SHORT_RUN, column_sums
 
@@ -86,7 +86,8 @@ class SparseBlock:
         return DenseBlock(out)
 
     def add_product(self, panel: Array, out: Array, compiled: bool = False) -> None:
-        if not (compiled and add_sparse_product(self.csr, self.transposed, panel, out)):
+        csr, loop = self.csr, "scatter_sparse" if self.transposed else "gather_sparse"
+        if not (compiled and native.run(loop, csr.indptr, csr.indices, csr.data, panel, out)):
             out += self.matrix @ panel
 
     def cross(self) -> Array:

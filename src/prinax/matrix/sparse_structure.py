@@ -35,9 +35,8 @@ def _structure_fault(matrix: Any) -> str | None:
         case "coo":
             if any(indices.shape != matrix.data.shape for indices in matrix.coords):
                 return _UNEQUAL_LENGTHS
-            return _index_fault(matrix.coords[0], n_rows) or _index_fault(
-                matrix.coords[1], n_columns
-            )
+            rows, columns = matrix.coords
+            return _index_fault(rows, n_rows) or _index_fault(columns, n_columns)
         case "lil":
             counts = [*map(len, matrix.rows)]
             is_paired = len(counts) == n_rows and counts == [*map(len, matrix.data)]

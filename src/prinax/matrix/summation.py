@@ -6,7 +6,7 @@ of m terms errs by up to m/6 of ε instead of √m. Every long sum is therefore 
 
 import numpy as np
 
-from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, stacked_factor
+from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
 
 #: Terms in a run that NumPy adds one after another.
 SHORT_RUN = {FLOAT32: 32, FLOAT64: 256}
@@ -63,13 +63,15 @@ def column_sums(values: Array, weights: Array | None = None) -> Array:
         return np.asarray(row @ values, FLOAT64)
     runs, rest = _runs(values, run)
     whole = len(row) - len(rest)
-    return _total((row[:whole].reshape(-1, 1, run) @ runs)[:, 0], row[whole:] @ rest)
+    run_sums = (row[:whole].reshape(-1, 1, run) @ runs)[:, 0].astype(FLOAT64, copy=False)
+    return np.asarray(column_sums(run_sums) + row[whole:] @ rest)
 
 
 def column_squares(values: Array) -> Array:
     """Each column's sum of squares, in float64."""
     runs, rest = _runs(values, SHORT_RUN[values.dtype])
-    return _total(np.einsum("rij,rij->rj", runs, runs), np.einsum("ij,ij->j", rest, rest))
+    run_sums = np.einsum("rij,rij->rj", runs, runs).astype(FLOAT64, copy=False)
+    return np.asarray(column_sums(run_sums) + np.einsum("ij,ij->j", rest, rest))
 
 
 def cross_product(values: Array) -> Array:
@@ -94,13 +96,14 @@ def triangular_factor(above: Array, values: Array) -> Array:
     return stacked_factor(above, values)
 
 
+def stacked_factor(*parts: Array) -> Array:
+    """R of the QR factorisation of these matrices, put one above another."""
+    stacked = np.empty((sum(map(len, parts)), parts[0].shape[1]), order="F")
+    return np.asarray(np.linalg.qr(np.concatenate(parts, out=stacked), mode="r"))
+
+
 def _runs(values: Array, length: int) -> tuple[Array, Array]:
     """A view of the rows as a stack of whole runs, and the rows that are left over."""
     count = len(values) // length
     whole, rest = values[: count * length], values[count * length :]
     return whole.reshape(count, length, values.shape[1]), rest
-
-
-def _total(run_sums: Array, rest: Array) -> Array:
-    total: Array = column_sums(run_sums.astype(FLOAT64, copy=False)) + rest
-    return total

@@ -31,5 +31,5 @@ def fit_prepared(
         model, rows = fit_prepared(data, ComponentChoice(k), options, progress)
         return Fit(model._noting(note), rows)
     if data.missing is not None:
-        return Fit(*imputed_pca(data, data.missing, wanted, options, progress))
+        return Fit(*imputed_pca(data, wanted, options, progress))
     return Fit(pca(data, wanted, options, progress), data)

@@ -12,7 +12,7 @@ from prinax._util.threads import own_threads
 from prinax._util.words import counted, listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.matrix.base import BlockPlan, Blocks
+from prinax.matrix.block import Block
 from prinax.messages import advice
 from prinax.methods.imputation import Imputation
 from prinax.methods.pca import pca
@@ -25,14 +25,11 @@ from prinax.solvers.plan import suits_own_threads
 
 
 def imputed_pca(
-    data: Prepared,
-    missing: MissingCells,
-    wanted: ComponentChoice,
-    options: FitOptions,
-    progress: Progress,
+    data: Prepared, wanted: ComponentChoice, options: FitOptions, progress: Progress
 ) -> tuple[Model, Prepared]:
     """The model, and the completed rows."""
-    data = replace(data, missing=None)
+    missing, data = data.missing, replace(data, missing=None)
+    assert missing is not None
     if not len(missing.rows):  # the only missing cells were in empty rows
         model = pca(data, wanted, options, progress)
         return replace(model, shrinkage=model._fill_shrinkage()), data
@@ -59,18 +56,14 @@ def imputed_pca(
 def _range_notes(dataset: Dataset, missing: MissingCells, values: Array) -> list[str]:
     """A note on the imputed values that lie outside what their column holds, if any do."""
 
-    def ends(blocks: Blocks) -> list[Array]:
-        cells = (block.dense() for _span, block in blocks)
-        found = np.full((2, dataset.shape[1]), np.nan)
-        for part in cells:
-            found[0] = np.fmin(found[0], np.fmin.reduce(part))
-            found[1] = np.fmax(found[1], np.fmax.reduce(part))
-        return list(found)
+    def ends(_span: slice, block: Block) -> tuple[Array, Array]:
+        cells = block.dense()
+        return np.fmin.reduce(cells).astype(float), np.fmax.reduce(cells).astype(float)
 
-    seen = dataset.matrix.reduce(
-        ends, list.__add__, BlockPlan(dataset.matrix.rows_holding(tuning.CACHED_ENTRIES))
+    plan = dataset.matrix.blocks_of(tuning.CACHED_ENTRIES)
+    least, greatest = dataset.matrix.fold(
+        ends, lambda a, b: (np.fmin(a[0], b[0]), np.fmax(a[1], b[1])), plan
     )
-    least, greatest = np.fmin.reduce(seen), np.fmax.reduce(seen)
     rounding = 1e-12 * np.maximum(np.abs(least), np.abs(greatest))
     is_low = values < (least - rounding)[missing.columns]
     is_outside = is_low | (values > (greatest + rounding)[missing.columns])

@@ -29,7 +29,8 @@ def pca(data: Prepared, wanted: ComponentChoice, options: FitOptions, progress: 
     with own_threads(needed=suits_own_threads(X)):
         # Centre and scale. One pass finds each column's mean and spread, and ZᵀZ too if the plan
         # needs it. Z is never formed: it offers products, which standardise a block at a time.
-        Z, measured = first_pass(plan.bare(X, progress), problem.standardization, plan.needs_cross)
+        raw = plan.raw_rows(X, progress)
+        Z, measured = first_pass(raw, problem.standardization, plan.needs_cross)
 
         # Find the leading eigenpairs of ZᵀZ, and check them against the accuracy contract.
         solution = solve(Z, plan, problem.request(Z, measured), measured)

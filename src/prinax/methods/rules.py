@@ -1,16 +1,16 @@
 """Rules for the number of components. Each takes a model that has all of them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import Array, added, spans
+from prinax._util.arrays import Array, spans
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import BlockPlan, Blocks
-from prinax.methods.evidence import minka
 from prinax.model.model import Model
 from prinax.solvers.lapack import eigenpairs
 from prinax.standardize.standardized import Standardized
@@ -22,9 +22,8 @@ _MOST_VALIDATED = 500
 def choose_by_rule(rule: str, whole: Model, dataset: Dataset) -> tuple[int, str]:
     """The number of components to keep, and a note that says so."""
     k = _RULES[rule][0](whole, dataset)
-    return max(
-        k, 1
-    ), f"The {rule} rule chose k = {k}{'' if k else '; one component is kept anyway'}."
+    note = f"The {rule} rule chose k = {k}{'' if k else '; one component is kept anyway'}."
+    return max(k, 1), note
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,25 +71,21 @@ def _shares(model: Model) -> Array:
     return shares[: max(min(_distinct_rows(model) - model.centered, width), 1)]
 
 
-def _effective_rows(model: Model) -> int:
-    return round(model._effective_rows)
-
-
 def _distinct_rows(model: Model) -> int:
     """At most this many rows have a weight above zero."""
-    return min(model.n_samples, _effective_rows(model))
+    return min(model.n_samples, round(model._effective_rows))
 
 
 def _kaiser(model: Model, _dataset: Dataset) -> int:
-    return int(
-        np.count_nonzero(_shares(model) * np.count_nonzero(model._columns.spread) > 1 + 1e-9)
-    )
+    width = np.count_nonzero(model._columns.spread)
+    return int(np.count_nonzero(_shares(model) * width > 1 + 1e-9))
 
 
 def _gavish_donoho(model: Model, _dataset: Dataset) -> int:
     """The optimal hard threshold for noise of unknown size (Gavish and Donoho 2014)."""
     sigmas = np.sqrt(_shares(model))
-    aspect = len(sigmas) / max(_effective_rows(model), int(np.count_nonzero(model._columns.spread)))
+    width = int(np.count_nonzero(model._columns.spread))
+    aspect = len(sigmas) / max(round(model._effective_rows), width)
     factor = 0.56 * aspect**3 - 0.95 * aspect**2 + 1.82 * aspect + 1.43
     return int(np.count_nonzero(sigmas > factor * np.median(sigmas)))
 
@@ -98,14 +93,56 @@ def _gavish_donoho(model: Model, _dataset: Dataset) -> int:
 def _minka(model: Model, _dataset: Dataset) -> int:
     if _distinct_rows(model) < model.n_features:
         raise InputError("The mle rule needs at least as many rows as columns. Use another rule.")
-    return minka(_shares(model), _effective_rows(model))
+    return _most_evident(_shares(model), round(model._effective_rows))
+
+
+def _most_evident(variances: Array, n_samples: float) -> int:
+    """The k with the most evidence under probabilistic PCA (Minka 2000, equation 30).
+
+    `variances` is the whole spectrum, with zeros beyond the numerical rank. A model with no
+    noise left has unbounded evidence, so exactly low-rank data gets its rank.
+    """
+    size, rank = len(variances), int(np.count_nonzero(variances))
+    if rank < size or size == 1:
+        return rank
+    values = variances / variances[0]
+    ranks = np.arange(1, size)
+    noise = np.cumsum(values[::-1])[::-1][1:] / (size - ranks)
+    halves = (size - ranks + 1) / 2
+    log_gammas = np.array([math.lgamma(half) for half in halves])
+    prior = np.cumsum(log_gammas - halves * math.log(math.pi) - math.log(2))
+    likelihood = -n_samples / 2 * (np.cumsum(np.log(values))[:-1] + (size - ranks) * np.log(noise))
+    parameters = size * ranks - ranks * (ranks + 1) / 2
+    evidence = (
+        prior
+        + likelihood
+        + (parameters + ranks) / 2 * math.log(2 * math.pi / n_samples)
+        - _log_curvature(values, noise) / 2
+    )
+    return int(np.argmax(evidence)) + 1
+
+
+def _log_curvature(values: Array, noise: Array) -> Array:
+    """log |A_Z| for each k, without its powers of n."""
+    floor = np.finfo(float).eps  # equal variances would otherwise give log 0
+
+    def log_sum(differences: Array) -> float:
+        return float(np.log(np.maximum(differences, floor * floor)).sum())
+
+    curvature, settled = np.empty(len(noise)), 0.0
+    for last in range(len(noise)):
+        settled += log_sum(values[last] - values[last + 1 :])
+        settled += log_sum(1 / values[last] - 1 / values[:last])
+        discarded = len(noise) - last
+        curvature[last] = settled + discarded * log_sum(1 / noise[last] - 1 / values[: last + 1])
+    return curvature
 
 
 def parallel_analysis(model: Model, _dataset: Dataset | None = None) -> int:
     """Horn (1965): keep what beats the 95th percentile of unrelated columns of the same spread."""
     deviations = (model._columns.spread / model.scale)[model._columns.spread > 0]
     deviations = deviations / deviations.max()
-    degrees, width = max(_effective_rows(model) - model.centered, 1), len(deviations)
+    degrees, width = max(round(model._effective_rows) - model.centered, 1), len(deviations)
     random, side = np.random.default_rng(0), min(degrees, width)
     # Large spectra hardly vary from draw to draw, so they get few.
     draws = int(np.clip(1e9 / (side * side * (width + 4 * side) + 300 * side * width), 3, 200))
@@ -118,9 +155,8 @@ def _null_shares(random: np.random.Generator, degrees: int, deviations: Array) -
     """The spectrum of noise whose columns have exactly these relative spreads."""
     width = len(deviations)
     cross = np.zeros((min(degrees, width),) * 2)
-    for span in spans(
-        0, width, width if degrees >= width else max(tuning.BATCH_ENTRIES // degrees, 1)
-    ):
+    at_once = width if degrees >= width else max(tuning.BATCH_ENTRIES // degrees, 1)
+    for span in spans(0, width, at_once):
         noise = random.standard_normal((len(cross), span.stop - span.start))
         if degrees >= width:  # Bartlett's decomposition stands in for all the rows
             diagonal = np.sqrt(random.chisquare(degrees - np.arange(width)))
@@ -171,13 +207,8 @@ def _fold_crosses(model: Model, dataset: Dataset) -> Array:
                 crosses[fold] += part.T @ part
         return crosses
 
-    return matrix.reduce(
-        work,
-        added,
-        BlockPlan(
-            min(matrix.rows_holding(tuning.LARGE_ENTRIES), tuning.LARGE_ENTRIES // count + 1)
-        ),
-    )
+    rows = min(matrix.rows_holding(tuning.LARGE_ENTRIES), tuning.LARGE_ENTRIES // count + 1)
+    return matrix.reduce(work, np.add, BlockPlan(rows))
 
 
 _RULES: dict[str, tuple[Callable[[Model, Dataset], int], str]] = {

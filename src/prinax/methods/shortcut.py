@@ -20,9 +20,7 @@ def solve_small(problem: Problem) -> tuple[FirstPass, Solution] | None:
     matrix, how = problem.data.matrix, problem.standardization
     n, p = matrix.shape
     is_plain = how.center and how.row_weights is None and how.column_weights is None
-    if not (
-        is_plain and problem.options["solver"] == "auto" and p <= min(n, tuning.SHORTCUT_COLUMNS)
-    ):
+    if not is_plain or problem.options["solver"] != "auto" or p > min(n, tuning.SHORTCUT_COLUMNS):
         return None
     rows = small_values(matrix, tuning.SHORTCUT_ENTRIES)
     if rows is None or (measured := small_cross(rows, how.scale, how.ddof)) is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prinax._util.arrays import Array
-from prinax._util.words import counted, listing, printable
+from prinax._util.words import aligned, counted, listing, printable
 from prinax.model.info import FitInfo
 
 _HEADER = ("", "std dev", "variance", "share", "cumulative")
@@ -21,15 +21,10 @@ class VarianceTable:
     info: FitInfo
 
     def as_text(self, with_notes: bool = True) -> str:
-        rows = [(_HEADER, 0.0), *self._rows()]
-        widths = [max(len(cells[column]) for cells, _ in rows) for column in range(len(_HEADER))]
+        cells, bars = zip((_HEADER, 0.0), *self._rows(), strict=True)
         lines = [
-            "  ".join(
-                [cells[0].ljust(widths[0])]
-                + [cell.rjust(width) for cell, width in zip(cells[1:], widths[1:], strict=True)]
-                + ["#" * round(bar * _BAR_WIDTH)]
-            ).rstrip()
-            for cells, bar in rows
+            f"{line}  {'#' * round(bar * _BAR_WIDTH)}".rstrip()
+            for line, bar in zip(aligned(cells), bars, strict=True)
         ]
         return "\n".join([self.title, "", *lines, "", *map(printable, self._footer(with_notes))])
 
@@ -60,9 +55,8 @@ class VarianceTable:
             deviation, share = float(self.deviations[index]), self.shares[index]
             numbers = f"{deviation:#.5g}", f"{deviation * deviation:#.5g}"
             cells = (f"PC{index + 1}", *(number.rstrip(".") for number in numbers))
-            rows.append(
-                ((*cells, f"{share:.2%}", f"{cumulative[index]:.2%}"), share / self.shares[0])
-            )
+            percentages = f"{share:.2%}", f"{cumulative[index]:.2%}"
+            rows.append(((*cells, *percentages), share / self.shares[0]))
         return rows
 
     def _footer(self, with_notes: bool = True) -> list[str]:

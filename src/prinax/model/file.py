@@ -16,6 +16,7 @@ from prinax.standardize.columns import PER_COLUMN, ColumnStatistics
 
 VERSION = 1
 
+_PER_COMPONENT = ("components", "singular_values", "resolved")
 _SCALARS: dict[str, type] = {
     "total_norm": float,
     "residual_norm": float,
@@ -30,27 +31,24 @@ _SCALARS: dict[str, type] = {
 
 
 def write_fields(path: str | PathLike[str], fields: dict[str, Any]) -> None:
-    arrays = {name: fields[name] for name in ("components", "singular_values", "resolved")}
+    arrays = {name: fields[name] for name in _PER_COMPONENT}
     arrays |= {name: getattr(fields["_columns"], name) for name in PER_COLUMN}
     with np.errstate(over="ignore", under="ignore"):  # for readers with NumPy alone
         deviations = fields["singular_values"] / (fields["total_weight"] - fields["ddof"]) ** 0.5
         arrays["explained_variance"] = np.square(deviations)
-    write_npz(path, "model", VERSION, _scalar_fields(fields), arrays)
-
-
-def _scalar_fields(fields: dict[str, Any]) -> dict[str, Any]:
-    preparation = fields["_preparation"]
-    scalars = {name: kind(fields[name]) for name, kind in _SCALARS.items()}
-    shrinkage = None if fields["shrinkage"] is None else fields["shrinkage"].tolist()
-    lists = {"feature_names": preparation.feature_names, "shrinkage": shrinkage}
-    lists["placement"] = preparation.placement and preparation.placement._asdict()
-    scalars["weighted_columns"] = fields["_weighted_columns"]
-    return {**scalars, **lists, "info": asdict(fields["info"])}
+    preparation, shrinkage = fields["_preparation"], fields["shrinkage"]
+    header = {name: kind(fields[name]) for name, kind in _SCALARS.items()} | {
+        "weighted_columns": fields["_weighted_columns"],
+        "feature_names": preparation.feature_names,
+        "shrinkage": None if shrinkage is None else shrinkage.tolist(),
+        "placement": preparation.placement and preparation.placement._asdict(),
+        "info": asdict(fields["info"]),
+    }
+    write_npz(path, "model", VERSION, header, arrays)
 
 
 def read_fields(path: str | PathLike[str]) -> dict[str, Any]:
-    names = ("components", "singular_values", "resolved", *PER_COLUMN)
-    return read_npz(path, "model", VERSION, names, _model_fields)
+    return read_npz(path, "model", VERSION, _PER_COMPONENT + PER_COLUMN, _model_fields)
 
 
 def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
@@ -75,14 +73,12 @@ def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, A
     # The first release did not record this. Without scaling, only weights give a column a scale.
     has_weights = not scalars["scaled"] and (arrays["scale"] != 1).any()
     scalars["_weighted_columns"] = bool(header.get("weighted_columns", has_weights))
-    info = header["info"]
+    info, names = header["info"], None if names is None else tuple(map(str, names))
     return {
         **{name: arrays[name] for name in shapes},
         **scalars,
         "_columns": ColumnStatistics(*(arrays[name] for name in PER_COLUMN)),
-        "_preparation": Preparation(
-            None if names is None else tuple(map(str, names)), width, _placement(header, width)
-        ),
+        "_preparation": Preparation(names, width, _placement(header, width)),
         "shrinkage": None if shrinkage is None else np.array(shrinkage, float).reshape(count),
         "info": FitInfo(
             str(info["solver"]),

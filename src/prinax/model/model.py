@@ -117,8 +117,7 @@ class Model:
     @property
     def standard_deviations(self) -> Array:
         """The square roots of the variances, which stay finite for data near 1e±200."""
-        deviations: Array = self.singular_values / (self.total_weight - self.ddof) ** 0.5
-        return deviations
+        return np.asarray(self.singular_values / (self.total_weight - self.ddof) ** 0.5)
 
     @property
     def explained_variance(self) -> Array:
@@ -201,10 +200,8 @@ class Model:
     def inverse_transform(self, scores: Any) -> Any: ...
     def inverse_transform(self, scores: Any) -> Any:
         """Decode scores into rows in the original units, n x p."""
-        read = partial(as_scores, count=self.n_components)
-        return map_rows(
-            scores, read, self._projection.decode, self.feature_names, "Remove the row."
-        )
+        read, decode = partial(as_scores, count=self.n_components), self._projection.decode
+        return map_rows(scores, read, decode, self.feature_names, "Remove the row.")
 
     @overload
     def row_errors(self, data: Array, **options: Unpack[NewRowOptions]) -> Array: ...
@@ -243,9 +240,8 @@ class Model:
             rows = without_incomplete_rows(rows)
         elif imputes and rows.matrix.dtype.kind == "f" and (is_asked or not rows.matrix.sparse):
             rows = with_scorable_rows(rows) if drops_empty and not rows.matrix.sparse else rows
-            rows = with_missing_filled(
-                rows, self._columns, self.components.T, self._fill_shrinkage()
-            )
+            shrinkage = self._fill_shrinkage()
+            rows = with_missing_filled(rows, self._columns, self.components.T, shrinkage)
         return Prepared.of(rows, preparation)
 
     def _imputes(self, options: NewRowOptions) -> bool:
@@ -311,9 +307,8 @@ class Model:
 
     @cached_property
     def _projection(self) -> Projection:
-        return Projection(
-            self._columns, self.components.T, self._whitening if self.whiten else None
-        )
+        score_factors = self._whitening if self.whiten else None
+        return Projection(self._columns, self.components.T, score_factors)
 
     def __repr__(self) -> str:
         return self._summary().as_text()
@@ -332,9 +327,8 @@ class Model:
         }
         done = ", ".join(step for step, is_done in steps.items() if is_done)
         title = f"PCA of {self.n_samples:,} rows x {self.n_features:,} columns ({done})"
-        return VarianceTable(
-            title, self.standard_deviations, self.explained_variance_ratio, self.info
-        )
+        shares = self.explained_variance_ratio
+        return VarianceTable(title, self.standard_deviations, shares, self.info)
 
     def _fields(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

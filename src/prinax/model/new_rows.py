@@ -41,9 +41,7 @@ def map_rows(
         row = data.to_frame().T.infer_objects()
         return map_rows(row, prepare, function, names, missing_remedy).iloc[0]
     if type(data) is not np.ndarray and isinstance(data, Iterator):
-        return _for_each(
-            data, lambda block: map_rows(block, prepare, function, names, missing_remedy)
-        )
+        return _for_each(data, prepare, function, names, missing_remedy)
     dataset = prepare(data)
     try:
         return dataset.like_input(function(dataset.matrix), names)
@@ -82,9 +80,9 @@ def as_scores(scores: Any, count: int) -> Dataset:
     return dataset
 
 
-def _for_each(blocks: Iterator[Any], function: Callable[[Any], Any]) -> Iterator[Any]:
+def _for_each(blocks: Iterator[Any], *arguments: Any) -> Iterator[Any]:
     for number, block in enumerate(blocks):
         try:
-            yield function(block)
+            yield map_rows(block, *arguments)
         except InputError as error:
             raise InputError(f"Block {number}: " + message_of(error)) from None

@@ -13,14 +13,11 @@ from prinax._util.files import atomic_write
 from prinax.errors import FileFormatError
 
 T = TypeVar("T")
+Header = dict[str, Any]
 
 
 def write_npz(
-    path: str | PathLike[str],
-    kind: str,
-    version: int,
-    header: dict[str, Any],
-    arrays: dict[str, Any],
+    path: str | PathLike[str], kind: str, version: int, header: Header, arrays: dict[str, Array]
 ) -> None:
     text = json.dumps({"format": f"prinax-{kind}", "version": version, **header})
     portable: dict[str, Any] = {
@@ -36,7 +33,7 @@ def read_npz(
     kind: str,
     version: int,
     names: Sequence[str],
-    interpret: Callable[[dict[str, Any], dict[str, Array]], T],
+    interpret: Callable[[Header, dict[str, Array]], T],
 ) -> T:
     """`interpret(header, arrays)`, where any error means that the file is damaged."""
     foreign = FileFormatError(

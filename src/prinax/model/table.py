@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from prinax._util.arrays import Array
-from prinax._util.words import printable
+from prinax._util.words import aligned, printable
 from prinax.io.dataset import Dataset
 from prinax.matrix.dense import DenseMatrix
 
@@ -70,11 +70,7 @@ class Table:
 
     def __repr__(self) -> str:
         rows = [[printable(cell) for cell in row] for row in self._cells()]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join(
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
-            for row in rows
-        )
+        return "\n".join(map(str.rstrip, aligned(rows)))
 
     def _repr_html_(self) -> str:
         from html import escape

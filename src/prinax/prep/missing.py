@@ -11,7 +11,7 @@ from prinax._util.progress import Progress
 from prinax._util.words import counted, listing, naming_rows, numbered
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.matrix.base import BlockPlan, Blocks, Matrix
+from prinax.matrix.base import Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock, DenseMatrix
 from prinax.matrix.mapped import MappedMatrix
@@ -54,27 +54,20 @@ class MissingCells:
 
 
 def count_missing(matrix: Matrix) -> int:
-    def work(blocks: Blocks) -> int:
-        return sum(len(block.non_finite()[0]) for _span, block in blocks)
-
-    return matrix.reduce(work, int.__add__, BlockPlan(matrix.rows_holding(tuning.CACHED_ENTRIES)))
+    plan = matrix.blocks_of(tuning.CACHED_ENTRIES)
+    return sum(matrix.collect(lambda _span, block: len(block.non_finite()[0]), plan))
 
 
 def find_missing(dataset: Dataset, progress: Progress | None = None) -> MissingCells:
     """Raises for infinity, which is not a missing value."""
 
-    def work(blocks: Blocks) -> list[tuple[Array, Array, Array]]:
-        found = []
-        for span, block in blocks:
-            rows, columns, values = block.non_finite()
-            found.append((rows + np.int64(span.start), columns, values))
-        return found
+    def cells(span: slice, block: Block) -> tuple[Array, Array, Array]:
+        rows, columns, values = block.non_finite()
+        return rows + np.int64(span.start), columns, values
 
     matrix = dataset.matrix
     matrix.exact_length()  # positions need every chunk's length
-    parts = matrix.reduce(
-        work, list.__add__, BlockPlan(matrix.rows_holding(tuning.CACHED_ENTRIES), progress=progress)
-    )
+    parts = matrix.collect(cells, matrix.blocks_of(tuning.CACHED_ENTRIES, progress))
     rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
     if (is_infinite := np.isinf(values)).any():
         at = int(is_infinite.argmax())
@@ -153,15 +146,10 @@ def without_empty_rows(dataset: Dataset, missing: MissingCells) -> tuple[Dataset
 
 def with_scorable_rows(dataset: Dataset) -> Dataset:
     """New rows, without those that have no value. Unlike a fit, this keeps no cell's place."""
-
-    def work(blocks: Blocks) -> list[Array]:
-        return [np.isnan(block.dense()).sum(axis=1) for _span, block in blocks]
-
     matrix = dataset.matrix
     matrix.exact_length()
-    counts = matrix.reduce(
-        work, list.__add__, BlockPlan(matrix.rows_holding(tuning.CACHED_ENTRIES))
-    )
+    plan = matrix.blocks_of(tuning.CACHED_ENTRIES)
+    counts = matrix.collect(lambda _span, block: np.isnan(block.dense()).sum(axis=1), plan)
     is_empty = np.concatenate(counts) == matrix.shape[1]
     return _leaving_out(dataset, is_empty) if is_empty.any() else dataset
 

@@ -13,14 +13,8 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
 from prinax.messages import option
 from prinax.options import FitOptions
-from prinax.prep.missing import (
-    MissingCells,
-    complete_columns,
-    find_missing,
-    require_room_to_impute,
-    without_empty_rows,
-    without_incomplete_rows,
-)
+from prinax.prep import missing
+from prinax.prep.missing import MissingCells
 from prinax.prep.weights import column_weights
 from prinax.standardize.factor import Summarized
 
@@ -61,18 +55,18 @@ def prepare(
             + "."
         )
     weights = column_weights(dataset, options["column_weight"])
-    policy, missing = options["missing"], None
+    policy, to_impute = options["missing"], None
     may_be_missing = dataset.matrix.dtype.kind == "f" and not isinstance(dataset.matrix, Summarized)
     if policy != "error" and may_be_missing:
         if policy == "impute":
-            require_room_to_impute(dataset.matrix, n_components, options["memory"])
-        found = find_missing(dataset, progress)
+            missing.require_room_to_impute(dataset.matrix, n_components, options["memory"])
+        found = missing.find_missing(dataset, progress)
         if len(found.rows) and policy == "impute":
-            dataset, missing = without_empty_rows(dataset, found)
+            dataset, to_impute = missing.without_empty_rows(dataset, found)
         elif len(found.rows) and policy == "drop":
-            dataset = without_incomplete_rows(dataset, found)
+            dataset = missing.without_incomplete_rows(dataset, found)
         elif len(found.rows):
-            dataset, kept = complete_columns(dataset, found)
+            dataset, kept = missing.complete_columns(dataset, found)
             weights = None if weights is None else weights[kept]
     preparation = Preparation(dataset.names, dataset.shape[1], dataset.placement)
-    return Prepared.of(dataset, preparation, column_weights=weights, missing=missing)
+    return Prepared.of(dataset, preparation, column_weights=weights, missing=to_impute)

@@ -3,18 +3,10 @@
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import (
-    EPSILON,
-    FLOAT32,
-    FLOAT64,
-    Array,
-    DType,
-    added,
-    aligned_zeros,
-    line_width,
-)
+from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, aligned_zeros, line_width
 from prinax.errors import ConvergenceError
-from prinax.matrix.base import BlockPlan, Blocks
+from prinax.matrix.base import BlockPlan
+from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseMatrix
 from prinax.messages import advice
 
@@ -47,24 +39,24 @@ class Basis:
         """Replace the vectors from `first` on by these combinations of them, in place."""
         active, rotation = self.vectors[:, first : self.count], rotation.astype(self.dtype)
 
-        def work(blocks: Blocks) -> None:
-            for span, block in blocks:
-                active[span, : rotation.shape[1]] = block.dense() @ rotation
+        def combine(span: slice, block: Block) -> None:
+            active[span, : rotation.shape[1]] = block.dense() @ rotation
 
-        DenseMatrix(active).visit(work, self._block_plan(active))
+        DenseMatrix(active).collect(combine, _block_plan(active))
         self.count = first + rotation.shape[1]
 
     def random_block(self, width: int) -> Array:
         return self.orthonormalize(self._noise(width), self.count)[0]
 
-    def orthonormalize(self, block: Array, recent: int) -> tuple[Array, Array, Array]:
-        """Q, C and R with block = basis · C + Q · R, and Q orthonormal and new to the basis.
+    def orthonormalize(self, image: Array, recent: int) -> tuple[Array, Array, Array]:
+        """Q, C and R with image = basis · C + Q · R, and Q orthonormal and new to the basis.
 
-        Nearly all of the block's overlap should lie with the vectors from `recent` on. Where the
-        block runs out of new directions, Q gets random ones, with zero rows in R.
+        Nearly all of the image's overlap should lie with the vectors from `recent` on. Where the
+        image runs out of new directions, Q gets random ones, with zero rows in R.
         """
-        block = self._panel(block)
-        width = block.shape[1]
+        width = image.shape[1]
+        block = aligned_zeros(self.size, width, self.dtype)
+        block[:] = image
         overlaps, triangle = np.zeros((self.count, width)), np.eye(width)
         overlaps[recent:] = self._project_out(block, recent)
         for attempt in range(_ROUNDS):
@@ -91,11 +83,6 @@ class Basis:
     def _noise(self, width: int) -> Array:
         return (self.random.random((self.size, width)) - 0.5).astype(self.dtype, copy=False)
 
-    def _panel(self, block: Array) -> Array:
-        panel = aligned_zeros(self.size, block.shape[1], self.dtype)
-        panel[:] = block
-        return panel
-
     def _project_out(self, block: Array, first: int) -> Array:
         """Remove from `block` its overlap with the vectors from `first` on, and return that."""
         vectors = self.vectors[:, first : self.count]
@@ -103,27 +90,16 @@ class Basis:
         if not vectors.size:
             return np.zeros((0, width))
 
-        def measure(blocks: Blocks) -> Array:
-            total = np.zeros((vectors.shape[1], width))
-            for span, part in blocks:
-                total += part.T.times(block[span], compiled).dense()
-            return total
+        def measure(span: slice, part: Block) -> Array:
+            return part.T.times(block[span], compiled).dense().astype(FLOAT64, copy=False)
 
-        def subtract(blocks: Blocks) -> None:
-            for span, part in blocks:
-                part.add_product(negated, block[span], compiled)
-
-        matrix, plan = DenseMatrix(vectors), self._block_plan(vectors)
-        overlap = matrix.reduce(measure, added, plan)
+        matrix, plan = DenseMatrix(vectors), _block_plan(vectors)
+        overlap = matrix.fold(measure, lambda a, b: a + b, plan)
         negated = (-overlap).astype(self.dtype)
-        matrix.visit(subtract, plan)
+        matrix.collect(lambda span, part: part.add_product(negated, block[span], compiled), plan)
         return overlap
 
-    @staticmethod
-    def _block_plan(vectors: Array) -> BlockPlan:
-        return BlockPlan(
-            max(
-                tuning.CACHED_BYTES // (vectors.shape[1] * vectors.itemsize),
-                tuning.LEAST_BASIS_ROWS,
-            )
-        )
+
+def _block_plan(vectors: Array) -> BlockPlan:
+    cached_rows = tuning.CACHED_BYTES // (vectors.shape[1] * vectors.itemsize)
+    return BlockPlan(max(cached_rows, tuning.LEAST_BASIS_ROWS))

@@ -20,8 +20,7 @@ class Contract:
         """The error in each eigenvalue that keeps its square root within the contract."""
         sigmas = np.sqrt(np.maximum(values, 0))
         allowed = self.sigma * sigmas + self.sigma_floor * largest**0.5
-        limit: Array = np.maximum(1.5 * sigmas, allowed) * allowed
-        return limit
+        return np.asarray(np.maximum(1.5 * sigmas, allowed) * allowed)
 
     def allows(self, error: float, value: float) -> bool:
         """Whether an eigenvalue may be this far off, even without the floor."""

@@ -16,15 +16,9 @@ from prinax.matrix import costs
 from prinax.matrix.summation import CROSS_PRODUCT_TERMS, worst_rounding
 from prinax.solvers.budget import krylov_seconds
 from prinax.solvers.krylov import krylov
-from prinax.solvers.lapack import eigenpairs, graded_eigenpairs
+from prinax.solvers.lapack import Pairs, eigenpairs, graded_eigenpairs
 from prinax.solvers.operators import MatrixOperator
-from prinax.solvers.spectrum import (
-    Request,
-    Spectrum,
-    TooCoarseError,
-    TooCostlyError,
-    probed_positions,
-)
+from prinax.solvers.spectrum import Request, Spectrum, TooCoarseError, TooCostlyError
 from prinax.solvers.svd import singular_noise
 from prinax.standardize.standardized import CrossProduct, Standardized
 
@@ -47,9 +41,9 @@ def covariance(A: Standardized, request: Request, cross: CrossProduct) -> Spectr
         cross = _with_measured_rounding(A, cross, request, leading)
         if request.is_met_by(spectrum := leading(cross)):
             return spectrum
-    values, vectors = eigenpairs(cross.matrix)
+    values, _vectors = pairs = eigenpairs(cross.matrix)
     noise = (4 + 0.25 * len(values) ** 0.5) * EPSILON[FLOAT64] * values[0]
-    whole = partial(_with_errors, request=request, values=values, vectors=vectors, noise=noise)
+    whole = partial(_with_errors, request=request, pairs=pairs, noise=noise)
     if leading is None:
         cross = _with_measured_rounding(A, cross, request, whole)
     if request.is_met_by(spectrum := whole(cross)):
@@ -57,11 +51,11 @@ def covariance(A: Standardized, request: Request, cross: CrossProduct) -> Spectr
     diagonal = cross.matrix.diagonal()
     is_graded = diagonal.max() > _GRADED_RANGE * diagonal.min()
     if is_graded and costs.eigh_seconds(A.size) < costs.cross_seconds(A.matrix, FLOAT64):
-        pairs = graded_eigenpairs(cross.matrix)
-        graded = _with_errors(cross, request, *pairs, singular_noise(pairs[0]))
+        finer = graded_eigenpairs(cross.matrix)
+        graded = _with_errors(cross, request, finer, singular_noise(finer[0]))
         if request.is_met_by(graded):
             return replace(graded, notes=("equilibrated columns of very different sizes",))
-    return _refined(A, cross, request, values, vectors, noise)
+    return _refined(A, cross, request, pairs, noise)
 
 
 def _with_measured_rounding(
@@ -75,11 +69,10 @@ def _with_measured_rounding(
         return cross
     least = _LEAST_ROUNDING * EPSILON[FLOAT32]
     spectrum = estimate(cross)
-    if request.is_met_by(spectrum) or not request.is_met_by(
-        estimate(replace(cross, rounding=least))
-    ):
+    at_best = replace(cross, rounding=least)
+    if request.is_met_by(spectrum) or not request.is_met_by(estimate(at_best)):
         return cross
-    probes = spectrum.vectors[:, probed_positions(min(spectrum.vectors.shape[1], request.rank))]
+    probes = spectrum.vectors[:, request.probed(spectrum.vectors.shape[1])]
     errors = replace(A, dtype=FLOAT64).normal_times(probes) - cross.matrix @ probes
     scales = np.maximum(_rounding_scales(cross, probes), np.finfo(float).tiny)
     along = np.abs(np.einsum("ij,ij->j", probes, errors)) / scales
@@ -113,7 +106,7 @@ def _leading(cross: CrossProduct, request: Request) -> Estimate | None:
     def estimate(cross: CrossProduct) -> Spectrum:
         is_flat = found.discarded_size > 0.8 * found.values[-1]
         pairs = found.values, found.vectors
-        spectrum = _with_errors(cross, request, *pairs, found.value_errors, is_flat)
+        spectrum = _with_errors(cross, request, pairs, found.value_errors, is_flat)
         residuals = spectrum.residuals - found.value_errors + found.residuals
         return replace(spectrum, residuals=residuals, discarded_size=found.discarded_size)
 
@@ -121,19 +114,15 @@ def _leading(cross: CrossProduct, request: Request) -> Estimate | None:
 
 
 def _with_errors(
-    cross: CrossProduct,
-    request: Request,
-    values: Array,
-    vectors: Array,
-    noise: Array | float,
-    flat_beyond: bool = False,
+    cross: CrossProduct, request: Request, pairs: Pairs, noise: Array | float, is_flat: bool = False
 ) -> Spectrum:
     """The wanted pairs, with the rounding of the matrix added to the eigensolver's `noise`."""
+    values, vectors = pairs
     n_components = request.wanted(values) or len(values)
     vectors = vectors[:, :n_components]
     unit, scales = cross.rounding, _rounding_scales(cross, vectors)
     noise = noise if isinstance(noise, float) else noise[:n_components]
-    clusters = _cluster_sizes(values, unit * scales, len(vectors), flat_beyond)
+    clusters = _cluster_sizes(values, unit * scales, len(vectors), is_flat)
     # Equal columns round alike, so their errors add up to a share of the value itself.
     errors = unit * np.maximum(scales * np.sqrt(clusters), values[:n_components]) + noise
     residuals = unit / _MARGIN * np.sqrt(scales * cross.magnitude.sum()) + noise
@@ -146,7 +135,7 @@ def _rounding_scales(cross: CrossProduct, vectors: Array) -> Array:
     return np.asarray(own + np.einsum("i,ij->j", cross.bias, vectors) ** 2)
 
 
-def _cluster_sizes(values: Array, errors: Array, size: int, flat_beyond: bool) -> Array:
+def _cluster_sizes(values: Array, errors: Array, size: int, is_flat: bool) -> Array:
     """How many values lie close enough to each wanted one for rounding to mix them.
 
     Errors in the entries shift a cluster of m values by about √m times one error. Where `values`
@@ -154,21 +143,17 @@ def _cluster_sizes(values: Array, errors: Array, size: int, flat_beyond: bool) -
     """
     wanted, reach, rising = values[: len(errors)], errors * size**0.5, values[::-1]
     counts = rising.searchsorted(wanted + reach, "right") - rising.searchsorted(wanted - reach)
-    is_open = (len(values) < size) & (wanted - reach <= values[-1]) & ((counts > 1) | flat_beyond)
+    is_open = (len(values) < size) & (wanted - reach <= values[-1]) & ((counts > 1) | is_flat)
     return np.where(is_open, size, np.maximum(counts, 1))
 
 
 def _refined(
-    A: Standardized,
-    cross: CrossProduct,
-    request: Request,
-    values: Array,
-    vectors: Array,
-    noise: float,
+    A: Standardized, cross: CrossProduct, request: Request, pairs: Pairs, noise: float
 ) -> Spectrum:
     """Measure the small variances again, in a pass over the data rotated onto their axes."""
+    values, vectors = pairs
     size = len(values)
-    whole = _with_errors(cross, replace(request, n_components=size), values, vectors, noise)
+    whole = _with_errors(cross, replace(request, n_components=size), pairs, noise)
     entry_errors = cross.rounding * _rounding_scales(cross, vectors) + noise
     head = _trusted_head(whole, request, entry_errors, _OVERSTATEMENT[A.dtype])
     if A.dtype == FLOAT32 and head < 2 * size // 3:
@@ -181,10 +166,8 @@ def _refined(
     residuals = np.concatenate([whole.residuals[:head], whole.residuals[head:] @ np.square(turn)])
     order = np.argsort(-values, kind="stable")
     wanted = order[: request.wanted(values[order]) or size]
-    note = f"measured the {size - head} smallest variances again in a second pass"
-    spectrum = Spectrum(
-        values[order], vectors[:, wanted], errors[wanted], residuals[wanted], (note,)
-    )
+    notes = (f"measured the {size - head} smallest variances again in a second pass",)
+    spectrum = Spectrum(values[order], vectors[:, wanted], errors[wanted], residuals[wanted], notes)
     if not request.is_met_by(spectrum):
         raise TooCoarseError("the cross product was too coarse for the smaller variances")
     return spectrum
@@ -194,13 +177,10 @@ def remeasured(A: Standardized, request: Request, spectrum: Spectrum) -> Spectru
     """Measure the variances along an iteration's axes again, so small ones keep their digits."""
     values, turn, rounding = _pairs_within(A, spectrum.vectors)
     was_right = spectrum.value_errors <= request.contract.value_limit(values, values[0])
-    return replace(
-        spectrum,
-        values=values,
-        vectors=spectrum.vectors @ turn,
-        value_errors=rounding + singular_noise(values) + was_right * spectrum.value_errors,
-        notes=(*spectrum.notes, "measured the variances again in one more pass"),
-    )
+    errors = rounding + singular_noise(values) + was_right * spectrum.value_errors
+    vectors = spectrum.vectors @ turn
+    notes = *spectrum.notes, "measured the variances again in one more pass"
+    return replace(spectrum, values=values, vectors=vectors, value_errors=errors, notes=notes)
 
 
 def _pairs_within(A: Standardized, basis: Array) -> tuple[Array, Array, Array]:

@@ -4,7 +4,8 @@ import numpy as np
 
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, FLOAT64, Array
-from prinax.matrix.base import BlockPlan, Blocks
+from prinax.matrix.base import BlockPlan
+from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseMatrix
 from prinax.solvers.spectrum import Spectrum
 from prinax.standardize.standardized import Standardized
@@ -29,8 +30,7 @@ def completed(axes: Array, is_null: Array) -> Array:
         axes[:, column] = noise * (12 / len(axes)) ** 0.5
     if axes.size > tuning.SMALL_AXES_ENTRIES and _orthonormalize_in_place(axes):
         return axes
-    householder: Array = np.linalg.qr(axes)[0]
-    return householder
+    return np.asarray(np.linalg.qr(axes)[0])
 
 
 def _orthonormalize_in_place(axes: Array) -> bool:
@@ -38,9 +38,8 @@ def _orthonormalize_in_place(axes: Array) -> bool:
     matrix, identity = DenseMatrix(axes), np.eye(axes.shape[1])
     plan = BlockPlan(max(tuning.CACHED_ENTRIES // axes.shape[1], tuning.LEAST_AXES_ROWS))
 
-    def combine(blocks: Blocks) -> None:
-        for span, block in blocks:
-            axes[span] = (inverse @ block.dense().T).T
+    def combine(span: slice, block: Block) -> None:
+        axes[span] = (inverse @ block.dense().T).T
 
     for _round in range(3):
         cross = Standardized(matrix).cross_product().matrix
@@ -50,7 +49,7 @@ def _orthonormalize_in_place(axes: Array) -> bool:
             inverse = np.linalg.inv(np.linalg.cholesky(cross))
         except np.linalg.LinAlgError:
             return False
-        matrix.visit(combine, plan)
+        matrix.collect(combine, plan)
         if np.abs(inverse).sum(axis=1).max() < 10:
             return True
     return False

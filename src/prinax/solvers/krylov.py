@@ -56,11 +56,9 @@ class _Lanczos:
         self.probe: tuple[Array, Array]  # the first, random block of a run, and its image
 
     def solve(self, notes: tuple[str, ...] = ()) -> Spectrum:
-        while True:
-            ritz = self._run()
+        while not (ritz := self._run()).is_last_run:
             self._lock(ritz)
-            if ritz.is_last_run:
-                break
+        self._lock(ritz)
         order = np.argsort(-self.values, kind="stable")
         order = order[: self.request.wanted(self.values[order])]
         vectors = self.basis.vectors.take(order, axis=1)
@@ -152,9 +150,8 @@ class _Lanczos:
         return self._assess((projected + projected.T) / 2, np.zeros((1, 1)))
 
     def _assess(self, projected: Array, link: Array) -> RitzPairs:
-        return stopping.assess(
-            self.operator, self.request, self.width, self.values, projected, link
-        )
+        locked = self.values
+        return stopping.assess(self.operator, self.request, self.width, locked, projected, link)
 
     def _capacity(self, needed: int) -> int:
         """How many active vectors to hold: plenty, if the operator's allowance has room."""

@@ -10,19 +10,21 @@ from prinax._util.arrays import Array
 from prinax._util.threads import interruptible
 
 T = TypeVar("T")
+#: Values, and their vectors as columns.
+Pairs = tuple[Array, Array]
 
 
 def _run(call: Callable[[], T], size: int) -> T:
     return interruptible(call) if size >= tuning.INTERRUPTIBLE_SIZE else call()
 
 
-def eigenpairs(symmetric: Array) -> tuple[Array, Array]:
+def eigenpairs(symmetric: Array) -> Pairs:
     """All eigenvalues, and their eigenvectors as columns."""
     values, vectors = _run(lambda: np.linalg.eigh(symmetric), len(symmetric))
     return values[::-1], vectors[:, ::-1]
 
 
-def right_singular_pairs(factor: Array, complete: bool = False) -> tuple[Array, Array]:
+def right_singular_pairs(factor: Array, complete: bool = False) -> Pairs:
     """Singular values and right vectors. Taking the largest columns first keeps small values."""
     order = np.argsort(-np.abs(factor).max(axis=0), kind="stable")
     ordered = factor[:, order]
@@ -35,7 +37,7 @@ def right_singular_pairs(factor: Array, complete: bool = False) -> tuple[Array, 
     return sigmas, rows.T[np.argsort(order)]
 
 
-def graded_eigenpairs(cross: Array) -> tuple[Array, Array]:
+def graded_eigenpairs(cross: Array) -> Pairs:
     """Eigenpairs of a cross product whose columns differ greatly in size.
 
     `eigh` errs by ε·λ₁ in every value. Equilibrating, taking a square root and decomposing

@@ -22,6 +22,8 @@ _MAX_DEFERRED_MEAN = {FLOAT32: 64.0, FLOAT64: 1000.0}
 
 @dataclass(frozen=True)
 class Route:
+    """One way to solve: a solver, on Z or on Zᵀ, in a precision, with its expected costs."""
+
     solver: str
     by_columns: bool
     dtype: DType
@@ -46,8 +48,8 @@ class Plan:
         """Whether the first pass should form ZᵀZ as it goes."""
         return self.route.solver == "covariance"
 
-    def bare(self, matrix: Matrix, progress: Progress) -> Standardized:
-        """The raw rows, set up for passes in this plan's precision and memory."""
+    def raw_rows(self, matrix: Matrix, progress: Progress) -> Standardized:
+        """The rows, not yet centred or scaled, for passes in this plan's precision and memory."""
         allowance = min(costs.allowance(matrix), self.memory)
         return Standardized(matrix, dtype=self.route.dtype, progress=progress, allowance=allowance)
 
@@ -91,9 +93,8 @@ def _quickest(matrix: Matrix, n_components: int | None, memory: int) -> Plan:
     is_roomy = direct.bytes <= memory and not (is_few and direct.bytes > costs.allowance(matrix))
     if not is_roomy and iterative.bytes < direct.bytes:
         fallback = direct if n_components is None and direct.bytes <= memory else None
-        return Plan(
-            iterative, f"{formed} would take {format_bytes(direct.bytes)}", memory, fallback
-        )
+        reason = f"{formed} would take {format_bytes(direct.bytes)}"
+        return Plan(iterative, reason, memory, fallback)
     if iterative.seconds < 0.75 * direct.seconds:
         return Plan(iterative, f"iterating should be quicker than {formed}", memory, direct)
     return Plan(direct, f"{formed} should be quicker than iterating", memory)
@@ -123,12 +124,8 @@ def route_for(solver: str, matrix: Matrix, n_components: int | None) -> Route:
     transposed = matrix.transposed()
     if solver == "gram":
         if transposed is None:
-            raise InputError(
-                advice(
-                    "{solver='gram'} reads the data by columns, which this input does not allow. "
-                    "Use {solver='auto'}."
-                )
-            )
+            cause = "{solver='gram'} reads the data by columns, which this input does not allow. "
+            raise InputError(advice(cause + "Use {solver='auto'}."))
         return _formed(solver, transposed, True, n_components, dtype)
     sides = [(matrix, False)] + ([(transposed, True)] if transposed else [])
     if solver == "krylov":

@@ -51,7 +51,7 @@ def solve(Z: Standardized, plan: Plan, request: Request, measured: FirstPass) ->
     while True:
         oriented = _oriented(Z, route)
         try:
-            spectrum = _run(route, oriented, request, plan.fallback, cross)
+            spectrum = _run(route.solver, oriented, request, plan, cross)
             break
         except TooCostlyError:
             assert plan.fallback is not None
@@ -73,6 +73,7 @@ def solve(Z: Standardized, plan: Plan, request: Request, measured: FirstPass) ->
     values, errors = np.maximum(spectrum.values[:k], 0), spectrum.value_errors[:k]
     values[request.rank :] = 0
     resolved = _are_resolved(values, errors, spectrum.vectors, measured, request.stored_rounding)
+    accuracy = float((errors[resolved] / values[resolved]).max() / 2)
     return Solution(
         values=values,
         axes=spectrum.vectors,
@@ -82,9 +83,7 @@ def solve(Z: Standardized, plan: Plan, request: Request, measured: FirstPass) ->
         leftover_dimensions=float(min(max(dimensions, 1), len(spectrum.vectors))),
         solver=route.solver,
         reason=reason,
-        accuracy=max(
-            float((errors[resolved] / values[resolved]).max() / 2), measured.scale_rounding
-        ),
+        accuracy=max(accuracy, measured.scale_rounding),
         residual=float(spectrum.residuals[:k].max() / values[0]),
     )
 
@@ -96,10 +95,8 @@ def _padded(spectrum: Spectrum, n_components: int) -> Spectrum:
         return spectrum
     extra = (0, n_components - found)
     axes = completed(np.pad(spectrum.vectors, ((0, 0), extra)), np.arange(n_components) >= found)
-    values, errors, residuals = (
-        np.pad(part[:found], extra)
-        for part in (spectrum.values, spectrum.value_errors, spectrum.residuals)
-    )
+    parts = spectrum.values, spectrum.value_errors, spectrum.residuals
+    values, errors, residuals = (np.pad(part[:found], extra) for part in parts)
     return Spectrum(values, axes, errors, residuals)
 
 
@@ -132,20 +129,17 @@ def _oriented(Z: Standardized, route: Route) -> Standardized:
 
 
 def _run(
-    route: Route,
-    A: Standardized,
-    request: Request,
-    fallback: Route | None,
-    cross: CrossProduct | None,
+    solver: str, A: Standardized, request: Request, plan: Plan, cross: CrossProduct | None
 ) -> Spectrum:
-    if route.solver in ("covariance", "gram"):
+    """The eigenpairs of AᵀA, where A is Z, or Zᵀ on a route by columns."""
+    if solver in ("covariance", "gram"):
         return covariance(A, request, cross or A.cross_product())
-    if route.solver == "svd":
+    if solver == "svd":
         return svd(A, request)
     operator = NormalOperator(A, request.n_components or 1)
-    if route.solver == "power":
+    if solver == "power":
         return power(operator, request)
-    spectrum = krylov(operator, request, fallback.seconds if fallback else math.inf)
+    spectrum = krylov(operator, request, plan.fallback.seconds if plan.fallback else math.inf)
     is_settled = A.dtype == FLOAT32 or request.is_met_by(spectrum)
     return spectrum if is_settled else remeasured(A, request, spectrum)
 

@@ -34,11 +34,6 @@ def discarded_size(probes: Array, images: Array, vectors: Array) -> float:
     return float(np.vdot(rest, rest)) / (abs(float(np.vdot(rest, probes))) or math.inf)
 
 
-def probed_positions(n_components: int) -> Array:
-    """Up to eight pairs, from the first to the last, on which to measure rounding."""
-    return np.unique(np.geomspace(1, n_components, 8).round().astype(int) - 1)
-
-
 def fewest_holding(share: float | None, values: Array, total: float) -> int | None:
     """How many leading values hold this share of the total, or None if all of them fall short."""
     assert share is not None
@@ -71,15 +66,17 @@ class Request:
             return min(fewest, self.rank)
         return self.rank if len(values) >= self.rank else None
 
+    def probed(self, n_found: int) -> Array:
+        """Up to eight pairs, from the first to the last, on which to measure rounding."""
+        return np.unique(np.geomspace(1, min(n_found, self.rank), 8).round().astype(int) - 1)
+
     def shortfall(
         self, values: Array, value_errors: Array, residuals: Array, largest: float
     ) -> Array:
         """Each pair's error over its limit: above 1, the pair breaks the contract."""
-        ratio: Array = np.maximum(
-            value_errors / self.contract.value_limit(values, largest),
-            residuals / self.contract.residual_limit(values, largest),
-        )
-        return ratio
+        of_values = value_errors / self.contract.value_limit(values, largest)
+        of_residuals = residuals / self.contract.residual_limit(values, largest)
+        return np.asarray(np.maximum(of_values, of_residuals))
 
     def is_met_by(self, spectrum: Spectrum) -> bool:
         checked = slice(min(spectrum.vectors.shape[1], self.rank))

@@ -8,7 +8,7 @@ import numpy as np
 from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array
 from prinax.solvers.lapack import eigenpairs
 from prinax.solvers.operators import Operator
-from prinax.solvers.spectrum import Request, Spectrum, TooCoarseError, probed_positions
+from prinax.solvers.spectrum import Request, Spectrum, TooCoarseError
 
 #: A positive number that is still positive when it is squared.
 TINY = np.finfo(float).tiny ** 0.5
@@ -118,7 +118,7 @@ def may_hide_copies(values: Array, width: int, request: Request) -> bool:
 def with_float32_rounding(operator: Operator, request: Request, spectrum: Spectrum) -> Spectrum:
     """Add float32's rounding to the errors. It depends on the data, so float64 measures it."""
     checked = min(len(spectrum.values), request.rank)
-    probed = probed_positions(checked)
+    probed = request.probed(checked)
     vectors = spectrum.vectors[:, probed].astype(np.float64)
     vectors /= np.linalg.norm(vectors, axis=0)
     values, products = spectrum.values[probed], operator.exact_times(vectors)
@@ -137,5 +137,4 @@ def _gaps(values: Array, reach: int) -> Array:
     """The distance to the values `reach` places away. A block resolves nearer ones together."""
     padded = np.concatenate([np.full(reach, np.inf), values, np.full(reach, values[-1])])
     above, below = padded[: -2 * reach] - values, values - padded[2 * reach :]
-    gaps: Array = np.maximum(np.minimum(above, below), TINY)
-    return gaps
+    return np.asarray(np.maximum(np.minimum(above, below), TINY))

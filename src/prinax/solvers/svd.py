@@ -20,5 +20,4 @@ def svd(A: Standardized, request: Request) -> Spectrum:
 def singular_noise(values: Array) -> Array:
     """The eigenvalue errors of a backward stable SVD, which errs by some ε·σ₁ in each σ."""
     error = (64 + 0.5 * len(values) ** 0.5) * EPSILON[FLOAT64] * values[0] ** 0.5
-    noise: Array = error * (2 * np.sqrt(np.maximum(values, 0)) + error)
-    return noise
+    return np.asarray(error * (2 * np.sqrt(np.maximum(values, 0)) + error))

@@ -6,6 +6,7 @@ A block of Z, or of Zᵀ when the matrix gives blocks of columns, is
 
 where `values` is the stored block, minus `shift`: the mean, where that is large. What is left of
 the centring is a rank-one term, so sparse data stays sparse and data near zero is never copied.
+A panel is a tall, thin array that the block multiplies: a few vectors side by side.
 
 For Z, the row factors are the roots of the weights, the column factors are 1 / scale,
 `mean_by_column` is the rest of the mean, and `mean_by_row` is all ones. For Zᵀ they change places.
@@ -16,6 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prinax._util.arrays import Array, DType, add_outer, aligned_zeros, line_width, quiet
+from prinax.matrix.base import RowFunction
 from prinax.matrix.block import Block, FullBlock
 
 
@@ -38,12 +40,19 @@ class BlockFormula:
             return block.shifted(self.shift, self.dtype)
         return block.T.shifted(None if self.shift is None else self.shift[span], self.dtype).T
 
-    def prepare(self, panel: Array) -> tuple[Array, Array | None]:
-        """The panel as the blocks multiply it, and its product with `mean_by_column`."""
-        ready = self.padded(
-            panel if self.column_factors is None else panel * self.column_factors[:, None]
-        )
-        return ready, None if self.mean_by_column is None else self.mean_by_column @ ready
+    def product_with(self, panel: Array) -> RowFunction:
+        """The function from a block's `values` to the standardised block times the panel."""
+        scaled = panel if self.column_factors is None else panel * self.column_factors[:, None]
+        ready = self.padded(scaled)
+        mean_product = None if self.mean_by_column is None else self.mean_by_column @ ready
+
+        def times(span: slice, values: Block) -> FullBlock:
+            result = values.times(ready, self.compiled)
+            if mean_product is not None:
+                result = result.minus_outer(self.mean_of_rows(span), mean_product, in_place=True)
+            return self.weighted(span, result)
+
+        return times
 
     def padded_width(self, width: int) -> int:
         line = line_width(self.dtype) if self.compiled else 1
@@ -56,15 +65,6 @@ class BlockFormula:
         ready = aligned_zeros(len(panel), self.padded_width(panel.shape[1]), self.dtype)
         ready[:, : panel.shape[1]] = panel
         return ready
-
-    def times(
-        self, span: slice, values: Block, panel: Array, mean_product: Array | None
-    ) -> FullBlock:
-        """The standardised block times a panel that `prepare` made."""
-        result = values.times(panel, self.compiled)
-        if mean_product is not None:
-            result = result.minus_outer(self.mean_of_rows(span), mean_product, in_place=True)
-        return self.weighted(span, result)
 
     def weighted(self, span: slice, rows: FullBlock) -> FullBlock:
         return rows if self.row_factors is None else rows.scaled_rows(self.row_factors[span])
@@ -95,13 +95,9 @@ class BlockFormula:
     def row_squares(self, span: slice, block: Block) -> Array:
         """Each row's squared length without filling the block, for rows with no weights."""
         values = self.values(span, block)
-        column_factors = (
-            np.ones(block.shape[1]) if self.column_factors is None else self.column_factors
-        )
-        squares = values.T.scaled_rows(column_factors).column_squares()
+        factors = np.ones(block.shape[1]) if self.column_factors is None else self.column_factors
+        squares = values.T.scaled_rows(factors).column_squares()
         if self.mean_by_column is not None:
-            mean_by_column = self.mean_by_column * column_factors
-            squares += mean_by_column @ mean_by_column - 2 * values.T.column_sums(
-                mean_by_column * column_factors
-            )
+            mean = self.mean_by_column * factors
+            squares += mean @ mean - 2 * values.T.column_sums(mean * factors)
         return squares

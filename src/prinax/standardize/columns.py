@@ -36,8 +36,7 @@ class ColumnStatistics:
     @cached_property
     def far(self) -> Array:
         """Which columns have a mean so large that it must be subtracted before multiplying."""
-        far: Array = np.abs(self.mean) / FAR_DEVIATIONS > self.spread
-        return far
+        return np.asarray(np.abs(self.mean) / FAR_DEVIATIONS > self.spread)
 
     def ldexp(self, exponents: Array, scaled: Array) -> "ColumnStatistics":
         """The same columns in units that differ by powers of two. `scaled` ones have a scale."""

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import FLOAT64, Array, added, quiet, spans
-from prinax.matrix.base import Blocks, RowFunction
+from prinax._util.arrays import FLOAT64, Array, quiet, spans
+from prinax.matrix.base import RowFunction
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock
 from prinax.standardize.standardized import Standardized
@@ -25,9 +25,8 @@ def distance_measure(Z: Standardized, axes: Array, whitening: Array) -> RowFunct
         squares = np.zeros((block.shape[0], 3))
         if sparse:
             scores, lengths = multiply(span, block).dense(), formula.row_squares(span, block)
-            squares[:] = np.column_stack(
-                [lengths, lengths - _row_squares(scores), _row_squares(scores * whitening)]
-            )
+            beyond = lengths - _row_squares(scores)
+            squares[:] = np.column_stack([lengths, beyond, _row_squares(scores * whitening)])
         # Subtracting the squared scores keeps rows sparse, but cancels for rows near the plane.
         for part in spans(0, block.shape[0], rows):
             if not (squares[part, 1] > 1e-6 * squares[part, 0]).all():
@@ -47,19 +46,15 @@ def residual_sums(Z: Standardized, axes: Array) -> tuple[float, float]:
     measure = distance_measure(unweighted, axes, np.zeros(axes.shape[1]))
 
     @quiet
-    def work(blocks: Blocks) -> Array:
-        sums = np.zeros(2)
-        for span, block in blocks:
-            distances = measure(span, block).dense()[:, 1]
-            weights = np.ones(len(distances)) if roots is None else np.square(roots[span])
-            distances[weights == 0] = 0
-            sums += weights @ distances, weights @ np.square(distances)
-        return sums
+    def sums(span: slice, block: Block) -> Array:
+        distances = measure(span, block).dense()[:, 1]
+        weights = np.ones(len(distances)) if roots is None else np.square(roots[span])
+        distances[weights == 0] = 0
+        return np.array([weights @ distances, weights @ np.square(distances)])
 
-    first, second = Z.matrix.reduce(work, added, Z.block_plan(axes.shape[1]))
+    first, second = Z.matrix.fold(sums, quiet(lambda a, b: a + b), Z.block_plan(axes.shape[1]))
     return float(first), float(second)
 
 
 def _row_squares(values: Array) -> Array:
-    squares: Array = np.einsum("ij,ij->i", values, values)
-    return squares
+    return np.asarray(np.einsum("ij,ij->i", values, values))

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, quiet
 from prinax.errors import InputError
-from prinax.matrix.base import BlockPlan, Blocks, Matrix
+from prinax.matrix.base import BlockPlan, Matrix
+from prinax.matrix.block import Block
 from prinax.standardize.moments import Moments
 
 # Solvers square these sums once more, and look 26 digits below the largest.
@@ -46,38 +48,29 @@ def column_range(matrix: Matrix, weights: Array | None, plan: BlockPlan) -> tupl
         return np.minimum(first[0], second[0]), np.maximum(first[1], second[1])
 
     @quiet
-    def work(blocks: Blocks) -> tuple[Array, Array]:
-        bounds = empty
-        for span, block in blocks:
-            counted = block if weights is None else block.take(np.flatnonzero(weights[span]), None)
-            if counted.shape[0]:
-                bounds = widen(bounds, counted.column_range())
-        return bounds
+    def bounds(span: slice, block: Block) -> tuple[Array, Array]:
+        counted = block if weights is None else block.take(np.flatnonzero(weights[span]), None)
+        return widen(empty, counted.column_range()) if counted.shape[0] else empty
 
-    least, greatest = matrix.reduce(work, widen, plan)
+    least, greatest = matrix.fold(bounds, widen, plan)
     if not (np.isfinite(least).all() and np.isfinite(greatest).all()):
         require_finite(matrix, plan)
     return least, greatest
 
 
-def require_finite(matrix: Matrix, plan: BlockPlan) -> None:
+def require_finite(matrix: Matrix, plan: BlockPlan | None = None) -> None:
     """Raise `NonFiniteError` for the first cell that holds NaN or infinity."""
     matrix.exact_length()  # positions need every chunk's length
-    width = matrix.shape[1]
 
-    def work(blocks: Blocks) -> tuple[list[tuple[int, int, float]], Array]:
-        firsts: list[tuple[int, int, float]] = []
-        counts = np.zeros(width, np.int64)
-        for span, block in blocks:
-            rows, columns, values = block.non_finite()
-            counts += np.bincount(columns, minlength=width)
-            if len(rows) and not firsts:
-                firsts.append((span.start + int(rows[0]), int(columns[0]), float(values[0])))
-        return firsts, counts
+    def faults(span: slice, block: Block) -> tuple[tuple[int, int, float] | None, Array]:
+        rows, columns, values = block.non_finite()
+        cell = (span.start + int(rows[0]), int(columns[0]), float(values[0])) if len(rows) else None
+        return cell, np.bincount(columns, minlength=block.shape[1])
 
-    firsts, counts = matrix.reduce(work, lambda a, b: (a[0] + b[0], a[1] + b[1]), plan)
-    if firsts:
-        row, column, value = firsts[0]
+    plan = plan or matrix.blocks_of(tuning.SCANNED_ENTRIES)
+    first, counts = matrix.fold(faults, lambda a, b: (a[0] or b[0], a[1] + b[1]), plan)
+    if first:
+        row, column, value = first
         raise NonFiniteError(row, column, value, counts)
 
 

@@ -9,15 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import FLOAT64, Array, DType, stacked_factor
+from prinax._util.arrays import FLOAT64, Array, DType
 from prinax.errors import InputError
 from prinax.matrix import blocking
-from prinax.matrix.base import BlockPlan, Matrix
+from prinax.matrix.base import Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseMatrix
+from prinax.matrix.summation import stacked_factor
 from prinax.standardize import extremes
 from prinax.standardize.columns import ColumnStatistics
-from prinax.standardize.moments import Moments, measure_rows, varying_columns
+from prinax.standardize.moments import Moments, measure_rows
 from prinax.standardize.standardized import Standardized
 
 # Above this least eigenvalue of a batch's correlations, Cholesky keeps nine digits of every σ.
@@ -90,13 +91,12 @@ def factor_rows(matrix: Matrix, weights: Array | None) -> Factored:
     block_plan = blocking.cross_plan(matrix, FLOAT64, tuning.PASS_ALLOWANCE_BYTES, None)
     moments = measure_rows(matrix, weights, FLOAT64, block_plan, with_scatter=is_tall)
     if not np.isfinite(moments.magnitude + moments.offset).all():
-        extremes.require_finite(matrix, BlockPlan(matrix.rows_holding(tuning.SCANNED_ENTRIES)))
+        extremes.require_finite(matrix)
     root = _cholesky_root(moments)
     if root is None:
         variances = np.nan_to_num(moments.squares.clip(min=0) / (moments.weight or 1), posinf=0)
-        columns = ColumnStatistics.about(
-            moments.origin, moments.offset, np.ones(n_features), np.sqrt(variances)
-        )
+        scale, spread = np.ones(n_features), np.sqrt(variances)
+        columns = ColumnStatistics.about(moments.origin, moments.offset, scale, spread)
         Z = Standardized(matrix, columns, None if weights is None else np.sqrt(weights))
         is_short = n_samples <= n_features  # and so is its own root
         root = Z.explicit(slice(0, n_samples)).copy() if is_short else Z.triangular_factor()
@@ -105,7 +105,7 @@ def factor_rows(matrix: Matrix, weights: Array | None) -> Factored:
 
 def _cholesky_root(moments: Moments) -> Array | None:
     """The quick root, for a batch whose cross product has lost nothing."""
-    varying = varying_columns(moments)
+    varying = moments.varying
     is_constant = (moments.magnitude == 0) & (moments.offset == 0)
     is_safe = (moments.magnitude > 1e-100) & (moments.magnitude < 1e100)
     if moments.scatter is None or not (varying.any() and (is_safe & varying | is_constant).all()):

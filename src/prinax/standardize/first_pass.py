@@ -18,12 +18,7 @@ from prinax.messages import advice, option
 from prinax.standardize import extremes
 from prinax.standardize.columns import ColumnStatistics
 from prinax.standardize.factor import Factored, Root
-from prinax.standardize.moments import (
-    Moments,
-    measure_columns,
-    measure_rows,
-    varying_columns,
-)
+from prinax.standardize.moments import Moments, measure_columns, measure_rows
 from prinax.standardize.standardized import CrossProduct, Standardized, scaled_cross
 
 
@@ -57,128 +52,119 @@ class FirstPass:
 
 
 def first_pass(
-    bare: Standardized, standardization: Standardization, with_cross: bool
+    raw: Standardized, how: Standardization, with_cross: bool
 ) -> tuple[Standardized, FirstPass]:
-    """Z, and what was measured of the raw rows in `bare` to make it."""
-    if isinstance(bare.matrix, Root):
-        return _from_root(bare.matrix.factored, standardization)
-    weights, weight_unit = standardization.row_weights, 1.0
+    """Z, and what was measured to make it from `raw`, which does nothing to the rows yet."""
+    if isinstance(raw.matrix, Root):
+        return _from_root(raw.matrix.factored, how)
+    weights, weight_unit = how.row_weights, 1.0
     if weights is not None:
         weight_unit = 4.0 ** (np.frexp(weights.max())[1] // 2)
         weights = weights / weight_unit
-    moments = _measure(bare, weights, with_cross)
-    exponents, shared = _exponents_needed(bare, weights, moments, standardization)
+    moments = _measure(raw, weights, with_cross)
+    exponents, shared = _exponents_needed(raw, weights, moments, how)
     if exponents is not None:
-        rescaled = MappedMatrix(bare.matrix, partial(_rescaled, -exponents, weights), FLOAT64)
-        bare = replace(bare, matrix=rescaled, dtype=FLOAT64)
-        moments = _measure(bare, weights, with_cross)
-    measured = _described(moments, standardization, weight_unit)
-    if standardization.scale:
-        summed = bare if with_cross else replace(bare, dtype=FLOAT64)
+        rescaled = MappedMatrix(raw.matrix, partial(_rescaled, -exponents, weights), FLOAT64)
+        raw = replace(raw, matrix=rescaled, dtype=FLOAT64)
+        moments = _measure(raw, weights, with_cross)
+    measured = _described(moments, how, weight_unit)
+    if how.scale:
+        summed = raw if with_cross else replace(raw, dtype=FLOAT64)
         measured = replace(measured, scale_rounding=summed.cross_rounding / 2)
     if moments.scatter is not None:
-        measured = replace(measured, cross=_cross(moments, measured, standardization, bare))
+        measured = replace(measured, cross=_cross(moments, measured, how, raw))
     root_weights = None if weights is None else np.sqrt(weights)
-    Z = replace(bare, columns=measured.columns, root_weights=root_weights)
+    Z = replace(raw, columns=measured.columns, root_weights=root_weights)
     if exponents is not None:
-        columns = measured.columns.ldexp(exponents, measured.varying & standardization.scale)
+        columns = measured.columns.ldexp(exponents, measured.varying & how.scale)
         measured = replace(measured, columns=columns, unit=np.ldexp(measured.unit, shared))
     return Z, measured
 
 
-def _from_root(
-    factored: Factored, standardization: Standardization
-) -> tuple[Standardized, FirstPass]:
+def _from_root(factored: Factored, how: Standardization) -> tuple[Standardized, FirstPass]:
     """A Z of a few rows whose cross product is that of all the standardised rows."""
     mean_row = (factored.origin + factored.offset)[None] * factored.weight**0.5
-    rows = factored.root if standardization.center else np.vstack([factored.root, mean_row])
-    sizes = np.abs(factored.root if standardization.scale else rows).max(axis=0)
-    exponents, shared = extremes.unit_exponents(
-        -sizes, sizes, center=standardization.center, scale=standardization.scale
-    )
+    rows = factored.root if how.center else np.vstack([factored.root, mean_row])
+    sizes = np.abs(factored.root if how.scale else rows).max(axis=0)
+    exponents, shared = extremes.unit_exponents(-sizes, sizes, center=how.center, scale=how.scale)
     squares = np.square(np.ldexp(factored.root, -exponents)).sum(axis=0)
     origin, offset = np.ldexp([factored.origin, factored.offset], -exponents)
     moments = Moments(factored.weight, origin, offset, squares, squares, None)
-    measured = _described(moments, standardization)
+    measured = _described(moments, how)
     zeros = np.zeros(len(squares))
     unshifted = ColumnStatistics(zeros, zeros, measured.columns.scale, measured.columns.spread)
     Z = Standardized(DenseMatrix(np.ldexp(rows, -exponents)), unshifted)
-    columns = measured.columns.ldexp(exponents, measured.varying & standardization.scale)
+    columns = measured.columns.ldexp(exponents, measured.varying & how.scale)
     return Z, replace(measured, columns=columns, unit=np.ldexp(1.0, shared))
 
 
-def _described(
-    moments: Moments, standardization: Standardization, weight_unit: float = 1.0
-) -> FirstPass:
+def _described(moments: Moments, how: Standardization, weight_unit: float = 1.0) -> FirstPass:
     weight = moments.weight * weight_unit
-    if weight <= standardization.ddof:
+    if weight <= how.ddof:
         raise InputError(
             f"The rows' weights add up to {weight:g}, which leaves no degrees of freedom with "
-            + option(ddof=standardization.ddof)
+            + option(ddof=how.ddof)
             + advice(". Weights count as repeated rows; for shares, use {ddof=0}.")
         )
-    varying = varying_columns(moments)
+    varying = moments.varying
     squares = moments.squares * varying
     scale = np.ones(len(squares))
-    if standardization.scale:
-        degrees = moments.weight - standardization.ddof / weight_unit
+    if how.scale:
+        degrees = moments.weight - how.ddof / weight_unit
         np.sqrt(squares / degrees, out=scale, where=varying)
-    if standardization.column_weights is not None:
-        scale /= np.sqrt(standardization.column_weights)
+    if how.column_weights is not None:
+        scale /= np.sqrt(how.column_weights)
     origin, offset = moments.origin, moments.offset
-    if not standardization.center:
+    if not how.center:
         squares = squares + moments.weight * (origin + offset) ** 2
         origin = offset = np.zeros(len(squares))
     if not squares.any():
         raise NoVarianceError(
             "The data has no variance: every row is the same. PCA needs rows that differ."
-            if standardization.center
+            if how.center
             else "Every value is zero, so there are no axes to find. Check the input."
         )
     columns = ColumnStatistics.about(origin, offset, scale, np.sqrt(squares / moments.weight))
     return FirstPass(columns, squares / scale**2, varying, weight, weight_unit**0.5)
 
 
-def _measure(bare: Standardized, weights: Array | None, with_cross: bool) -> Moments:
-    matrix = bare.matrix
+def _measure(raw: Standardized, weights: Array | None, with_cross: bool) -> Moments:
+    matrix = raw.matrix
     if with_cross:
-        block_plan = blocking.cross_plan(matrix, bare.dtype, bare.allowance, bare.progress)
-        return measure_rows(matrix, weights, bare.dtype, block_plan, with_scatter=True)
-    if blocking.compiles_sums(matrix, False, bare.allowance):
-        block_plan = BlockPlan(
-            max(matrix.rows_holding(tuning.LARGE_ENTRIES), 8), progress=bare.progress, compiled=True
-        )
+        block_plan = blocking.cross_plan(matrix, raw.dtype, raw.allowance, raw.progress)
+        return measure_rows(matrix, weights, raw.dtype, block_plan, with_scatter=True)
+    if blocking.compiles_sums(matrix, False, raw.allowance):
+        rows = max(matrix.rows_holding(tuning.LARGE_ENTRIES), 8)
+        block_plan = BlockPlan(rows, progress=raw.progress, compiled=True)
         return measure_rows(matrix, weights, FLOAT64, block_plan, with_scatter=False)
     by_columns = matrix.against_grain if matrix.sparse else matrix.shape[0] < matrix.shape[1]
     if by_columns and (transposed := matrix.transposed()):
-        return measure_columns(transposed, weights, _moments_plan(transposed, bare.progress))
-    return measure_rows(matrix, weights, FLOAT64, _moments_plan(matrix, bare.progress), False)
+        return measure_columns(transposed, weights, _moments_plan(transposed, raw.progress))
+    return measure_rows(matrix, weights, FLOAT64, _moments_plan(matrix, raw.progress), False)
 
 
 def _moments_plan(matrix: Matrix, progress: Progress | None) -> BlockPlan:
     if matrix.sparse:
-        return BlockPlan(
-            blocking.shared_rows(matrix, max(tuning.SCANNED_ENTRIES, 4 * matrix.shape[1])),
-            progress=progress,
-        )
+        rows = blocking.shared_rows(matrix, max(tuning.SCANNED_ENTRIES, 4 * matrix.shape[1]))
+        return BlockPlan(rows, progress=progress)
     return BlockPlan(max(matrix.rows_holding(tuning.CACHED_ENTRIES), 4), progress=progress)
 
 
 def _exponents_needed(
-    bare: Standardized, weights: Array | None, moments: Moments, standardization: Standardization
+    raw: Standardized, weights: Array | None, moments: Moments, how: Standardization
 ) -> tuple[Array | None, int]:
     """Powers of two to divide by, if the squares of the raw values are out of range."""
-    options = {"center": standardization.center, "scale": standardization.scale}
-    if bare.matrix.dtype.kind != "f" or extremes.in_safe_range(moments, bare.dtype, **options):
+    options = {"center": how.center, "scale": how.scale}
+    if raw.matrix.dtype.kind != "f" or extremes.in_safe_range(moments, raw.dtype, **options):
         return None, 0
-    block_plan = _moments_plan(bare.matrix, bare.progress)
+    block_plan = _moments_plan(raw.matrix, raw.progress)
     if np.isnan(moments.offset).any():
-        extremes.require_finite(bare.matrix, block_plan)
-    least, greatest = extremes.column_range(bare.matrix, weights, block_plan)
-    if standardization.scale and (least < greatest).any():
+        extremes.require_finite(raw.matrix, block_plan)
+    least, greatest = extremes.column_range(raw.matrix, weights, block_plan)
+    if how.scale and (least < greatest).any():
         # A constant column's squares are zero by right, not by underflow.
         filled = np.where(least == greatest, 1 + moments.magnitude, moments.magnitude)
-        if extremes.in_safe_range(replace(moments, magnitude=filled), bare.dtype, **options):
+        if extremes.in_safe_range(replace(moments, magnitude=filled), raw.dtype, **options):
             return None, 0
     return extremes.unit_exponents(least, greatest, **options)
 
@@ -192,7 +178,7 @@ def _rescaled(
 
 
 def _cross(
-    moments: Moments, measured: FirstPass, standardization: Standardization, bare: Standardized
+    moments: Moments, measured: FirstPass, how: Standardization, raw: Standardized
 ) -> CrossProduct:
     matrix, magnitude, varying = moments.scatter, moments.magnitude, measured.varying
     assert matrix is not None
@@ -200,12 +186,12 @@ def _cross(
         matrix[~varying] = matrix[:, ~varying] = 0
         magnitude = magnitude * varying
     bias = np.sqrt(np.maximum(magnitude - moments.squares, 0))
-    if not standardization.center:
+    if not how.center:
         mean = moments.origin + moments.offset
         add_outer(matrix, moments.weight * mean, mean)
         # This term is added in float64, whatever the products were made in.
-        relative_rounding = EPSILON[FLOAT64] / EPSILON[bare.dtype]
+        relative_rounding = EPSILON[FLOAT64] / EPSILON[raw.dtype]
         magnitude = magnitude + moments.weight * mean**2 * relative_rounding
-    is_scaled = standardization.scale or standardization.column_weights is not None
+    is_scaled = how.scale or how.column_weights is not None
     factor = 1 / measured.columns.scale if is_scaled else None
-    return scaled_cross(CrossProduct(matrix, magnitude, bias, bare.cross_rounding), factor)
+    return scaled_cross(CrossProduct(matrix, magnitude, bias, raw.cross_rounding), factor)

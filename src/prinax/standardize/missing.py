@@ -23,9 +23,8 @@ def fill_missing(values: Array, columns: ColumnStatistics, axes: Array, shrinkag
     filled[is_empty] = np.nan
     for n_missing in np.unique(counts[(counts > 0) & ~is_empty]).tolist():
         alike = np.flatnonzero(counts == n_missing)
-        for span in spans(
-            0, len(alike), max(tuning.SCANNED_ENTRIES // (n_missing * max(rank, 1)), 1)
-        ):
+        at_once = max(tuning.SCANNED_ENTRIES // (n_missing * max(rank, 1)), 1)
+        for span in spans(0, len(alike), at_once):
             rows = alike[span]
             places = np.nonzero(is_missing[rows])[1].reshape(-1, n_missing)
             known = np.where(is_missing[rows], 0, (filled[rows] - columns.mean) / columns.scale)

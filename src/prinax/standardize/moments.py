@@ -16,13 +16,14 @@ from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, add_out
 from prinax.matrix.base import BlockPlan, Blocks, Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.kernels.sums import CompiledSums
+from prinax.matrix.summation import RunningSum
 from prinax.standardize.columns import FAR_DEVIATIONS
-from prinax.standardize.sums import Sums
 
 # The most that a shift may be off, in squared deviations, before it costs digits that matter.
 _MAX_SHIFT_ERROR = {FLOAT32: 8.0, FLOAT64: 1e3}
 # The same over all columns together, whose shared rounding errors add up.
 _MAX_TOTAL_SHIFT_ERROR = {FLOAT32: 4.0, FLOAT64: 1e5}
+_EXACT_IN_FLOAT32 = 2.0**24
 
 
 @dataclass
@@ -40,6 +41,12 @@ class Moments:
     magnitude: Array
     scatter: Array | None
 
+    @property
+    def varying(self) -> Array:
+        """False where the sum of squares is zero, or no more than the rounding of its own terms."""
+        return self.squares > 64 * EPSILON[FLOAT64] * self.magnitude
+
+    @quiet
     def merge(self, other: "Moments") -> "Moments":
         """Both sets of rows as one. The result reuses this one's matrix."""
         if not (self.weight and other.weight):
@@ -48,20 +55,15 @@ class Moments:
                 kept.offset = kept.offset * np.nan
             return kept
         weight = self.weight + other.weight
-        with np.errstate(all="ignore"):
-            step = (other.origin - self.origin) + (other.offset - self.offset)
-            pull = step * (self.weight / weight * other.weight)
-            if self.scatter is not None:
-                self.scatter += other.scatter
-                add_outer(self.scatter, pull, step)
-            return Moments(
-                weight,
-                self.origin,
-                self.offset + step * (other.weight / weight),
-                self.squares + other.squares + pull * step,
-                self.magnitude + other.magnitude + pull * step,
-                self.scatter,
-            )
+        step = (other.origin - self.origin) + (other.offset - self.offset)
+        pull = step * (self.weight / weight * other.weight)
+        if self.scatter is not None:
+            self.scatter += other.scatter
+            add_outer(self.scatter, pull, step)
+        offset = self.offset + step * (other.weight / weight)
+        squares = self.squares + other.squares + pull * step
+        magnitude = self.magnitude + other.magnitude + pull * step
+        return Moments(weight, self.origin, offset, squares, magnitude, self.scatter)
 
 
 def measure_rows(
@@ -76,23 +78,15 @@ def measure_columns(transposed: Matrix, weights: Array | None, plan: BlockPlan) 
     """Moments from blocks of whole columns, each of which is settled while it is in cache."""
     summing = _Summing(weights, FLOAT64, transposed.dtype, transposed.sparse)
 
-    def settle(block: Block) -> Moments:
-        return summing.settled(lambda work: work(iter([(slice(None), block)])))
+    def settle(_span: slice, block: Block) -> Moments:
+        return summing.settled(lambda work: work(iter([(slice(None), block.T)])))
 
-    parts = transposed.reduce(
-        lambda blocks: [settle(block.T) for _span, block in blocks], list.__add__, plan
-    )
+    parts = transposed.collect(settle, plan)
     origin, offset, squares, magnitude = (
         np.concatenate([getattr(part, name) for part in parts])
         for name in ("origin", "offset", "squares", "magnitude")
     )
     return Moments(parts[0].weight, origin, offset, squares, magnitude, None)
-
-
-def varying_columns(moments: Moments) -> Array:
-    """False where the sum of squares is zero, or no more than the rounding of its own terms."""
-    varying: Array = moments.squares > 64 * EPSILON[FLOAT64] * moments.magnitude
-    return varying
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +118,7 @@ class _Summing:
                 shift = self._typical_row(block, weights) if given is None else given
             block_weights.append(block.shape[0] if weights is None else weights.sum())
             has_weight = has_weight or block_weights[-1] > 0
-            sums = sums or self._new_sums(block.shape[1])
+            sums = sums or _Sums(self, block.shape[1])
             sums.add(block, shift, weights)
         assert sums is not None
         weight, (totals, products) = math.fsum(block_weights), sums.totals()
@@ -135,13 +129,6 @@ class _Summing:
             add_outer(scatter, -totals, offset)
         squares = magnitude - totals * offset
         return Moments(float(weight), shift, offset, squares, magnitude, scatter)
-
-    def _new_sums(self, width: int) -> Sums:
-        are_whole = self.stored.kind != "f" and self.weights is None and not self.sparse
-        are_bytes = are_whole and self.stored.itemsize == 1
-        options = width, self.dtype, are_bytes, self.with_scatter
-        kernel = CompiledSums(*options) if self.compiled else None
-        return Sums(self.dtype, are_whole, self.with_scatter, kernel)
 
     def _typical_row(self, block: Block, weights: Array | None) -> Array:
         """A shift near the mean that `dtype` holds exactly, and that equals any constant column.
@@ -189,3 +176,53 @@ class _Summing:
     def _representable(self, shift: Array) -> Array:
         is_float = self.stored.kind == "f"
         return shift.astype(self.dtype).astype(FLOAT64) if is_float else np.rint(shift)
+
+
+class _Sums:
+    """One worker's running sums of shifted blocks: by a kernel while it can run, or by products."""
+
+    def __init__(self, how: _Summing, width: int) -> None:
+        self.dtype, self.with_cross = dtype, with_cross = how.dtype, how.with_scatter
+        are_whole = how.stored.kind != "f" and how.weights is None and not how.sparse
+        are_bytes = are_whole and how.stored.itemsize == 1
+        self.kernel = CompiledSums(width, dtype, are_bytes, with_cross) if how.compiled else None
+        self.tries_float32 = are_whole and with_cross
+        self.sums, self.products = RunningSum(), RunningSum()
+
+    def add(self, block: Block, shift: Array, weights: Array | None) -> None:
+        if self.kernel is not None and self.kernel.add(block, shift, weights):
+            return
+        self._retire_kernel()
+        parts = _exact_parts(block, shift) if self.tries_float32 else None
+        if parts is None:
+            self.tries_float32 = False
+            shifted = block.shifted(shift if shift.any() else None, self.dtype)
+            weighted = shifted if weights is None else shifted.scaled_rows(np.sqrt(weights))
+            products = weighted.cross() if self.with_cross else weighted.column_squares()
+            parts = shifted.column_sums(weights), products
+        self._add_parts(*parts)
+
+    def totals(self) -> tuple[Array, Array]:
+        """The columns' sums, and their sums of squares or all their cross products, in float64."""
+        self._retire_kernel()
+        return self.sums.total(), self.products.total()
+
+    def _retire_kernel(self) -> None:
+        if self.kernel is not None:
+            self._add_parts(*self.kernel.totals())
+            self.kernel = None
+
+    def _add_parts(self, sums: Array, products: Array) -> None:
+        self.sums.add(sums)
+        self.products.add(products)
+
+
+def _exact_parts(block: Block, shift: Array) -> tuple[Array, Array] | None:
+    """Sums and products of small integers at float32 speed, or None if any might have rounded."""
+    if block.shape[0] <= 256 or np.abs(shift).max() > _EXACT_IN_FLOAT32 / 4:
+        return None
+    shifted = block.shifted(shift, FLOAT32)
+    cross = shifted.cross()
+    # By Cauchy-Schwarz, no partial sum was larger than the largest sum of squares.
+    is_exact = cross.diagonal().max() < _EXACT_IN_FLOAT32
+    return (shifted.column_sums(None), cross) if is_exact else None

@@ -1,6 +1,7 @@
 """Rows to scores and back, for fitted columns and axes."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -47,10 +48,8 @@ class Projection:
                 return scores.astype(dtype, copy=False)
         key = dtype, matrix.sparse, compiled
         if (multiply := self._multipliers.get(key)) is None:
-            working, deferred = self._working(dtype), _MAX_DEFERRED_MEAN if dtype == FLOAT64 else 0
-            Z = Standardized(
-                matrix, self.columns, dtype=working, compiled=compiled, max_deferred_mean=deferred
-            )
+            Z = Standardized(matrix, self.columns, dtype=self._working(dtype), compiled=compiled)
+            Z = replace(Z, max_deferred_mean=_MAX_DEFERRED_MEAN if dtype == FLOAT64 else 0)
             multiply = self._multipliers[key] = Z.multiplier(self.panel)
 
         def checked(span: slice, block: Block) -> FullBlock:
@@ -108,11 +107,9 @@ class Projection:
         """float32 where it is asked for, unless the model's numbers strain its range."""
         if dtype == FLOAT64:
             return dtype
-        columns = self.columns
-        score_factors = (
-            () if self.score_factors is None else self.score_factors[self.score_factors > 0]
-        )
-        sizes = np.concatenate([columns.scale, [columns.spread.max(), *score_factors]])
+        columns, factors = self.columns, self.score_factors
+        gains = () if factors is None else factors[factors > 0]
+        sizes = np.concatenate([columns.scale, [columns.spread.max(), *gains]])
         is_tame = sizes.min() > 1e-15 and max(sizes.max(), np.abs(columns.mean).max()) < 1e15
         return FLOAT32 if is_tame else FLOAT64
 

@@ -3,30 +3,22 @@
 Each row of Z is also multiplied by the root of its weight. This is all that a solver sees.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import starmap
 from typing import Literal
 
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import (
-    FLOAT32,
-    FLOAT64,
-    Array,
-    DType,
-    add_outer,
-    aligned_zeros,
-    quiet,
-    stacked_factor,
-)
+from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, add_outer, aligned_zeros, quiet
 from prinax._util.progress import Progress
-from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
+from prinax.matrix import summation
+from prinax.matrix.base import BlockFunction, BlockPlan, Blocks, Matrix, RowFunction
 from prinax.matrix.block import Block, FullBlock
 from prinax.matrix.blocking import cross_plan, product_rows
 from prinax.matrix.dense import DenseBlock
-from prinax.matrix.summation import CROSS_PRODUCT_TERMS, PRODUCT_RUN, RunningSum, worst_rounding
+from prinax.matrix.summation import PRODUCT_RUN, RunningSum, stacked_factor, worst_rounding
 from prinax.standardize.block_formula import BlockFormula
 from prinax.standardize.columns import ColumnStatistics
 
@@ -88,7 +80,7 @@ class Standardized:
     @property
     def cross_rounding(self) -> float:
         """The worst relative error of a sum in `cross_product`. SciPy sums a block in one run."""
-        terms = CROSS_PRODUCT_TERMS[self.dtype]
+        terms = summation.CROSS_PRODUCT_TERMS[self.dtype]
         if self.matrix.sparse or not self.matrix.is_local:
             terms += min(self.matrix.shape[0], self.matrix.rows_holding(tuning.REMOTE_ENTRIES))
         return worst_rounding(min(terms, 8 * self.matrix.shape[0] + 96), self.dtype)
@@ -102,13 +94,11 @@ class Standardized:
 
     def transposed(self) -> "Standardized | None":
         matrix = self.matrix.transposed()
-        if matrix is None:
-            return None
-        return replace(self, matrix=matrix, by_columns=not self.by_columns)
+        return replace(self, matrix=matrix, by_columns=not self.by_columns) if matrix else None
 
     def times(self, panel: Array, order: Literal["C", "F"] = "C") -> Array:
         """A · panel."""
-        if (along := self._along_grain()) is not None:
+        if (along := self._along_grain) is not None:
             return np.asarray(along.transposed_times(panel), self.dtype, order)
         width = panel.shape[1]
         plan = replace(self.block_plan(width), order=order)
@@ -117,56 +107,43 @@ class Standardized:
     def multiplier(self, panel: Array) -> RowFunction:
         """The function from a block of the matrix to its rows of A · panel."""
         formula, width = self._formula, panel.shape[1]
-        ready, mean_product = formula.prepare(panel)
+        times = formula.product_with(panel)
 
         @quiet
         def multiply(span: slice, block: Block) -> FullBlock:
-            padded = formula.times(span, formula.values(span, block), ready, mean_product)
-            return padded.T.rows(slice(0, width)).T
+            return times(span, formula.values(span, block)).T.rows(slice(0, width)).T
 
         return multiply
 
     def transposed_times(self, panel: Array) -> Array:
         """Aᵀ · panel."""
-        formula = self._formula
-        return self._sum_transposed(
-            lambda span, _: DenseBlock(formula.padded(panel[span])), panel.shape[1]
-        )
+        padded, width = self._formula.padded, panel.shape[1]
+        return self._sum_transposed(lambda span, _: DenseBlock(padded(panel[span])), width)
 
     def normal_times(self, panel: Array) -> Array:
         """AᵀA · panel, with both products made while a block is in cache."""
-        if (along := self._along_grain()) is not None:
+        if (along := self._along_grain) is not None:
             return along.times(along.transposed_times(panel)).astype(FLOAT64, copy=False)
-        formula = self._formula
-        ready, mean_product = formula.prepare(panel)
-        return self._sum_transposed(
-            lambda span, values: formula.times(span, values, ready, mean_product), panel.shape[1]
-        )
+        return self._sum_transposed(self._formula.product_with(panel), panel.shape[1])
 
     @quiet
     def cross_product(self) -> CrossProduct:
         """AᵀA."""
-        formula, size = self.careful_formula, self.size
+        formula = self.careful_formula
         row_factors, mean = formula.row_factors, formula.mean_by_column
 
         def mean_of_rows(span: slice, n_rows: int) -> Array:
             part = np.ones(n_rows) if formula.mean_by_row is None else formula.mean_by_row[span]
             return part if row_factors is None else part * row_factors[span]
 
-        @quiet
-        def work(blocks: Blocks) -> tuple[Array, Array]:
-            matrix, sums = RunningSum(), RunningSum()
-            for span, block in blocks:
-                values = formula.values(span, block)
-                if row_factors is not None:
-                    values = values.scaled_rows(row_factors[span])
-                matrix.add(values.cross())
-                sums.add(values.column_sums(mean_of_rows(span, block.shape[0])))
-            return matrix.total(), sums.total()
+        def terms(span: slice, block: Block) -> tuple[Block, Array]:
+            values = formula.values(span, block)
+            weighted = values if row_factors is None else values.scaled_rows(row_factors[span])
+            return weighted, mean_of_rows(span, block.shape[0])
 
         plan = cross_plan(self.matrix, self.dtype, self.allowance, self.progress)
-        matrix, sums = self.matrix.reduce(work, _add_pairs, plan)
-        magnitude, bias = matrix.diagonal().copy(), np.zeros(size)
+        matrix, sums = _cross_and_sums(self.matrix, terms, plan)
+        magnitude, bias = matrix.diagonal().copy(), np.zeros(self.size)
         if mean is not None:  # (V − umᵀ)ᵀ(V − umᵀ) = VᵀV − smᵀ + m(‖u‖²m − s)ᵀ, with s = Vᵀu
             weight = np.square(mean_of_rows(slice(None), self.matrix.shape[0])).sum()
             add_outer(matrix, -sums, mean)
@@ -178,22 +155,13 @@ class Standardized:
     def rotated_cross(self, basis: Array) -> Array:
         """(A · basis)ᵀ (A · basis), whose small entries keep their digits."""
         formula, width = self.careful_formula, basis.shape[1]
-        ready, mean_product = formula.prepare(basis)
+        times = formula.product_with(basis)
 
-        @quiet
-        def work(blocks: Blocks) -> tuple[Array, Array]:
-            total, sums = RunningSum(), RunningSum()
-            for span, block in blocks:
-                rotated = formula.times(span, formula.values(span, block), ready, mean_product)
-                total.add(rotated.cross())
-                sums.add(
-                    rotated.column_sums(
-                        None if formula.row_factors is None else formula.row_factors[span]
-                    )
-                )
-            return total.total(), sums.total()
+        def terms(span: slice, block: Block) -> tuple[Block, Array | None]:
+            rotated = times(span, formula.values(span, block))
+            return rotated, None if formula.row_factors is None else formula.row_factors[span]
 
-        total, sums = self.matrix.reduce(work, _add_pairs, self.block_plan(width))
+        total, sums = _cross_and_sums(self.matrix, terms, self.block_plan(width))
         if self.columns is not None and self.columns.mean.any() and not self.by_columns:
             # The rounding of the mean would pass for a small variance, so centre once more.
             add_outer(total, sums, -sums / self.weight)
@@ -217,7 +185,7 @@ class Standardized:
         """These rows of A itself."""
         return self.careful_formula.explicit(span, self.matrix.read(span)).dense()
 
-    def _sum_transposed(self, panel_for: Callable[[slice, Block], FullBlock], width: int) -> Array:
+    def _sum_transposed(self, panel_for: RowFunction, width: int) -> Array:
         """Aᵀ · panel, where `panel_for` gives the panel's rows for each block."""
         formula, size, run_length = self._formula, self.size, self._run_length
 
@@ -240,9 +208,8 @@ class Standardized:
             total.add(run)
             return total.total(), mean_sums.total()
 
-        return formula.finish(*self.matrix.reduce(work, _add_pairs, self._sum_plan(width)))[
-            :, :width
-        ]
+        sums = self.matrix.reduce(work, _add_pairs, self._sum_plan(width))
+        return formula.finish(*sums)[:, :width]
 
     @property
     def _run_length(self) -> int:
@@ -256,20 +223,16 @@ class Standardized:
         rows = rows if self.matrix.sparse else min(rows, PRODUCT_RUN)
         return BlockPlan(rows, max(self.allowance // (16 * self.size * width), 1), self.progress)
 
+    @cached_property
     def _along_grain(self) -> "Standardized | None":
         """Aᵀ, if the storage reads that more quickly."""
-        return self._transposed if self.matrix.against_grain else None
-
-    @cached_property
-    def _transposed(self) -> "Standardized | None":
-        return self.transposed()
+        return self.transposed() if self.matrix.against_grain else None
 
     def block_plan(self, width: int) -> BlockPlan:
         """Blocks for a product with `width` vectors."""
         copies = self._formula.shift is not None or self.matrix.dtype != self.dtype
-        return BlockPlan(
-            product_rows(self.matrix, self.dtype, width, copies), progress=self.progress
-        )
+        rows = product_rows(self.matrix, self.dtype, width, copies)
+        return BlockPlan(rows, progress=self.progress)
 
     @cached_property
     def _formula(self) -> BlockFormula:
@@ -313,6 +276,22 @@ def scaled_cross(cross: CrossProduct, factor: Array | None) -> CrossProduct:
     matrix *= factor[:, None]
     magnitude, bias = (np.where(is_used, part, 0) for part in (cross.magnitude, cross.bias))
     return replace(cross, magnitude=magnitude * factor**2, bias=bias * factor)
+
+
+def _cross_and_sums(
+    matrix: Matrix, terms: BlockFunction[tuple[Block, Array | None]], plan: BlockPlan
+) -> tuple[Array, Array]:
+    """VᵀV and Vᵀu, where `terms` gives each block's rows of V and of u. None is all ones."""
+
+    @quiet
+    def work(blocks: Blocks) -> tuple[Array, Array]:
+        cross, sums = RunningSum(), RunningSum()
+        for values, weights in starmap(terms, blocks):
+            cross.add(values.cross())
+            sums.add(values.column_sums(weights))
+        return cross.total(), sums.total()
+
+    return matrix.reduce(work, _add_pairs, plan)
 
 
 def _add_pairs(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:

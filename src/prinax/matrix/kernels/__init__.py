@@ -1,1 +1,1 @@
-"""Compiled loops. `products` and `sums` are the ways in, and need numba only the first time."""
+"""Compiled loops. `native.run` is the way in, and needs numba only the first time."""

@@ -1,7 +1,8 @@
 """The loops that numba compiles. None allocates or raises, so they run without its runtime.
 
-A panel is C-contiguous and whole cache lines wide. Unsigned positions spare numba's test for
-negative indices.
+BLAS repacks a block for each product, which costs as much as the arithmetic when the panel is
+thin. These loops read it where it lies. A panel is C-contiguous and whole cache lines wide.
+Unsigned positions spare numba's test for negative indices.
 """
 
 from typing import Any
@@ -130,9 +131,8 @@ def _add_tile(
     for row in range(len(packed)):
         prefetch(rows, ahead + row * step)
         for part in range(lines):
-            line = load(
-                packed, row * (packed.shape[1] // lanes(packed)) + j // lanes(packed) + part
-            )
+            first = row * (packed.shape[1] // lanes(packed)) + j // lanes(packed)
+            line = load(packed, first + part)
             for m in range(_TILE_ROWS):
                 at = part * _TILE_ROWS + m
                 totals[at] = multiply_add(packed[row, np.uintp(i + m)], line, totals[at])

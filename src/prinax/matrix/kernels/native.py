@@ -27,14 +27,7 @@ Signature = tuple[tuple[str, int, str], ...]
 
 _FOLDER = Path(__file__).parent
 # The settings with which numba writes other, usually slower, code.
-_NUMBA_SETTINGS = (
-    "NUMBA_BOUNDSCHECK",
-    "NUMBA_CPU_FEATURES",
-    "NUMBA_CPU_NAME",
-    "NUMBA_DEBUGINFO",
-    "NUMBA_LOOP_VECTORIZE",
-    "NUMBA_OPT",
-)
+_NUMBA_SETTINGS = ("BOUNDSCHECK", "CPU_FEATURES", "CPU_NAME", "DEBUGINFO", "LOOP_VECTORIZE", "OPT")
 # numba's convention: places for a result and an exception come first. A call releases the GIL.
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 3)
 _unread = (ctypes.c_void_p * 1)()
@@ -102,7 +95,7 @@ def _toolchain() -> object:
 
     numba: Any = find_spec("numba")
     files = [*sorted(_FOLDER.glob("*.py")), Path(numba.origin).with_name("_version.py")]
-    settings = sorted(item for item in os.environ.items() if item[0] in _NUMBA_SETTINGS)
+    settings = [os.environ.get(f"NUMBA_{name}") for name in _NUMBA_SETTINGS]
     return [path.read_bytes() for path in files], llvmlite.__version__, settings
 
 

@@ -42,31 +42,22 @@ def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> 
 @intrinsic
 def lanes(_typing: Any, panel: Any) -> Any:
     """How many of the panel's values fill a line, as a constant."""
-
-    def emit(context: Any, _builder: Any, _signature: Any, _arguments: Any) -> Any:
-        return context.get_constant(types.intp, Line(panel.dtype).count)
-
-    return types.intp(panel), emit
+    count = Line(panel.dtype).count
+    return types.intp(panel), lambda context, *_: context.get_constant(types.intp, count)
 
 
 @intrinsic
 def is_contiguous(_typing: Any, values: Any) -> Any:
     """Whether this version of a loop is the one for C-contiguous arrays, as a constant."""
-
-    def emit(context: Any, _builder: Any, _signature: Any, _arguments: Any) -> Any:
-        return context.get_constant(types.boolean, values.layout == "C")
-
-    return types.boolean(values), emit
+    answer = values.layout == "C"
+    return types.boolean(values), lambda context, *_: context.get_constant(types.boolean, answer)
 
 
 @intrinsic
 def zeros(_typing: Any, panel: Any) -> Any:
     """A line of zeros in the panel's dtype."""
-
-    def emit(context: Any, _builder: Any, signature: Any, _arguments: Any) -> Any:
-        return ir.Constant(context.get_value_type(signature.return_type), None)
-
-    return Line(panel.dtype)(panel), emit
+    line = Line(panel.dtype)
+    return line(panel), lambda context, *_: ir.Constant(context.get_value_type(line), None)
 
 
 @intrinsic
@@ -131,11 +122,9 @@ def multiply_add(_typing: Any, factor: Any, line: Any, total: Any) -> Any:
         spread = _picked(builder, first, [0] * line.count)
         if line.dtype == types.int32:
             return builder.add(_pair_products(builder, spread, arguments[1]), arguments[2])
-        fused = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(vector, [vector] * 3),
-            f"llvm.fmuladd.v{line.count}f{line.dtype.bitwidth}",
-        )
+        kind = ir.FunctionType(vector, [vector] * 3)
+        name = f"llvm.fmuladd.v{line.count}f{line.dtype.bitwidth}"
+        fused = cgutils.get_or_insert_function(builder.module, kind, name)
         return builder.call(fused, [spread, arguments[1], arguments[2]])
 
     return line(factor, line, total), emit

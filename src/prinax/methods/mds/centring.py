@@ -49,6 +49,7 @@ class DoubleCentred:
         self._n_kept_blocks = int(np.searchsorted(sizes, budget - self.allowance, side="right"))
         self._kept: dict[int, Array] = {}
         self._mirror_top: float | None = None
+        self._matrix_bytes = 40 * size**2
         # Making K again costs more than the products, so then wide blocks that need few passes win.
         is_kept = self._n_kept_blocks == len(self._blocks)
         self.width = line_width(FLOAT64) * (2 if is_kept else 6)
@@ -85,10 +86,6 @@ class DoubleCentred:
         return np.asarray(np.sum(run_parallel(work, parts), axis=0).T)
 
     @property
-    def _matrix_bytes(self) -> int:
-        return 40 * self.size**2
-
-    @property
     def matrix_fits(self) -> bool:
         return self._matrix_bytes <= memory_limit(self._memory, self._matrix_bytes)
 
@@ -121,9 +118,8 @@ class Embedding:
 
     @property
     def is_positive(self) -> Array:
-        return np.asarray(
-            self.values > _LEAST_POSITIVE_SHARE * np.abs(self.values[:1]).max(initial=0)
-        )
+        largest = float(np.abs(self.values[:1]).max(initial=0))
+        return self.values > _LEAST_POSITIVE_SHARE * largest
 
     @property
     def coordinates(self) -> Array:

@@ -23,9 +23,8 @@ def read_distances(distances: Any, options: ReadOptions) -> tuple[Array, Dataset
     """A square matrix, and the dataset that has its rows' names and labels."""
     if not has_names(distances) and np.ndim(distances) == 1:
         distances = as_numbers(distances)[:, None]
-    dataset = as_dataset(
-        distances, ReadRequest.from_keywords(options | {"keep_totals": True}, triangle=True)
-    )
+    request = ReadRequest.from_keywords(options | {"keep_totals": True}, triangle=True)
+    dataset = as_dataset(distances, request)
     if dataset.shape[1] == 1 and dataset.ids is None:
         dataset = as_dataset(_from_condensed(dataset.to_numpy()[:, 0]))
     length, width = dataset.shape
@@ -97,9 +96,8 @@ def check_distances(matrix: Array, dataset: Dataset) -> None:
         )
     for rows in spans(0, len(matrix), tuning.SYMMETRY_TILE):
         for columns in spans(0, rows.stop, tuning.SYMMETRY_TILE):
-            asymmetry = np.abs(
-                np.subtract(matrix[rows, columns], matrix[columns, rows].T, dtype=float)
-            )
+            tile, mirror = matrix[rows, columns], matrix[columns, rows].T
+            asymmetry = np.abs(np.subtract(tile, mirror, dtype=float))
             if asymmetry.max() > tolerance:
                 down, across = divmod(int(asymmetry.argmax()), asymmetry.shape[1])
                 row, column = rows.start + down, columns.start + across

@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, quiet
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.matrix.base import BlockPlan
 from prinax.messages import advice, option
 from prinax.methods.mds.distances import check_distances
 from prinax.standardize.extremes import NonFiniteError, require_finite
@@ -23,9 +21,7 @@ _TRIED_ROWS = 32  # a function is tried on these, to see whether it is a distanc
 
 def finite_rows(dataset: Dataset) -> Array:
     try:
-        require_finite(
-            dataset.matrix, BlockPlan(dataset.matrix.rows_holding(tuning.SCANNED_ENTRIES))
-        )
+        require_finite(dataset.matrix)
     except NonFiniteError as error:
         raise dataset.explain(error, "Remove such rows, or fill them in.") from None
     return np.array(dataset.to_numpy(), FLOAT64, order="C")
