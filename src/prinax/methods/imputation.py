@@ -108,20 +108,15 @@ class Imputation:
 
     def _refilled(self, offsets: Array, rank: int) -> tuple[Array, Model, Array]:
         """The missing cells' reconstruction by a new fit, with that fit and its scores."""
-        missing = self.missing
-        model, filled = self.fit_filled(
-            self.means + offsets * self._units, ComponentChoice(rank + 1)
-        )
+        missing, values = self.missing, self.means + offsets * self._units
+        model, filled = self.fit_filled(values, ComponentChoice(rank + 1))
         self.shrinkage = _shrinkage(model, max(self.dataset.weighted_rows, rank + 2))
         scores = np.ascontiguousarray(model._projection.encode(filled.matrix)[:, :rank])
         axes = model.components[:rank].T * model.scale[:, None] * self.shrinkage
         axes = np.ascontiguousarray(axes)
         rebuilt = model.mean[missing.columns] - self.means
         for span in spans(0, len(rebuilt), tuning.REBUILT_CELLS):
-            pairs = (
-                scores.take(missing.rows[span], axis=0),
-                axes.take(missing.columns[span], axis=0),
-            )
+            pairs = scores.take(missing.rows[span], 0), axes.take(missing.columns[span], 0)
             rebuilt[span] += np.einsum("ij,ij->i", *pairs)
         return rebuilt / self._units, model, scores
 
@@ -180,6 +175,5 @@ def _shrinkage(model: Model, rows: int) -> Array:
     shares = model.explained_variance_ratio
     discarded = model.relative_error + shares[rank]
     noise = min(n * p / min(p, n - 1) * discarded / ((n - 1 - rank) * (p - rank)), shares[rank])
-    return np.asarray((shares[:rank] - noise) / np.maximum(shares[:rank], 1e-300)).clip(
-        0, 1 - 1e-10
-    )
+    signal = (shares[:rank] - noise) / np.maximum(shares[:rank], 1e-300)
+    return np.asarray(signal).clip(0, 1 - 1e-10)

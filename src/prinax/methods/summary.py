@@ -97,9 +97,8 @@ class Summary:
     def update(self, data: Any, sample_weight: Any = None) -> Self:
         """Add rows, in any form that `fit` takes. After an error, none of them has been added."""
         by_name = ReadRequest(expected=self.feature_names).with_options(memory=self._memory)
-        dataset = as_dataset(data, by_name if has_names(data) else PLAIN_REQUEST).weighted(
-            sample_weight
-        )
+        request = by_name if has_names(data) else PLAIN_REQUEST
+        dataset = as_dataset(data, request).weighted(sample_weight)
         matrix, weights = dataset.matrix, dataset.weights
         length, width = matrix.exact_length(), matrix.shape[1]
         self._check_width(width, "The new rows have")
@@ -202,9 +201,9 @@ class Summary:
 
     def _add(self, matrix: Matrix, weights: Array | None) -> None:
         length, width = matrix.shape
-        batch_rows = min(
-            max(tuning.BATCH_ENTRIES // width, 4 * width), self._affordable_rows(width)
-        )
+        budget = tuning.STREAM_BYTES if self._memory is None else memory_limit(self._memory)
+        affordable = max(budget // (64 * width), 1)
+        batch_rows = min(max(tuning.BATCH_ENTRIES // width, 4 * width), affordable)
         if length >= batch_rows // 4:
             self._factor(matrix, weights)
         elif length:
@@ -216,10 +215,6 @@ class Summary:
             self._waiting_rows += length
             if self._waiting_rows >= batch_rows or len(self._waiting) >= tuning.WAITING_BATCHES:
                 self._settled()
-
-    def _affordable_rows(self, width: int) -> int:
-        budget = tuning.STREAM_BYTES if self._memory is None else memory_limit(self._memory)
-        return max(budget // (64 * width), 1)
 
     def _settled(self) -> Factored | None:
         if self._waiting:
