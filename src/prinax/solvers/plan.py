@@ -124,8 +124,10 @@ def route_for(solver: str, matrix: Matrix, n_components: int | None) -> Route:
     transposed = matrix.transposed()
     if solver == "gram":
         if transposed is None:
-            cause = "{solver='gram'} reads the data by columns, which this input does not allow. "
-            raise InputError(advice(cause + "Use {solver='auto'}."))
+            raise InputError(
+                advice("{solver='gram'} reads the data by columns, which this input does not allow")
+                + advice(". Use {solver='auto'}.")
+            )
         return _formed(solver, transposed, True, n_components, dtype)
     sides = [(matrix, False)] + ([(transposed, True)] if transposed else [])
     if solver == "krylov":
