@@ -127,20 +127,20 @@ def test_pasted_columns_are_those_that_were_named(command, names):
 
 
 def test_one_error_is_worded_for_each_edge_and_keeps_the_users_text(command):
-    Path("t.csv").write_text("a,tol=1 --id\n" + "1.5,2\n2.5,7\n" * 30 + "3,n_components\n4,5\n")
+    Path("t.csv").write_text("a,tol=1 --key x\n" + "1.5,2\n2.5,7\n" * 30 + "3,n_components\n4,5\n")
     with pytest.raises(prinax.InputError) as caught:
         prinax.fit("t.csv")
     printed = command("fit", "t.csv", status=1).err
-    cause = "column 'tol=1 --id': 'n_components' is not a number"
+    cause = "column 'tol=1 --key x': 'n_components' is not a number"
     assert cause in str(caught.value)
     assert cause in printed
-    assert "with exclude=, label= or id=." in str(caught.value)
-    assert "with --exclude, --label or --id." in printed
+    assert "na=['n_components']" in str(caught.value)
+    assert "--na n_components" in printed
 
 
 def test_a_note_is_in_the_commands_words_wherever_the_command_puts_it(command):
     Path("t.csv").write_text("name,a,b\nx,1,2\ny,2,7\nz,4,1\nTotal,7,10\n")
-    assert "keep_totals=True keeps them" in prinax.fit("t.csv").info.notes[-1]
+    assert "keep_totals=True keeps them" in " ".join(prinax.fit("t.csv").info.notes)
     done = command("fit", "t.csv", "--json", "-o", "m.npz", "--report", "r.html")
     assert done.err.count("--keep-totals keeps them") == 1
     for text in (done.out, command("info", "m.npz").out, Path("r.html").read_text("utf-8")):

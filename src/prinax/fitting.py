@@ -86,6 +86,7 @@ def _read(data: Any, wanted: ComponentChoice, options: FitOptions) -> Dataset:
         return data._as_dataset(options)
     request = ReadRequest.from_options(options)
     needs_rows = options["missing"] in ("impute", "drop-columns") or wanted.rule == "cv"
+    needs_rows |= options["exclude_rows"] is not None
     if kind_of(data) == "stream" and not needs_rows:
         return summarize(data, request, weights, options["missing"] == "drop")
     return as_dataset(data, request).weighted(weights)

@@ -110,3 +110,7 @@ def message_of(error: BaseException) -> str:
     """What an error says, with its parts, which `str(error)` would lose."""
     said = error.args[0] if len(error.args) == 1 else None
     return said if isinstance(said, Message) else str(error)
+
+
+#: Starts a line of a message. A line break in plain text is the user's, and is not obeyed.
+NEW_LINE = Message(Either("\n", "\n"))

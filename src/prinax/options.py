@@ -68,13 +68,18 @@ class ReadOptions(_Budget, total=False):
         Any,
         About(
             None,
-            'The only columns to use: names, ranges such as "Jan:Dec", positions or a boolean '
-            "mask. Positions count from 1 as text, and from 0 as Python ints.",
+            'The only columns to use: names, ranges such as "Jan:Dec", patterns such as "LFQ*", '
+            "positions or a boolean mask. Positions count from 1 as text, and from 0 as ints.",
         ),
-        Flag("A,B", "Use only these: names, positions from 1, or ranges A:D.", repeats=True),
+        Flag("A,B", "Use only these: names, positions from 1, ranges A:D or patterns A*.", repeats=True),
     ]
     exclude: Annotated[
         Any, About(None, "Columns to leave out, given in the same ways."), Flag("A,B", repeats=True)
+    ]
+    exclude_rows: Annotated[
+        Any,
+        About(None, 'Rows to leave out: IDs, lines such as "line 12", or positions in an array.'),
+        Flag("A,B", "Rows to leave out, by ID or by line.", repeats=True),
     ]
     id: Annotated[str | int | None, About(None, "The column that names the rows."), Flag("COL")]
     label: Annotated[
@@ -113,6 +118,9 @@ class ReadOptions(_Budget, total=False):
     keep_totals: Annotated[
         bool | None,
         About(None, "Keep last rows that look like totals. By default, only new rows keep them."),
+    ]
+    keep_odd: Annotated[
+        bool, About(False, "Take odd first and last rows, and values such as -999, as data.")
     ]
 
 

@@ -144,7 +144,11 @@ def test_small_tables(read, content, options, expected):
         (CLEAN + "é40,1.5,2.5\n", {}, "Line 42 has 3 cells"),
         (CLEAN + "é40,1,2,3,4\n", {}, "Line 42 has 5 cells"),
         (CLEAN.replace("é30,", "# checked\né30,"), {}, "Line 32 has 1 cell"),
-        (CLEAN + "é40,1,<0.01,3\n", {}, "Line 42, column 'Größe': '<0.01' is not a number.*na="),
+        (
+            CLEAN + "é40,1,<0.01,3\n",
+            {},
+            "Line 42, column 'Größe': '<0.01' is not a number.*na=",
+        ),
         (EUROPEAN + "é40;1;2.5;3\n", {}, "Line 42.*another decimal mark"),
         (f"{HEADER}\nblank,n.d.,<0.1,n.d.\n{ROWS}", {}, "Line 2, column 'pH': 'n.d.'"),
         (CLEAN, {"label": "mas"}, "label= names 'mas'.*Did you mean 'mass'"),
@@ -156,7 +160,7 @@ def test_small_tables(read, content, options, expected):
     ],
 )
 def test_refusals(read, content, options, message):
-    with pytest.raises(prinax.InputError, match=f"table.CSV: .*{message}"):
+    with pytest.raises(prinax.InputError, match=f"(?s)table.CSV: .*{message}"):
         read(content, **options)
 
 

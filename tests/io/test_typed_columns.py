@@ -72,7 +72,8 @@ def as_input(request, tmp_path):
 
 def test_vectors_are_measurements_and_go_by_their_name(as_input):
     data = as_input(table(n=np.arange(40) % 7, tokens=LABELS["tokens"], w=pl.Series(-VECTORS)))
-    assert prinax.read(data).shape == (40, 9)
+    assert prinax.read(data).shape == (40, 8)
+    assert "n" in prinax.read(data).labels
     for options in ({"columns": "v"}, {"exclude": "w,n"}):
         dataset = prinax.read(data, **options)
         assert dataset.names == ("v_0", "v_1", "v_2", "v_3")

@@ -143,3 +143,5 @@ PASS_ALLOWANCE_BYTES = 2**27
 STREAM_BYTES = 2**32
 #: Loading LLVM takes most of this, so a smaller budget does without the compiled kernels.
 KERNEL_BYTES = 100 * 10**6
+#: IDs and labels up to this many cells are kept even where no output needs them, for messages.
+ALWAYS_KEPT_LABELS = 200_000

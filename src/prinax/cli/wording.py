@@ -3,10 +3,11 @@
 import shlex
 import sys
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 from prinax._util.words import printable
-from prinax.messages import Either, Message, Option, Part, parts_of
+from prinax.messages import NEW_LINE, Either, Message, Option, Part, parts_of
 
 _OTHER_FLAGS = {"n_components": "-k", "sample_weight": "--weights"}
 #: Options whose values may be joined by commas, and whose positions count from 1.
@@ -51,7 +52,9 @@ def _quoted(text: str) -> str:
 
 def note(*lines: str) -> None:
     for line in lines:
-        print(printable(for_command(line)), file=sys.stderr)
+        for is_break, parts in groupby(parts_of(line), lambda part: part in NEW_LINE.parts):
+            if not is_break:
+                print(printable(for_command(Message(*parts))), file=sys.stderr)
 
 
 def complain(message: str) -> None:

@@ -148,7 +148,10 @@ class Scaling:
         if isinstance(new, np.ndarray | list) and not has_names(new):
             new = np.atleast_2d(new)
         matched = ReadRequest.from_keywords(
-            options | {"keep_totals": True}, expected=fitted.names, placement=fitted.placement
+            options | {"keep_totals": True},
+            expected=fitted.names,
+            placement=fitted.placement,
+            new_rows=True,
         )
         rows = as_dataset(new, matched)
         if rows.shape[1] != fitted.shape[1]:

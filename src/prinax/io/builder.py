@@ -1,15 +1,17 @@
 """Gathering a table's blocks: in memory while they fit, and in a temporary file after that."""
 
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import IO, Any
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import Array, DType
 from prinax._util.memory import memory_limit
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
+from prinax.io.evidence import Evidence, OddCell
 from prinax.io.header import Header
 from prinax.io.request import ReadRequest
 from prinax.io.roles import Roles
@@ -56,11 +58,16 @@ class DatasetBuilder:
         self, header: Header, roles: Roles, request: ReadRequest, dtype: DType, unit: str = "line"
     ) -> None:
         self.header, self.roles, self.unit = header, roles, unit
-        self.keeps_labels = request.keep_labels
+        self.keeps_labels, self.is_judged = request.keep_labels, not request.as_text
         self.store = RowStore(dtype, request.options["memory"])
         self.weights: list[Array] = []
         self.texts: list[list[Any]] = []
         self.jumps: list[Array] = []  # the rows at which line numbers skip, and the line of each
+
+    @property
+    def wants_labels(self) -> bool:
+        cells = self.store.length * len(self.roles.texts)
+        return self.keeps_labels or cells <= tuning.ALWAYS_KEPT_LABELS
 
     def add(self, values: Array, texts: list[Any], lines: Array) -> None:
         starts = np.flatnonzero(np.diff(lines, prepend=-2) != 1)
@@ -69,10 +76,14 @@ class DatasetBuilder:
             self.weights.append(values[:, -1].astype(np.float64))
             values = values[:, :-1]
         self.store.add(values)
-        if self.keeps_labels:
+        if self.wants_labels:
             self.texts.append(texts)
+        else:
+            self.texts.clear()
 
-    def finish(self, notes: list[str], dropped: Collection[int] = ()) -> Dataset:
+    def finish(
+        self, notes: list[str], dropped: Collection[int] = (), odd_cells: Sequence[OddCell] = ()
+    ) -> Dataset:
         if not self.store.length:
             raise InputError("It has no rows of data. Check that the export finished.")
         roles, names, unit = self.roles, self.header.names, self.unit
@@ -84,6 +95,11 @@ class DatasetBuilder:
 
         texts = [_joined(parts) for parts in zip(*self.texts, strict=True)]
         has_ids = roles.id is not None and bool(texts)
+        open_labels, spelt = (
+            tuple(names[c] for c in each) for each in (roles.open_labels, roles.spelt)
+        )
+        weights = None if roles.weights is None else names[roles.weights]
+        evidence = Evidence(self.header, roles.is_open, open_labels, spelt, weights, (*odd_cells,))
         dataset = Dataset(
             self.store.finish(),
             names=tuple(names[column] for column in roles.measurements),
@@ -91,7 +107,9 @@ class DatasetBuilder:
             id_name=names[roles.id]
             if roles.id is not None and self.header.is_named(roles.id)
             else "id",
-            labels=dict(zip((names[column] for column in roles.labels), texts, strict=False)),
+            labels=dict(
+                zip((names[column] for column in roles.labels + roles.spelt), texts, strict=False)
+            ),
             weights=np.concatenate(self.weights) if self.weights else None,
             notes=tuple(notes),
             place=place,
@@ -100,6 +118,7 @@ class DatasetBuilder:
             if self.header.given is not None
             else Placement(tuple(roles.measurements), self.header.width),
             column_order=tuple(names),
+            evidence=evidence if self.is_judged else None,
         )
         kept = [at for at, column in enumerate(roles.measurements) if column not in dropped]
         if roles.measurements and not kept:

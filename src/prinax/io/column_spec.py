@@ -54,6 +54,17 @@ def plain_spec(spec: Any, option_name: str) -> str | int | tuple[str | int | Mas
     return items
 
 
+def row_spec(rows: Any) -> tuple[str, ...]:
+    """A choice of rows, as the text of each ID, line or position."""
+    rows = _plain(rows)
+    items = (
+        [*map(_plain, rows)] if isinstance(rows, Iterable) and not isinstance(rows, str) else [rows]
+    )
+    if any(isinstance(item, bool) for item in items):
+        raise InputError(option("exclude_rows") + " takes IDs, lines or positions, not a mask.")
+    return tuple(map(str, items))
+
+
 def items_of(spec: ColumnSpec) -> Iterable[Any]:
     """The parts of a plain choice, which may be a lone name or position."""
     return [spec] if isinstance(spec, str | int) else spec or ()

@@ -37,6 +37,14 @@ def stacked_datasets(datasets: Iterator[Dataset], paths: list[str], stack: Any) 
     matrix, dtypes = stack([part.matrix for part in parts]), {part.column_dtypes for part in parts}
     shared_dtypes = first.column_dtypes if len(dtypes) == 1 else ()
     whole = replace(first, matrix=matrix, place=place, column_dtypes=shared_dtypes)
+    if first.evidence is not None:
+        odd_cells = (
+            cell._replace(row=cell.row + int(start))
+            for part, start in zip(parts, edges, strict=False)
+            for cell in (part.evidence.odd_cells if part.evidence else ())
+            if cell.row < part.shape[0]
+        )
+        whole = replace(whole, evidence=first.evidence._replace(odd_cells=tuple(odd_cells)))
     return with_labels_of(parts, whole)
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, NamedTuple, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, SupportsIndex
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from prinax.matrix.base import Matrix
 from prinax.matrix.selected import select
 from prinax.messages import advice
 from prinax.standardize.extremes import NonFiniteError
+
+if TYPE_CHECKING:
+    from prinax.io.evidence import Evidence
 
 
 class Placement(NamedTuple):
@@ -88,6 +91,8 @@ class Dataset:
     files: tuple[str, ...] = ()
     #: The caller's kind of frame, if the data came in one.
     frame: "FrameStyle | None" = None
+    #: Only between reading a file and judging it.
+    evidence: "Evidence | None" = None
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -10,9 +10,11 @@ import numpy as np
 
 from prinax._util.files import expand_paths
 from prinax._util.memory import memory_limit
+from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.builder import RowStore
 from prinax.io.column_options import with_missing_codes, with_roles
+from prinax.io.column_spec import items_of
 from prinax.io.combine import stacked_datasets, with_labels_of
 from prinax.io.dataset import Dataset, array_dataset
 from prinax.io.formats import stores
@@ -20,13 +22,17 @@ from prinax.io.formats.files import read_file
 from prinax.io.frames.dask_frame import read_dask_frame
 from prinax.io.frames.to_dataset import read_frame
 from prinax.io.header import Header
+from prinax.io.names import LABEL_WORDS
 from prinax.io.recognize import InputKind, is_named_row, kind_of
 from prinax.io.request import ReadRequest
 from prinax.io.sample_sheet import with_samples
-from prinax.io.totals import without_totals
 from prinax.io.transpose import transposed
+from prinax.io.verdicts.judge import judge
+from prinax.io.verdicts.rows import without_excluded_rows
+from prinax.io.verdicts.totals import without_totals
 from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.joined import stacked
+from prinax.messages import message_of
 
 
 def read_any(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
@@ -43,21 +49,32 @@ def read_any(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
 
 def _read_transposed(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
     """Labels, weights and a model's columns are rows of the file, so they wait for the turn."""
-    before = request.with_options(label=None, weights=None)
+    before = request.with_options(label=None, weights=None, exclude_rows=None)
     before = replace(before, keep_labels=True, expected=None, placement=None)
     dataset = transposed(_read(data, kind, before))
+    labels = request.options["label"]
+    if kind == "paths" and not request.new_rows:  # a row of classes or batches
+        named = [name for name in dataset.names or () if name.lower() in LABEL_WORDS]
+        if named := [name for name in named if name not in (request.expected or ())]:
+            labels = (*items_of(labels), *named)
+            dataset = dataset.noting(f"Not measurements, being named as a label: {listing(named)}.")
     if dataset.ids is not None and request.drops_totals:
         dataset = without_totals(dataset, dataset.ids)
     after = ReadRequest(
         expected=request.expected, placement=request.placement, elsewhere=request.elsewhere
-    ).with_options(label=request.options["label"], weights=request.options["weights"])
-    return with_roles(dataset, after)
+    ).with_options(label=labels, weights=request.options["weights"])
+    return without_excluded_rows(with_roles(dataset, after), request.options["exclude_rows"])
 
 
 def _read(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
+    if kind == "paths":
+        return _read_paths(expand_paths(data), request)
+    dataset = _read_object(data, kind, request.with_options(exclude_rows=None))
+    return without_excluded_rows(dataset, request.options["exclude_rows"])
+
+
+def _read_object(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
     match kind:
-        case "paths":
-            return _read_paths(expand_paths(data), request)
         case "stream":
             return _gathered_blocks(data, request)
         case "frame":
@@ -75,6 +92,11 @@ def _read(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
 
 def _read_paths(paths: list[str], request: ReadRequest) -> Dataset:
     dataset = read_file(paths[0], request) if len(paths) == 1 else _stacked_files(paths, request)
+    try:
+        dataset = judge(dataset, request)
+    except InputError as error:
+        origin = "Standard input" if paths == ["-"] else listing(paths)
+        raise type(error)(f"{origin}: " + message_of(error)) from None
     named = (os.path.abspath(path) for path in paths if path != "-")
     return replace(dataset, files=tuple(dict.fromkeys([*named, *dataset.files])))
 

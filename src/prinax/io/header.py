@@ -119,7 +119,7 @@ class Header:
     def find(
         self, spec: ColumnSpec, option_name: str, elsewhere: "Header | None" = None
     ) -> list[int]:
-        """The columns for names, positions and ranges. One that `elsewhere` has may be absent."""
+        """The columns that a user means. One that `elsewhere` has may be absent."""
         found: list[int] = []
         for item in items_of(spec):
             if isinstance(item, Mask):
@@ -140,6 +140,10 @@ class Header:
             return [single]
         if vector := self._entries_of(item):
             return vector
+        if "*" in item:  # only this is special, since names often hold brackets
+            pattern = re.compile(".*".join(map(re.escape, _folded(item).split("*"))))
+            matches = [at for at, name in enumerate(self.names) if pattern.fullmatch(_folded(name))]
+            return matches or None
         for split in re.finditer(r"[:-]", item):
             start, stop = item[: split.start()].strip(), item[split.end() :].strip()
             first, last = self._one(start or "1"), self._one(stop) if stop else self.width - 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from operator import is_, itemgetter
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
-from prinax.io.column_spec import plain_spec
+from prinax.io.column_spec import plain_spec, row_spec
 from prinax.io.dataset import Placement
 from prinax.options import ReadOptions, with_defaults
 
@@ -56,6 +56,8 @@ class ReadRequest:
         own = dict(zip(_DEFAULTS, values, strict=True))
         for name in _COLUMN_OPTIONS:
             own[name] = plain_spec(own[name], name)
+        if (rows := own["exclude_rows"]) is not None:
+            own["exclude_rows"] = row_spec(rows)
         return cls(cast("ReadOptions", own), **purposes)
 
     def with_options(self, **changes: Unpack[ReadOptions]) -> "ReadRequest":

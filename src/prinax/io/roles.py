@@ -1,15 +1,19 @@
-"""Which columns are measurements, and which are IDs, labels or weights. Files and frames alike."""
+"""The roles that are settled before a table is read: by the options, a model, or the types.
+
+That is all for a frame. The numeric columns of a file are judged later, in `verdicts`.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.column_spec import ColumnSpec
 from prinax.io.fitted_columns import match_columns
 from prinax.io.header import Header
-from prinax.io.ids import Sample, are_distinct, holds_dates, is_axis, is_counter
+from prinax.io.names import leading_unnamed, name_says
 from prinax.io.request import ReadRequest
 from prinax.io.text.cells import Kind
 from prinax.messages import advice, option
@@ -22,6 +26,10 @@ class Roles:
     labels: list[int] = field(default_factory=list)
     weights: int | None = None
     notes: list[str] = field(default_factory=list)
+    #: These three are as in `Evidence`.
+    is_open: bool = False
+    open_labels: list[int] = field(default_factory=list)
+    spelt: list[int] = field(default_factory=list)
 
     @property
     def numeric(self) -> list[int]:
@@ -30,66 +38,87 @@ class Roles:
 
     @property
     def texts(self) -> list[int]:
-        """Any ID, then the labels."""
-        return self.labels if self.id is None else [self.id, *self.labels]
+        """Any ID, then the labels, then the numbers that are also kept as they were spelt."""
+        return [*([] if self.id is None else [self.id]), *self.labels, *self.spelt]
+
+    def set_aside(self, columns: list[int], header: Header) -> None:
+        """Make labels of columns that were open to be measurements."""
+        gone = set(columns)
+        self.measurements = [column for column in self.measurements if column not in gone]
+        self.labels += columns
+        self.open_labels = sorted(self.open_labels + columns)
+        if not self.measurements:
+            raise no_numbers_error(header)
 
 
 def assign_roles(
-    header: Header,
-    kinds: Sequence[Kind],
-    sample: Sample,
-    request: ReadRequest,
-    has_ids: bool = False,
+    header: Header, kinds: Sequence[Kind], is_whole: Callable[[int], bool], request: ReadRequest
 ) -> Roles:
-    """`sample(column)` gives a column's first values. With `has_ids`, rows are named already."""
+    """`is_whole(column)` says whether a numeric column seems to hold only whole numbers."""
     if request.as_text:
         return Roles(labels=list(range(header.width)))
+    options = request.options
     roles = Roles(
-        id=single_column(header, request.options["id"], "id"),
-        labels=header.find(request.options["label"], "label", request.elsewhere),
-        weights=single_column(header, request.options["weights"], "weights", request.elsewhere),
+        id=single_column(header, options["id"], "id"),
+        labels=header.find(options["label"], "label", request.elsewhere),
+        weights=single_column(header, options["weights"], "weights", request.elsewhere),
     )
-    excluded = set(header.find(request.options["exclude"], "exclude"))
-    claimed = {roles.id, roles.weights, *roles.labels, *excluded}
+    claimed = {roles.id, roles.weights, *roles.labels, *header.find(options["exclude"], "exclude")}
     chosen = model_columns(header, request, claimed)
     free = sorted(set(range(header.width)) - claimed - set(chosen or ()))
-    dates = {c for c in free if kinds[c] is Kind.NUMBER and holds_dates(header, c, sample)}
-    counters = [c for c in free if is_counter(header, c, kinds[c], sample)]
-    counting = set(counters)
-    is_transposed = request.options["transpose"]
-    texts = [c for c in free if (kinds[c] is Kind.TEXT or c in dates) and c not in counting]
-    if roles.id is None and not has_ids:
-        ranked = sorted([*counters, *texts], key=lambda c: (c not in counting, c))
-        roles.id = next((c for c in ranked if are_distinct(sample(c))), None)
-        if roles.id is None and is_transposed:
-            roles.id = next(iter(ranked), 0 if 0 in free and is_axis(header, sample) else None)
-        if roles.id is not None:
-            role = "the variables' names" if is_transposed else "the rows' IDs"
-            roles.notes.append(f"Took {_described(header, roles.id)} as {role}.")
-    counters, texts = ([c for c in group if c != roles.id] for group in (counters, texts))
-    if counters:
-        names = listing([_described(header, column) for column in counters])
-        roles.notes.append(f"Left out as IDs: {names}. " + advice("{columns} brings one back."))
-    if texts:
-        roles.notes.append(
-            f"{'Left out' if is_transposed else 'Kept as labels'}: {header.listed(texts)}."
-        )
-    roles.labels += sorted([*counters, *texts])
-    rest = sorted(set(free) - {roles.id, *roles.labels})
-    roles.measurements = rest if chosen is None else chosen
-    if chosen is not None and request.scores:
+    words = [column for column in free if kinds[column] is Kind.TEXT]
+    numbers = [column for column in free if kinds[column] is Kind.NUMBER]
+    unnamed, names = leading_unnamed(header.given), header.names
+    keyed = [c for c in numbers if (c < unnamed or name_says(names[c])) and is_whole(c)]
+    if chosen is None:
+        roles.measurements, roles.is_open, roles.spelt = free, True, keyed
+        roles.set_aside(words, header)
+        return roles
+    roles.measurements = chosen
+    rest = sorted(set(free) - {*words, *keyed})
+    roles.set_aside(sorted([*words, *keyed]), header)
+    if request.scores:
         roles.labels += rest
-    elif chosen is not None and rest and request.options["columns"] is None:
+    elif rest and options["columns"] is None:
         roles.notes.append(f"Left out, not in the model: {header.listed(rest)}.")
-    if not roles.measurements:
-        raise InputError(
-            f"No column of numbers is left among {listing(header.names)}. "
-            + advice(
-                "Check that they hold numbers, not text, and for a file that its {separator} was "
-                "understood."
-            )
-        )
     return roles
+
+
+def no_numbers_error(header: Header) -> InputError:
+    return InputError(
+        f"No column of numbers is left among {listing(header.names)}. "
+        + advice(
+            "Check that they hold numbers, and for a file that its {separator} was understood."
+        )
+    )
+
+
+def choose_ids(
+    header: Header, columns: list[int], cells: Callable[[int], Any], is_transposed: bool
+) -> tuple[int | None, list[str]]:
+    """Which of these labels names the rows, if any does, and notes that say what became of each.
+
+    It is the first whose cells all differ. One that is unnamed, or named as an ID, goes first.
+    """
+    unnamed, names = leading_unnamed(header.given), header.names
+    ranked = sorted(columns, key=lambda c: (c >= unnamed and name_says(names[c]) != "id", c))
+    distinct = (column for column in ranked if _are_distinct(cells(column)))
+    chosen = next(distinct, ranked[0] if is_transposed and ranked else None)
+    notes = []
+    if chosen is not None:
+        name = repr(names[chosen]) if header.is_named(chosen) else f"column {chosen + 1}"
+        role = "the variables' names" if is_transposed else "the rows' IDs"
+        notes.append(f"Took {name} as {role}.")
+    if others := [column for column in columns if column != chosen]:
+        notes.append(
+            f"{'Left out' if is_transposed else 'Kept as labels'}: {header.listed(others)}."
+        )
+    return chosen, notes
+
+
+def _are_distinct(cells: Any) -> bool:
+    # A short stretch settles most columns of groups, without a look at the rest.
+    return all(len(set(map(str, part))) == len(part) for part in (cells[:64], cells))
 
 
 def model_columns(
@@ -113,7 +142,3 @@ def single_column(
     if len(found) > 1:
         raise InputError(option(option_name) + f" takes one column, but was given {len(found)}.")
     return found[0] if found else None
-
-
-def _described(header: Header, column: int) -> str:
-    return repr(header.names[column]) if header.is_named(column) else f"column {column + 1}"

@@ -70,7 +70,7 @@ class _Parquet:
         roles = typed_roles(header, first, _with_stored_index(self.request, header, stored))
         dtype = np.result_type(*{first.numbers(c).dtype for c in roles.numeric} or [FLOAT64])
         dataset = self._read_batches(first, header, roles, dtype)
-        if first.index is not None and roles.id is None and self.request.keep_labels:
+        if first.index is not None and roles.id is None:
             return replace(dataset, ids=first.index, id_name=index_name)
         return dataset
 
@@ -102,7 +102,7 @@ class _Parquet:
             if not np.can_cast(values.dtype, dtype):  # a null: start again, in floats
                 del builder
                 return self._read_batches(first, header, roles, FLOAT64)
-            labels = [table.labels(column) for column in roles.texts if self.request.keep_labels]
+            labels = [table.labels(column) for column in roles.texts if builder.wants_labels]
             builder.add(values, labels, length + 1 + np.arange(len(batch)))
             rounded |= rounded_columns(table, roles.measurements, own_dtypes, dtype)
             length += len(batch)

@@ -11,6 +11,7 @@ from prinax.io.arrays import as_matrix
 from prinax.io.dataset import Dataset
 from prinax.io.frames.results import PandasStyle
 from prinax.io.header import Header
+from prinax.io.names import name_says
 from prinax.io.request import ReadRequest
 from prinax.io.roles import assign_roles
 from prinax.io.text.cells import Kind
@@ -21,8 +22,10 @@ def read_dask_frame(frame: Any, request: ReadRequest) -> Dataset:
     names, dtypes = [str(name) for name in frame.columns], list(frame.dtypes)
     header = Header(names, len(names))
     kinds = [Kind.NUMBER if dtype.kind in "fiub" else Kind.TEXT for dtype in dtypes]
-    stand_ins: list[list[Any]] = [[2, 3] if dtype.kind in "iu" else [0.5] for dtype in dtypes]
-    roles = assign_roles(header, kinds, stand_ins.__getitem__, request, has_ids=True)
+    roles = assign_roles(header, kinds, lambda column: dtypes[column].kind in "iu", request)
+    roles.set_aside([column for column in roles.spelt if name_says(names[column]) == "id"], header)
+    if roles.open_labels:
+        roles.notes.append(f"Left out, being no measurements: {header.listed(roles.open_labels)}.")
     if texts := [names[column] for column in roles.measurements if kinds[column] is Kind.TEXT]:
         raise InputError(f"Column {texts[0]!r} is not numeric. Convert it, or leave it out.")
     chosen = [dtypes[column] for column in roles.measurements]

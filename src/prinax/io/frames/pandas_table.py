@@ -18,7 +18,8 @@ from prinax.matrix.joined import side_by_side
 
 class PandasTable:
     def __init__(self, frame: Any) -> None:
-        self.frame = frame = _with_vectors_spread(frame)
+        frame, self.in_vectors = _with_vectors_spread(frame)
+        self.frame = frame
         self.dtypes = list(frame.dtypes)
         self.names = [str(name) for name in frame.columns.tolist()]
         self.has_header = not frame.columns.identical(pd.RangeIndex(frame.shape[1]))
@@ -85,13 +86,16 @@ def _numbers(series: Any) -> Array:
     return np.asarray(series.to_numpy(np.float32 if is_single else np.float64, na_value=np.nan))
 
 
-def _with_vectors_spread(frame: Any) -> Any:
+def _with_vectors_spread(frame: Any) -> tuple[Any, set[int]]:
+    """The frame with a column for each entry of its vectors, and which columns those are."""
+    is_entry = [False] * frame.shape[1]
     objects = [column for column, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]
     for column in reversed(objects):
         if (matrix := _vectors(frame.iloc[:, column])) is not None:
             spread = pd.DataFrame(matrix, frame.index).add_prefix(f"{frame.columns[column]}_")
             frame = pd.concat([frame.iloc[:, :column], spread, frame.iloc[:, column + 1 :]], axis=1)
-    return frame
+            is_entry[column : column + 1] = [True] * matrix.shape[1]
+    return frame, set(np.flatnonzero(is_entry).tolist())
 
 
 def _vectors(series: Any) -> Array | None:

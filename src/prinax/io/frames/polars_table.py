@@ -51,6 +51,7 @@ class PolarsTable:
                 self.columns.append((series, None))
                 self.names.append(name)
                 self.dtypes.append(pl.Categorical if name in categories else dtype)
+        self.in_vectors = {at for at, (_, entry) in enumerate(self.columns) if entry is not None}
         self.kinds = [Kind.NUMBER if _is_number(dtype) else Kind.TEXT for dtype in self.dtypes]
 
     def is_plain_text(self, column: int) -> bool:

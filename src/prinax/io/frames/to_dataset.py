@@ -1,8 +1,11 @@
 """A dataset from a frame in memory, whose columns come with types."""
 
 import sys
+import warnings
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from prinax._util.arrays import DType
 from prinax._util.forks import require_polars
@@ -10,17 +13,18 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
 from prinax.io.frames.typed_table import TypedTable
 from prinax.io.header import Header
-from prinax.io.ids import is_id_name
+from prinax.io.names import leading_unnamed, name_says
 from prinax.io.recognize import as_frame, files_behind
 from prinax.io.request import ReadRequest
-from prinax.io.roles import Roles, assign_roles
+from prinax.io.roles import Roles, assign_roles, choose_ids
 from prinax.io.text.cells import Kind, NumberFormat
+from prinax.messages import advice
 
 
 def read_frame(frame: Any, request: ReadRequest) -> Dataset:
     table = _typed(as_frame(frame))
     header = Header(table.names, len(table.names))
-    roles = typed_roles(header, table, request)
+    roles = _frame_roles(header, table, request)
     matrix = table.matrix(roles.measurements)
     weights = None if roles.weights is None else table.numbers(roles.weights)
     dtypes = column_dtypes(table, roles.measurements, matrix.dtype)
@@ -87,23 +91,67 @@ def with_dtypes(
 
 
 def typed_roles(header: Header, table: TypedTable, request: ReadRequest) -> Roles:
-    naming = header if table.has_header else Header(None, header.width, table.names)
-    roles = assign_roles(naming, table.kinds, table.sample, request, table.index is not None)
+    """The roles that names and types settle, in a frame or in a file of typed columns."""
+
+    def is_whole(column: int) -> bool:
+        if table.numpy_dtype(column).kind != "f":
+            return True
+        return not any(cell % 1 > 0 for cell in table.sample(column) if isinstance(cell, float))
+
+    roles = assign_roles(header, table.kinds, is_whole, request)
     if request.as_text:
         return roles
     for column in [*roles.measurements, roles.weights]:
         if column is not None and table.kinds[column] is Kind.TEXT:
             raise _not_numeric(table, column, _first_odd_row(table.sample(column)) or 0)
-    asked = {
-        *header.find(request.options["label"], "label", request.elsewhere),
-        *header.find(request.options["id"], "id"),
-    }
-    guessed = [c for c in (roles.id, *roles.labels) if c is not None and c not in asked]
-    for column in guessed if request.expected is None else ():
-        may_be_spoilt = table.is_plain_text(column) and not is_id_name(table.names[column])
+    for column in roles.open_labels if roles.is_open else ():
+        may_be_spoilt = table.is_plain_text(column) and not name_says(table.names[column])
         if may_be_spoilt and (row := _first_odd_row(table.sample(column))) is not None:
             raise _not_numeric(table, column, row)
+    if roles.is_open:
+        aside = {column for column in roles.spelt if name_says(header.names[column]) == "id"}
+        if table.in_vectors.intersection(roles.measurements):
+            aside |= set(roles.measurements) - table.in_vectors
+        roles.spelt = [column for column in roles.spelt if column not in aside]
+        roles.set_aside(sorted(aside), header)
     return roles
+
+
+def _frame_roles(header: Header, table: TypedTable, request: ReadRequest) -> Roles:
+    """A frame is taken as it is typed, but for IDs, a row counter and scalars beside vectors."""
+    header = header if table.has_header else Header(None, header.width, table.names)
+    roles = typed_roles(header, table, request)
+    if roles.is_open:
+        suspects = sorted({*roles.spelt, *[0] * (0 in roles.measurements)})
+        roles.set_aside([c for c in suspects if _counts_rows(header, table, c)], header)
+        if numeric := [c for c in roles.open_labels if table.kinds[c] is Kind.NUMBER]:
+            message = f"Left out of the measurements: {header.listed(numeric)}. "
+            message += advice("Choose with {columns}, {id} or {label} to say what is meant.")
+            warnings.warn(message, stacklevel=2)
+    roles.spelt = []
+    if roles.id is None and table.index is None:
+        is_transposed = request.options["transpose"]
+        roles.id, notes = choose_ids(header, roles.open_labels, table.sample, is_transposed)
+        roles.labels = [column for column in roles.labels if column != roles.id]
+        roles.notes += notes
+    elif roles.open_labels:
+        roles.notes.append(f"Kept as labels: {header.listed(roles.open_labels)}.")
+    return roles
+
+
+def _counts_rows(header: Header, table: TypedTable, column: int) -> bool:
+    """Whether a column holds each of 1 to n once, or is an index that was saved with no name."""
+    values = table.numbers(column)
+    if (
+        values.dtype.kind == "b"
+        or (values[:64] % 1).any()
+        or len(set(values[:64])) < len(values[:64])
+    ):
+        return False
+    rising = np.sort(values)
+    if header.given is not None and column < leading_unnamed(header.given):
+        return bool((np.diff(rising) >= 1).all())
+    return len(values) >= 8 and rising[0] in (0, 1) and bool((np.diff(rising) == 1).all())
 
 
 def _first_odd_row(values: list[Any]) -> int | None:

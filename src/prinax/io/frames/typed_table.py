@@ -25,6 +25,8 @@ class TypedTable(Protocol):
     kinds: list[Kind]
     #: In the library's own terms.
     dtypes: list[Any]
+    #: The columns that are entries of vectors.
+    in_vectors: set[int]
     has_header: bool
     index: Array | None
     index_name: str

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -14,16 +15,28 @@ from prinax._util.words import counted, listing
 from prinax.errors import InputError
 from prinax.io.builder import DatasetBuilder
 from prinax.io.dataset import Dataset
+from prinax.io.evidence import OddCell
 from prinax.io.header import Header
-from prinax.io.ids import without_last_blanks
 from prinax.io.request import ReadRequest
 from prinax.io.roles import assign_roles
 from prinax.io.text.apostrophes import unguarded
-from prinax.io.text.cells import Kind, NotANumberError, NumberFormat, Row
+from prinax.io.text.cells import (
+    Kind,
+    NotANumberError,
+    NumberFormat,
+    Row,
+    ambiguous_mark_error,
+    is_fraction,
+)
 from prinax.io.text.fast_parser import parse_quickly
 from prinax.io.text.layout import Layout
 from prinax.io.text.pieces import Piece
-from prinax.io.totals import FOOT_ROWS, is_summary_word, without_totals
+from prinax.io.verdicts.totals import (
+    FOOT_ROWS,
+    is_summary_word,
+    without_last_blanks,
+    without_totals,
+)
 from prinax.messages import advice
 
 
@@ -41,9 +54,14 @@ class Body:
         self.header = Header(given, layout.width)
         regular = [row for row in layout.sample if request.triangle or not _is_remark(row)]
         sample = regular or layout.sample
-        self.roles = roles = assign_roles(
-            self.header, layout.kinds, lambda column: [row.cells[column] for row in sample], request
-        )
+
+        def is_whole(column: int) -> bool:
+            return not any(is_fraction(row.cells[column]) for row in sample)
+
+        self.roles = roles = assign_roles(self.header, layout.kinds, is_whole, request)
+        if roles.is_open:  # a column with some words may prove to be a label, which keeps them
+            roles.spelt = sorted({*roles.spelt, *set(roles.measurements) & layout.mixed})
+        self.first_number = next((c for c in roles.numeric if c not in roles.spelt), 0)
         self.numeric, self.texts = roles.numeric, roles.texts
         blank = {column for column, kind in enumerate(layout.kinds) if kind is Kind.EMPTY}
         used = (c for c in range(layout.width) if c not in blank or self.header.is_named(c))
@@ -54,15 +72,17 @@ class Body:
         is_matched = request.expected is not None or request.placement is not None
         was_chosen = is_matched or (request.triangle and given is not None)
         self.unseen = set() if was_chosen else blank.intersection(roles.measurements)
-        self.late_text: set[int] = set()
+        self.odd_cells: list[OddCell] = []
         self.remarks: list[Row] = []
         self.last_words: list[str] = []
         self.last_unnamed = 0  # how many rows at the end have no ID or label
         # A word such as Average that several rows have is a category, not a row of totals.
-        columns = (without_last_blanks([row.cells[c] for row in sample]) for c in self.texts)
+        naming = [c for c in self.texts if c not in layout.mixed or c not in roles.spelt or not c]
+        self.naming = [at for at, column in enumerate(self.texts) if column in naming]
+        columns = (without_last_blanks([row.cells[c] for row in sample]) for c in naming)
         words = Counter(cell.strip() for column in columns for cell in column)
         self.categories = {word for word, count in words.items() if count > 1}
-        numbers.settle((row.cells[c] for row in sample for c in self.numeric), separator)
+        self._settle_decimal(sample)
         if percent := [c for c in roles.measurements if sample[0].cells[c].rstrip().endswith("%")]:
             names = self.header.listed(percent)
             self.notes.append(f"Read percentages as written, 5% as 5: {names}.")
@@ -87,12 +107,14 @@ class Body:
         if self.remarks:
             lines = listing([row.line for row in self.remarks])
             self.notes.append(f"Skipped text below the table, on line {lines}.")
-        if self.late_text:
-            self.notes.append(f"Left out, being text: {self.header.listed(self.late_text)}.")
-        if empty := [c for c in self.unseen - self.late_text if self.header.is_named(c)]:
+        odd_columns = {cell.column for cell in self.odd_cells}
+        if late_text := {c for c in self.unseen if self.header.names[c] in odd_columns}:
+            self.notes.append(f"Left out, being text: {self.header.listed(late_text)}.")
+        if empty := [c for c in self.unseen - late_text if self.header.is_named(c)]:
             self.notes.append(f"Left out, {self.why_empty}: {self.header.listed(empty)}.")
         subheaders = self._subheaders()
-        dataset = replace(self.builder.finish(self.notes, self.unseen), subheaders=subheaders)
+        dataset = self.builder.finish(self.notes, self.unseen, self.odd_cells)
+        dataset = replace(dataset, subheaders=subheaders)
         if not self.request.drops_totals:
             return dataset
         return without_totals(dataset, self.last_words, self.last_unnamed)
@@ -122,7 +144,7 @@ class Body:
         return [self._padded(row) for row in rows]
 
     def _may_be_foot(self, row: Row) -> bool:
-        cells, first = row.cells, self.numeric[0]
+        cells, first = row.cells, self.first_number
         if len(cells) == self.layout.width and cells[first].strip()[-1:].isdigit():
             return _is_remark(row) and self.numbers.kind(cells[first]) is Kind.TEXT
         if _is_remark(row):
@@ -145,47 +167,55 @@ class Body:
 
     def _add_block(self, rows: list[Row]) -> None:
         cells = [[row.cells[column] for column in self.numeric] for row in rows]
-        self.numbers.settle((cell for row in cells for cell in row), self.separator)
+        self._settle_decimal(rows)
         values = np.empty((len(rows), len(self.numeric)))
         for at, row in enumerate(rows):
             try:
                 values[at] = self.numbers.numbers(cells[at])
             except NotANumberError:
-                self._note_filled(values[:at])
-                values[at] = [self._late_number(row, column) for column in self.numeric]
+                position = self.builder.store.length + at
+                values[at] = [self._odd_number(row, position, column) for column in self.numeric]
         texts = [[row.cells[column].strip() for row in rows] for column in self.texts]
         self._store(values, texts, np.array([row.line for row in rows]))
 
-    def _late_number(self, row: Row, column: int) -> float:
-        cell = row.cells[column]
-        try:
+    def _settle_decimal(self, rows: list[Row]) -> None:
+        numbers = self.numbers
+        if numbers.decimal is not None:
+            return
+        numbers.settle((row.cells[c] for row in rows for c in self.numeric), self.separator)
+        for column in self.numeric if numbers.is_by_convention and numbers.decimal == "." else ():
+            # With a decimal point, 1.234 would hardly stand beside 812 and never beside 1.5.
+            cells = [row.cells[column].strip().lstrip("-") for row in rows]
+            marked = next((cell for cell in cells if is_fraction(cell) and "." in cell), None)
+            if marked and any(cell.isdecimal() and 0 < int(cell) < 1000 for cell in cells):
+                raise ambiguous_mark_error(marked)
+
+    def _odd_number(self, row: Row, position: int, column: int) -> float:
+        """A cell of a row that has text among its numbers. Such text is noted for the verdicts."""
+        cell, name = row.cells[column].strip(), self.header.names[column]
+        with suppress(NotANumberError):
             return self.numbers.number(cell)
-        except NotANumberError:
-            if column in self.unseen:
-                self.late_text.add(column)
-                return np.nan
-        name = self.header.names[column]
-        problem, remedy = "is not a number", advice("Mend it, name it as a missing value with {na}")
-        if self.numbers.kind(cell) is Kind.NUMBER:
-            problem, remedy = (
-                "has another decimal mark than the rest",
-                advice("Mend it, or use {decimal}"),
+        if self.numbers.kind(cell) is Kind.NUMBER and column not in self.roles.spelt:
+            raise InputError(
+                f"Line {row.line}, column {name!r}: {cell[:60]!r} has another decimal mark than "
+                "the rest. "
+                + advice("Mend it, use {decimal}, or leave the column out with {label}.")
             )
-        raise InputError(
-            f"Line {row.line}, column {name!r}: {cell.strip()[:60]!r} {problem}. "
-            + remedy
-            + advice(", or leave the column out with {exclude}, {label} or {id}.")
-        )
+        value = self.numbers.flagged(cell)
+        self.odd_cells.append(OddCell(position, name, cell, has_flag=value is not None))
+        return np.nan if value is None else value
 
     def _note_filled(self, values: Array) -> None:
-        if waiting := self.unseen - self.late_text:
+        if waiting := self.unseen:
             places = [at for at, column in enumerate(self.numeric) if column in waiting]
             is_filled = ~np.isnan(values[:, places]).all(axis=0)
             self.unseen -= {self.numeric[at] for at in np.array(places)[is_filled]}
 
     def _store(self, values: Array, texts: list[Any], lines: Array) -> None:
         self._note_filled(values)
-        self._note_last_words([list(column[-FOOT_ROWS:]) for column in texts])
+        self._note_last_words(
+            [list(column[-FOOT_ROWS:]) for column in map(texts.__getitem__, self.naming)]
+        )
         self.builder.add(values, texts, lines)
 
     def _note_last_words(self, tails: list[list[str]]) -> None:
@@ -198,7 +228,7 @@ class Body:
 
     def _add_quickly(self, piece: Piece) -> bool:
         """False if anything is irregular, which the careful path then mends or names."""
-        parsed = parse_quickly(piece, self.layout.width, self.numeric, self.numbers)
+        parsed = parse_quickly(piece, self.layout.width, self.numeric, self.texts, self.numbers)
         if parsed is None:
             return False
         values, frame = parsed

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -28,6 +29,10 @@ def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
 
 
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+#: A number with a flag of the kind that statistical offices add, or with the stars of a test.
+_FLAGGED = re.compile(r"(.*\d|:)(?: [bcdefnprsuz]{1,3}| ?\*{1,3})")
+NON_DETECT = re.compile(r"[<>] ?[\d.,]+|<?(n\.d\.?|ND|nd|[Bb][Dd][Ll]|LO[DQ])")
+_NEARLY_NUMBER = re.compile(rf"{NON_DETECT.pattern}|[-+]?\d[\d.,]*( [a-zµ]{{1,3}}| ?\*+)|:( \w+)?")
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _TO_PLAIN = {
     ".": str.maketrans("", "", "," + _SPACES),
@@ -84,6 +89,8 @@ class NumberFormat:
         #: Numbers that stand for a missing value, such as -999.
         self.missing_codes = [float(word) for word in given if _PLAIN_NUMBER.fullmatch(word)]
         self.last_missing = ""
+        #: No cell showed the decimal mark, so it is the one that usually goes with the separator.
+        self.is_by_convention = False
         self._missing = {word.lower() for word in (*MISSING_SPELLINGS, *given)}
 
     def kind(self, cell: str) -> Kind:
@@ -117,6 +124,7 @@ class NumberFormat:
             self.decimal = max(votes, key=votes.__getitem__)
         elif doubtful:
             self.decimal = _mark_by_convention(doubtful, has_whole, separator)
+            self.is_by_convention = True
 
     def numbers(self, cells: list[str]) -> list[float]:
         if self.decimal != "," and not self.missing_codes and "_" not in "".join(cells):
@@ -138,6 +146,41 @@ class NumberFormat:
             return float(cell.lower() == "true")
         raise NotANumberError
 
+    def flagged(self, cell: str) -> float | None:
+        """The number in a cell such as "125 b", NaN for the colon that stands for none, or None."""
+        found = _FLAGGED.fullmatch(cell)
+        if cell == ":" or (found and found[1] == ":"):
+            return math.nan
+        with suppress(NotANumberError):
+            return self.number(found[1]) if found else None
+        return None
+
+
+def words_among_numbers(cells: list[str], numbers: NumberFormat) -> list[int]:
+    """Where a column that is mostly numbers holds text. A column of words or codes has no such."""
+    kinds = [numbers.kind(cell) for cell in cells]
+    plain = [cell for cell, kind in zip(cells, kinds, strict=True) if kind is Kind.NUMBER]
+    odd = [at for at, kind in enumerate(kinds) if kind is Kind.TEXT]
+    words = [cells[at].strip() for at in odd if not _NEARLY_NUMBER.fullmatch(cells[at].strip())]
+    filled, spellings = len(plain) + len(odd), set(words)
+    if not plain:  # "10 mg" under a few doses is a label, and "12.5 kg" under many a measurement
+        return (
+            odd
+            if not words and len({cells[at] for at in odd}) >= (10 if filled < 40 else 20)
+            else []
+        )
+    are_codes = len(words) >= filled / 5 and sum(word[0].isupper() for word in spellings) >= 5
+    is_one_word = len(spellings) <= 2 and len(set(plain)) >= max(filled / 10, 5)  # such as "trace"
+    return odd if (len(words) < filled / 2 and not are_codes) or is_one_word else []
+
+
+def ambiguous_mark_error(cell: str) -> InputError:
+    mark = "," if "," in cell else "."
+    return InputError(
+        f"The number {cell!r} is ambiguous: its {mark!r} may be a decimal mark or a thousands "
+        "separator. " + advice("Say which is the decimal mark, with {decimal=','} or {decimal='.'}")
+    )
+
 
 def _mark_by_convention(cell: str, has_whole: bool, separator: str | None) -> str:
     """Every marked cell is like 1,234 or 1.234, which may be a fraction or thousands."""
@@ -146,7 +189,4 @@ def _mark_by_convention(cell: str, has_whole: bool, separator: str | None) -> st
         return "."
     if separator == ";" and not has_whole:
         return mark
-    raise InputError(
-        f"The number {cell!r} is ambiguous: its {mark!r} may be a decimal mark or a thousands "
-        "separator. " + advice("Say which is the decimal mark, with {decimal=','} or {decimal='.'}")
-    )
+    raise ambiguous_mark_error(cell)

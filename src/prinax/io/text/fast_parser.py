@@ -12,7 +12,7 @@ from prinax.io.text.pieces import Piece
 
 
 def parse_quickly(
-    piece: Piece, width: int, numeric: list[int], numbers: NumberFormat
+    piece: Piece, width: int, numeric: list[int], texts: list[int], numbers: NumberFormat
 ) -> tuple[Array, Any] | None:
     """The numeric columns and the whole frame, or None where polars might read it another way."""
     if not polars_can_run():
@@ -24,7 +24,7 @@ def parse_quickly(
         return None
     if (b'"' in data and separator + b' "' in data) or (has_comma and re.search(rb"\.\d", data)):
         return None
-    names, is_numeric = [str(column) for column in range(width)], set(numeric)
+    names, is_numeric = [str(column) for column in range(width)], set(numeric).difference(texts)
     schema = {name: pl.Float64 if at in is_numeric else pl.String for at, name in enumerate(names)}
     spelling = numbers.last_missing
     try:
@@ -44,11 +44,13 @@ def parse_quickly(
     may_be_padded = frame.to_series(width - 1).has_nulls()
     if may_be_padded and piece.count(separator) != len(frame) * (width - 1):
         return None
-    values = (frame if numeric == list(range(width)) else frame[:, numeric]).to_numpy()
+    chosen = frame if numeric == list(range(width)) else frame[:, numeric]
+    try:  # numbers that were also wanted as text
+        values = (chosen if len(is_numeric) == len(numeric) else chosen.cast(pl.Float64)).to_numpy()
+    except pl.exceptions.PolarsError:
+        return None
     if np.isnan(values[np.isnan(values[:, 0])]).all(axis=1).any():
         return None
     if numbers.decimal is None and (values % 1 > 0).any():
-        if separator == b";":
-            return None
-        numbers.decimal = "."
+        return None  # the first fractions settle the decimal mark
     return values, frame

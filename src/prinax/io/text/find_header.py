@@ -9,11 +9,11 @@ import numpy as np
 
 from prinax._util.arrays import Array
 from prinax.errors import InputError
-from prinax.io.ids import is_id_name
-from prinax.io.text.cells import Kind, NotANumberError, NumberFormat, Row, is_fraction
+from prinax.io.names import name_says
+from prinax.io.text.cells import NON_DETECT, Kind, NotANumberError, NumberFormat, Row, is_fraction
+from prinax.io.verdicts.values import is_even, is_sorted
 from prinax.messages import advice
 
-_NON_DETECT = re.compile(r"[<>] ?[\d.,]+|<?(n\.d\.?|ND|nd|[Bb][Dd][Ll]|LO[DQ])")
 _UNIT = re.compile(r"[(\[].*[)\]]|.*[%°].*|\w{1,4}/\w{1,4}|units?|-", re.IGNORECASE)
 
 
@@ -70,7 +70,7 @@ def _below_header(rows: list[Row], kinds: Array, numeric: Array, names_at: int, 
 
 
 def _has_non_detects(row: Row) -> bool:
-    return any(_NON_DETECT.fullmatch(cell.strip()) for cell in row.cells)
+    return any(NON_DETECT.fullmatch(cell.strip()) for cell in row.cells)
 
 
 def _may_follow_header(row: Row, header: Row, has_words: bool) -> bool:
@@ -116,14 +116,14 @@ def _is_numeric_header(
         reach = (high - low) * max(1, 10 / len(rest))
         is_outside = ((row < low - reach) | (row > high + reach)).mean() >= 0.75 and len(rest) > 2
         is_whole_over_fractions = not (row % 1).any() and (rest % 1 > 0).mean() > 0.75
-    is_sorted = len(row) >= 3 and _is_sorted(row) and np.mean([*map(_is_sorted, rest)]) < 0.5
-    is_even = len(row) >= 3 and _is_even(row) and np.mean([*map(_is_even, rest)]) < 0.5
+    row_is_sorted = len(row) >= 3 and is_sorted(row) and np.mean([*map(is_sorted, rest)]) < 0.5
+    row_is_even = len(row) >= 3 and is_even(row) and np.mean([*map(is_even, rest)]) < 0.5
     has_words = (numeric & (kinds[0] == Kind.TEXT)).any()
-    oddities = [is_outside, is_whole_over_fractions, is_even or is_sorted, has_words]
-    is_long_series = (is_sorted and len(row) >= 10) or (is_even and len(row) >= 6)
+    oddities = [is_outside, is_whole_over_fractions, row_is_even or row_is_sorted, has_words]
+    is_long_series = (row_is_sorted and len(row) >= 10) or (row_is_even and len(row) >= 6)
     if is_long_series or sum(map(bool, oddities)) >= 2:
         return True
-    if is_outside or is_even or has_words or (is_whole_over_fractions and len(row) > 1):
+    if is_outside or row_is_even or has_words or (is_whole_over_fractions and len(row) > 1):
         raise InputError(
             f"Line {rows[0].line} could be the columns' names or the first row of data. "
             + advice("Say which, with {header=True} or {header=False}.")
@@ -137,7 +137,7 @@ def _heads_row_names(rows: list[Row], kinds: Array) -> bool:
     if ((below == Kind.TEXT).all(axis=0) & (first == Kind.NUMBER)).any():
         return True
     words = (rows[0].cells[column].strip() for column in np.flatnonzero(first == Kind.TEXT))
-    if any(map(is_id_name, words)):
+    if any(name_says(word) in ("id", "row") for word in words):
         return True
     has_blank_corner = first[0] == Kind.EMPTY and (below[:, 0] != Kind.EMPTY).all()
     return bool(has_blank_corner) and not any(is_fraction(row.cells[0]) for row in rows[1:])
@@ -155,13 +155,3 @@ def _rough_values(rows: list[Row], columns: Array, numbers: NumberFormat) -> Arr
             return np.nan
 
     return np.array([[value(cell) for cell in row] for row in cells])
-
-
-def _is_sorted(values: Array) -> bool:
-    steps = np.diff(values)
-    return bool(max((steps > 0).mean(), (steps < 0).mean()) >= 0.95)
-
-
-def _is_even(values: Array) -> bool:
-    steps = np.diff(values)
-    return bool(steps[0] != 0 and np.abs(steps - steps[0]).max() <= 1e-6 * abs(steps[0]))

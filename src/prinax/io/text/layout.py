@@ -8,7 +8,7 @@ import numpy as np
 from prinax._util.arrays import Array
 from prinax._util.words import counted
 from prinax.errors import InputError
-from prinax.io.text.cells import Kind, NumberFormat, Row, is_fraction
+from prinax.io.text.cells import Kind, NumberFormat, Row, is_fraction, words_among_numbers
 from prinax.io.text.find_header import header_and_first_row
 
 
@@ -23,6 +23,8 @@ class Layout:
     #: The rows between the header and the data, such as units or groups.
     subheaders: list[Row]
     notes: list[str]
+    #: The columns that have words in them.
+    mixed: set[int]
 
 
 def find_layout(head: list[Row], numbers: NumberFormat, header: bool | None) -> Layout:
@@ -46,10 +48,12 @@ def find_layout(head: list[Row], numbers: NumberFormat, header: bool | None) -> 
     names = None if names_at is None else _names(rows[names_at], kinds[first:], width, rows[first])
     body = [
         at for at in range(first, len(rows)) if (kinds[at] != Kind.EMPTY).sum() > 1 or width == 1
-    ]
+    ] or list(range(first, len(rows)))
     sample = [row.padded(width) for row in rows[first:]]
-    column_kinds = _column_kinds(kinds[body or slice(first, None)], sample)
-    return Layout(names, width, column_kinds, sample, [row.padded(width) for row in below], notes)
+    column_kinds = _column_kinds(kinds[body], [sample[at - first] for at in body], numbers)
+    mixed = set(np.flatnonzero((kinds[body] == Kind.TEXT).any(axis=0)).tolist())
+    subheaders = [row.padded(width) for row in below]
+    return Layout(names, width, column_kinds, sample, subheaders, notes, mixed)
 
 
 def _usual_width(cell_kinds: list[list[int]]) -> int:
@@ -100,12 +104,10 @@ def _names(header: Row, body: Array, width: int, first: Row) -> list[str]:
     return (cells + [""] * width)[:width]
 
 
-def _column_kinds(body: Array, sample: list[Row]) -> list[Kind]:
+def _column_kinds(body: Array, sample: list[Row], numbers: NumberFormat) -> list[Kind]:
     with_numbers, with_text = (body == Kind.NUMBER).sum(axis=0), (body == Kind.TEXT).sum(axis=0)
     kinds = [Kind.NUMBER if count else Kind.EMPTY for count in with_numbers]
-    for column in np.flatnonzero(with_text > with_numbers):
-        # Cells such as "<0.01" are measurements at a limit, however many there are.
-        limits = sum(row.cells[column].strip()[:1] in ("<", ">") for row in sample)
-        is_measured = with_numbers[column] and with_numbers[column] >= with_text[column] - limits
-        kinds[column] = Kind.NUMBER if is_measured else Kind.TEXT
+    for column in np.flatnonzero(with_text):
+        cells = [row.cells[column] for row in sample]
+        kinds[column] = Kind.NUMBER if words_among_numbers(cells, numbers) else Kind.TEXT
     return kinds

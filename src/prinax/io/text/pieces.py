@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -89,9 +90,9 @@ class DelimitedText:
             raise InputError(
                 option("separator") + f" takes one character, tab or space, not {given!r}."
             )
-        candidates = (
-            separator for separator in _SEPARATORS if separator != request.options["decimal"]
-        )
+        # A decimal comma stands between digits, so one that does not may still separate cells.
+        marks_decimals = request.options["decimal"] == "," and not re.search(rb",\D", self._first)
+        candidates = (each for each in _SEPARATORS if not (each == "," and marks_decimals))
         self.separator = given or max(candidates, key=lambda each: self._rank(each, numbers))
 
     def head(self) -> list[Row]:

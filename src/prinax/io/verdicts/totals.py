@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -31,6 +32,12 @@ _POSSIBLE = re.compile(
 def is_summary_word(label: object, weak: bool = False) -> bool:
     text = str(label).strip()
     return bool(_SURE.fullmatch(text) or (weak and _POSSIBLE.fullmatch(text)))
+
+
+def without_last_blanks(cells: list[str]) -> list[str]:
+    """A few rows at the foot, such as means, may have no name."""
+    blanks = len(list(takewhile(lambda cell: not cell.strip(), reversed(cells))))
+    return cells[: len(cells) - blanks] if blanks <= min(FOOT_ROWS, len(cells) // 3) else cells
 
 
 def without_totals(dataset: Dataset, last_labels: Sequence[object], unnamed: int = 0) -> Dataset:
