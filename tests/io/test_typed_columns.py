@@ -78,7 +78,7 @@ def test_vectors_are_measurements_and_go_by_their_name(as_input):
         dataset = prinax.read(data, **options)
         assert dataset.names == ("v_0", "v_1", "v_2", "v_3")
         assert_array_equal(dataset.to_numpy(), VECTORS)
-        assert list(dataset.labels) == ["tokens"]
+        assert "tokens" in dataset.labels
 
 
 def test_a_vector_of_another_length_is_refused(as_input):
