@@ -26,8 +26,8 @@ Data = Annotated[
     list[str],
     Argument(
         metavar="DATA...",
-        help="CSV, TSV or spaced text (also .gz, or - for standard input), Excel, Parquet, .npy, "
-        ".npz, .mtx, HDF5, Zarr or .h5ad. Several files, or a quoted glob, are stacked.",
+        help="CSV, TSV or spaced text (also .gz, or - for standard input), Excel, Parquet, ARFF, "
+        ".npy, .npz, .mtx, HDF5, Zarr or .h5ad. Several files, or a quoted glob, are stacked.",
         show_default=False,
     ),
 ]

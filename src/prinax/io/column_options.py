@@ -14,6 +14,7 @@ from prinax.io.header import Header
 from prinax.io.request import ReadRequest
 from prinax.io.roles import model_columns, single_column
 from prinax.io.text.cells import NumberFormat
+from prinax.io.turned_choices import before_turn
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.mapped import MappedMatrix
@@ -47,8 +48,11 @@ def with_roles(dataset: Dataset, request: ReadRequest) -> Dataset:
             return _at_same_places(dataset, dataset.placement, request.placement)
         if request.placement is None and None in (request.expected, dataset.names):
             return dataset
-    options = request.options
     header = Header(dataset.names if dataset.has_header else None, dataset.shape[1], dataset.names)
+    if request.options["transpose"]:
+        request = before_turn(request, header)
+        dataset = replace(dataset, column_order=tuple(header.names))
+    options = request.options
 
     def values(column: int) -> Any:
         return dataset.take_columns([column]).to_numpy()[:, 0]

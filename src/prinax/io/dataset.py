@@ -21,7 +21,7 @@ from prinax.io.recognize import (
 )
 from prinax.matrix.base import Matrix
 from prinax.matrix.selected import select
-from prinax.messages import advice
+from prinax.messages import advice, option
 from prinax.standardize.extremes import NonFiniteError
 
 if TYPE_CHECKING:
@@ -232,6 +232,8 @@ class Dataset:
             kind = "missing" if is_nan else "missing or infinite"
             message += f" {error.counts.sum():,} cells are {kind}, in columns {listing(counts)}."
         remedy = nan_remedy if is_nan else "Replace it with a number, or with NaN if it is missing."
+        if self.files and not is_nan:
+            remedy = "Replace it, or call it missing with " + option(na=str(error.value)) + "."
         return InputError(f"{message} " + remedy)
 
 

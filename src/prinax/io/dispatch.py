@@ -27,6 +27,7 @@ from prinax.io.recognize import InputKind, is_named_row, kind_of
 from prinax.io.request import ReadRequest
 from prinax.io.sample_sheet import with_samples
 from prinax.io.transpose import transposed
+from prinax.io.turned_choices import after_turn
 from prinax.io.verdicts.judge import judge
 from prinax.io.verdicts.rows import without_excluded_rows
 from prinax.io.verdicts.totals import without_totals
@@ -51,7 +52,8 @@ def _read_transposed(data: Any, kind: InputKind, request: ReadRequest) -> Datase
     """Labels, weights and a model's columns are rows of the file, so they wait for the turn."""
     before = request.with_options(label=None, weights=None, exclude_rows=None)
     before = replace(before, keep_labels=True, expected=None, placement=None)
-    dataset = transposed(_read(data, kind, before))
+    saved = _read(data, kind, before)
+    dataset = transposed(saved)
     labels = request.options["label"]
     if kind == "paths" and not request.new_rows:  # a row of classes or batches
         named = [name for name in dataset.names or () if name.lower() in LABEL_WORDS]
@@ -63,6 +65,7 @@ def _read_transposed(data: Any, kind: InputKind, request: ReadRequest) -> Datase
     after = ReadRequest(
         expected=request.expected, placement=request.placement, elsewhere=request.elsewhere
     ).with_options(label=labels, weights=request.options["weights"])
+    after = after_turn(after, request, saved, dataset)
     return without_excluded_rows(with_roles(dataset, after), request.options["exclude_rows"])
 
 

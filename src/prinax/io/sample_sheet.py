@@ -1,5 +1,6 @@
 """Joining a sample sheet, a second table that holds the labels and weights, by ID."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -44,12 +45,14 @@ def _joined(dataset: Dataset, sheet: Dataset) -> Dataset:
             "The rows have no IDs to join the sample sheet by. " + advice("Name them with {id}.")
         )
     ids = [str(name).strip() for name in dataset.ids]
-    known = set(ids)
     columns = dict(sheet.labels) | ({} if sheet.ids is None else {sheet.id_name: sheet.ids})
     keys = {name: [str(value).strip() for value in values] for name, values in columns.items()}
+    short_forms = {name: forms for name in ids if (forms := _short_forms(name))}
+    aliases = {name: _aliases(short_forms, set(ids), set(keys[name])) for name in keys}
 
     def agreement(name: str) -> tuple[int, bool]:
-        return len(known.intersection(keys[name])), name.casefold() == dataset.id_name.casefold()
+        matched = len(set(keys[name]).intersection(ids)) + len(aliases[name])
+        return matched, name.casefold() == dataset.id_name.casefold()
 
     key = max(keys, key=agreement)
     if not agreement(key)[0]:
@@ -60,6 +63,8 @@ def _joined(dataset: Dataset, sheet: Dataset) -> Dataset:
                 "{id}."
             )
         )
+    ids = [aliases[key].get(name, name) for name in ids]
+    known = set(ids)
     counts = Counter(name for name in keys[key] if name in known)
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise InputError(
@@ -67,6 +72,8 @@ def _joined(dataset: Dataset, sheet: Dataset) -> Dataset:
         )
     positions = {name: position for position, name in enumerate(keys[key])}
     notes = [f"Joined the sample sheet on its column {key!r}."]
+    if pairs := [f"{short} is {name}" for name, short in aliases[key].items()]:
+        notes.append("Matched the sheet's IDs to the names of files: " + naming_rows(pairs) + ".")
     if absent := [name for name in ids if name not in positions]:
         notes.append(
             f"Left out {counted(len(absent), 'row')} not in the sheet: " + naming_rows(absent) + "."
@@ -80,3 +87,20 @@ def _joined(dataset: Dataset, sheet: Dataset) -> Dataset:
     files = dataset.files + sheet.files
     joined = replace(dataset, labels=dataset.labels | labels, id_name=id_name, files=files)
     return joined.noting(*notes)
+
+
+def _short_forms(name: str) -> set[str]:
+    """What a sheet may call run/s1.sorted.bam: a folder, or the file with fewer extensions."""
+    forms = re.split(r"[/\\]", name)
+    while found := re.fullmatch(r"(.+)\.[A-Za-z]\w*", forms[-1]):
+        forms.append(found[1])
+    return set(forms) - {name, ""}
+
+
+def _aliases(short_forms: dict[str, set[str]], ids: set[str], keys: set[str]) -> dict[str, str]:
+    """The sheet's key for each ID that it lacks, where neither could be paired in another way."""
+    spare = keys - ids
+    offers = {name: forms & spare for name, forms in short_forms.items() if name not in keys}
+    claims = Counter(key for offered in offers.values() for key in offered)
+    sole = {name: offered.pop() for name, offered in offers.items() if len(offered) == 1}
+    return {name: key for name, key in sole.items() if claims[key] == 1}

@@ -11,7 +11,7 @@ import numpy as np
 from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.io.formats.gzipped import unpacked
+from prinax.io.formats.unpacking import unpacked
 from prinax.io.header import Header
 from prinax.matrix.base import Matrix
 from prinax.matrix.packed import attribute_text

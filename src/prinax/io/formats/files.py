@@ -4,7 +4,6 @@ A new format needs a module for its reader, and an entry in `FORMATS`. A reader 
 ends with `with_roles`, which applies the options that choose columns.
 """
 
-import gzip
 import io
 import re
 import sys
@@ -18,9 +17,11 @@ from prinax.errors import InputError
 from prinax.io.column_options import with_roles
 from prinax.io.dataset import Dataset
 from prinax.io.formats import array_files, cell_ranger, stores
+from prinax.io.formats.arff import read_arff
 from prinax.io.formats.delimited import read_delimited
-from prinax.io.formats.gzipped import unpacked
 from prinax.io.formats.matrix_market import read_matrix_market
+from prinax.io.formats.phylip import is_phylip, read_phylip
+from prinax.io.formats.unpacking import EXTENSIONS, unpacked
 from prinax.io.formats.unreadable import refuse_binary, refuse_other_format
 from prinax.io.request import ReadRequest
 from prinax.matrix.stamp import Stamp
@@ -31,13 +32,13 @@ _ZARR_METADATA = ("zarr.json", ".zarray", ".zgroup")
 
 
 class OpenFile(NamedTuple):
-    """A file or a pipe, unpacked if it was gzipped. `head` holds the first bytes of `stream`."""
+    """A file or a pipe, unpacked if it was compressed. `head` holds the first bytes of `stream`."""
 
     stream: io.BufferedReader
     head: bytes
     #: None for standard input.
     path: Path | None
-    #: In lower case, and without any .gz.
+    #: In lower case, and without any .gz, .bz2 or .xz.
     extension: str
     is_seekable: bool
 
@@ -47,7 +48,7 @@ class OpenFile(NamedTuple):
             kind = _format_of(self).extensions
             raise InputError(
                 f"{self.extension if self.extension in kind else kind[0]} data cannot be read "
-                "from a pipe or through gzip. Give the unpacked file."
+                "from a pipe or a compressed file. Give the unpacked file."
             )
         return self.path
 
@@ -64,7 +65,12 @@ class Format(NamedTuple):
 def _text(file: OpenFile, request: ReadRequest) -> Dataset:
     if request.options["encoding"] is None:
         refuse_binary(file.head)
-    return read_delimited(file.stream, request)
+    is_counted = request.triangle and is_phylip(file.head)
+    return (read_phylip if is_counted else read_delimited)(file.stream, request)
+
+
+def _arff(file: OpenFile, request: ReadRequest) -> Dataset:
+    return read_arff(file.stream, request)
 
 
 def _workbook(file: OpenFile, request: ReadRequest) -> Dataset:
@@ -106,6 +112,7 @@ FORMATS = (
     Format(_npz, (".npz",), is_archive=True),
     Format(_hdf5, (".h5", ".hdf5", ".hdf", ".h5ad"), rb"\x89HDF\r\n\x1a\n"),
     Format(_matrix_market, (".mtx",), rb"(?i)%%MatrixMarket\s"),
+    Format(_arff, (".arff",), rb"(?i)(\s*%.*\n)*\s*@relation\s"),
 )
 _DELIMITED_TEXT = Format(_text, ())
 
@@ -123,7 +130,7 @@ def read_file(name: str, request: ReadRequest) -> Dataset:
         if name == "-":
             return _read_stream(_standard_input(), None, request)
         dataset = _read_folder(path, request) if path.is_dir() else _read_whole(path, request)
-    except (InputError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+    except (InputError, EOFError, zlib.error) as error:
         remedy = "" if isinstance(error, InputError) else ". It is damaged or cut short."
         source = "Standard input" if name == "-" else name
         raise InputError(f"{source}: " + message_of(error) + remedy) from None
@@ -164,7 +171,8 @@ def _read_whole(path: Path, request: ReadRequest) -> Dataset:
 def _read_stream(file: io.BufferedReader, path: Path | None, request: ReadRequest) -> Dataset:
     stream = unpacked(file)
     head = stream.peek(_HEAD_BYTES)[:_HEAD_BYTES]
-    extension = Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
+    name = Path(path.name.lower() if path else "")
+    extension = (Path(name.stem) if name.suffix in EXTENSIONS else name).suffix
     opened = OpenFile(stream, head, path, extension, stream is file and file.seekable())
     file_format = _format_of(opened)
     if not file_format.is_archive:

@@ -18,12 +18,14 @@ from prinax.io.column_options import with_missing_codes
 from prinax.io.column_spec import items_of
 from prinax.io.dataset import Dataset
 from prinax.io.formats.parquet_folders import Parts, scan_parts
+from prinax.io.frames.missing_words import polars_without_words
 from prinax.io.frames.polars_table import PolarsTable, vector_lengths
 from prinax.io.frames.to_dataset import column_dtypes, rounded_columns, typed_roles, with_dtypes
 from prinax.io.frames.typed_table import SAMPLE_ROWS
 from prinax.io.header import Header
 from prinax.io.request import ReadRequest
 from prinax.io.roles import Roles
+from prinax.io.turned_choices import before_turn
 from prinax.matrix.stamp import Stamp
 from prinax.messages import advice
 
@@ -49,6 +51,8 @@ class _Parquet:
     def __init__(self, parts: Parts, sizes: list[int], request: ReadRequest) -> None:
         self.scans, self.sizes, self.request = scan_parts(parts), sizes, request
         self.memory = request.options["memory"]
+        if request.options["na"]:
+            self.scans = polars_without_words(self.scans, request.options["na"])
         self.lengths = [int(scan.select(pl.len()).collect().item()) for scan in self.scans]
         self.schema = self.scans[0].collect_schema()
         self.pandas = json.loads(pl.read_parquet_metadata(next(iter(parts))).get("pandas", "{}"))
@@ -67,7 +71,8 @@ class _Parquet:
         header = Header(first.names, len(first.names))
         stored = self.pandas.get("index_columns", [])
         first.index, index_name = _range_index(stored, self.lengths)
-        roles = typed_roles(header, first, _with_stored_index(self.request, header, stored))
+        request = _with_stored_index(before_turn(self.request, header), header, stored)
+        roles = typed_roles(header, first, request)
         dtype = np.result_type(*{first.numbers(c).dtype for c in roles.numeric} or [FLOAT64])
         dataset = self._read_batches(first, header, roles, dtype)
         if first.index is not None and roles.id is None:

@@ -18,6 +18,7 @@ from prinax.io.formats import sheet_limits
 from prinax.io.request import ReadRequest
 from prinax.io.text.body import Body
 from prinax.io.text.cells import Kind, NumberFormat, Row
+from prinax.io.text.distance_table import with_margins
 from prinax.io.text.layout import find_layout
 from prinax.io.text.pieces import leading_rows
 from prinax.messages import advice
@@ -48,7 +49,10 @@ def read_workbook(path: Path, request: ReadRequest) -> Dataset:
             f"It cannot be read as a workbook ({error}). Save it again, or if it is really text, "
             "give it the extension .txt."
         ) from None
-    layout = find_layout(leading_rows(_as_text(cells, 1)), numbers, request.options["header"])
+    head = leading_rows(_as_text(cells, 1))
+    if request.triangle:
+        request = with_margins(request, head, numbers)
+    layout = find_layout(head, numbers, request.options["header"])
     body = Body(layout, numbers, request, None)
     body.add_rows(_as_text(cells, layout.sample[0].line))
     if body.unseen and sheet_limits.has_formulas_without_values(path, name):

@@ -11,6 +11,7 @@ from prinax._util.arrays import DType
 from prinax._util.forks import require_polars
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
+from prinax.io.frames.missing_words import pandas_without_words, polars_without_words
 from prinax.io.frames.typed_table import TypedTable
 from prinax.io.header import Header
 from prinax.io.names import leading_unnamed, name_says
@@ -18,13 +19,14 @@ from prinax.io.recognize import as_frame, files_behind
 from prinax.io.request import ReadRequest
 from prinax.io.roles import Roles, assign_roles, choose_ids
 from prinax.io.text.cells import Kind, NumberFormat
+from prinax.io.turned_choices import before_turn
 from prinax.messages import advice
 
 
 def read_frame(frame: Any, request: ReadRequest) -> Dataset:
-    table = _typed(as_frame(frame))
+    table = _typed(as_frame(frame), request.options["na"])
     header = Header(table.names, len(table.names))
-    roles = _frame_roles(header, table, request)
+    roles = _frame_roles(header, table, before_turn(request, header))
     matrix = table.matrix(roles.measurements)
     weights = None if roles.weights is None else table.numbers(roles.weights)
     dtypes = column_dtypes(table, roles.measurements, matrix.dtype)
@@ -47,19 +49,23 @@ def read_frame(frame: Any, request: ReadRequest) -> Dataset:
     return with_dtypes(dataset, dtypes, header, rounded)
 
 
-def _typed(frame: Any) -> TypedTable:
+def _typed(frame: Any, na: Any) -> TypedTable:
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(frame, pandas.DataFrame):
         from prinax.io.frames.pandas_table import PandasTable
 
-        return PandasTable(frame)
+        return PandasTable(pandas_without_words(frame, na) if na else frame)
     import polars as pl
 
     from prinax.io.frames.polars_table import PolarsTable
 
     if isinstance(frame, pl.LazyFrame):
         require_polars("Collecting a lazy frame")
-    return PolarsTable(frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame))
+    frame = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
+    if na and pl.String in frame.dtypes:
+        require_polars("Looking for missing values in text")
+        frame = polars_without_words([frame.lazy()], na)[0].collect()
+    return PolarsTable(frame)
 
 
 def column_dtypes(table: TypedTable, columns: list[int], shared: DType) -> tuple[DType, ...]:

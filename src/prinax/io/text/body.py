@@ -31,6 +31,7 @@ from prinax.io.text.cells import (
 from prinax.io.text.fast_parser import parse_quickly
 from prinax.io.text.layout import Layout
 from prinax.io.text.pieces import Piece
+from prinax.io.turned_choices import before_turn
 from prinax.io.verdicts.totals import (
     FOOT_ROWS,
     is_summary_word,
@@ -52,6 +53,7 @@ class Body:
         self.separator = separator
         given = layout.header and [unguarded(name) for name in layout.header]
         self.header = Header(given, layout.width)
+        self.request = request = before_turn(request, self.header)
         regular = [row for row in layout.sample if request.triangle or not _is_remark(row)]
         sample = regular or layout.sample
 

@@ -80,18 +80,34 @@ def _marks(bare: str) -> list[str]:
     return [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(bare)]
 
 
+def spellings(na: str | Sequence[str]) -> list[str]:
+    """What a user calls missing, as cells are compared with it."""
+    words = [na] if isinstance(na, str | int | float) else na
+    return [str(word).strip().lower() for word in words]
+
+
+def _values_of(words: list[str], mark: str) -> list[float]:
+    """A word such as -99.9 is taken as it is typed, whatever the file's decimal mark."""
+    marks = ((word, "." if _PLAIN_NUMBER.fullmatch(word) else mark) for word in words)
+    return [float(w.translate(_TO_PLAIN[m])) for w, m in marks if _PATTERNS[m].fullmatch(w)]
+
+
 class NumberFormat:
     """How one file writes its numbers. The decimal mark stays None until a cell shows it."""
 
     def __init__(self, decimal: str | None = None, na: str | Sequence[str] = ()) -> None:
         self.decimal = decimal
-        given = [str(word) for word in ([na] if isinstance(na, str | int | float) else na)]
-        #: Numbers that stand for a missing value, such as -999.
-        self.missing_codes = [float(word) for word in given if _PLAIN_NUMBER.fullmatch(word)]
         self.last_missing = ""
         #: No cell showed the decimal mark, so it is the one that usually goes with the separator.
         self.is_by_convention = False
-        self._missing = {word.lower() for word in (*MISSING_SPELLINGS, *given)}
+        given = spellings(na)
+        self._missing = {word.lower() for word in MISSING_SPELLINGS}.union(given)
+        self._codes = {mark: _values_of(given, mark) for mark in _PATTERNS}
+
+    @property
+    def missing_codes(self) -> list[float]:
+        """Numbers that stand for a missing value, such as -999 or -Inf, however they are spelt."""
+        return self._codes[self.decimal or "."]
 
     def kind(self, cell: str) -> Kind:
         """A cell is a number if it is one with either decimal mark."""
@@ -99,7 +115,7 @@ class NumberFormat:
         if not cell:
             return Kind.EMPTY
         if cell.lower() in self._missing:
-            self.last_missing = cell
+            self._note_missing(cell)
             return Kind.MISSING
         return Kind.NUMBER if _PLAIN_NUMBER.fullmatch(cell) or _marks(_bare(cell)) else Kind.TEXT
 
@@ -127,17 +143,20 @@ class NumberFormat:
             self.is_by_convention = True
 
     def numbers(self, cells: list[str]) -> list[float]:
-        if self.decimal != "," and not self.missing_codes and "_" not in "".join(cells):
+        if self.decimal != "," and "_" not in "".join(cells):
             try:
-                return list(map(float, cells))
+                values = list(map(float, cells))
             except ValueError:
                 pass
+            else:
+                codes = self.missing_codes
+                return [math.nan if v in codes else v for v in values] if codes else values
         return [self.number(cell) for cell in cells]
 
     def number(self, cell: str) -> float:
         cell, mark = cell.strip(), self.decimal or "."
         if not cell or cell.lower() in self._missing:
-            self.last_missing = cell or self.last_missing
+            self._note_missing(cell)
             return math.nan
         if _PATTERNS[mark].fullmatch(cell) or _PATTERNS[mark].fullmatch(cell := _bare(cell)):
             value = float(cell.translate(_TO_PLAIN[mark]))
@@ -145,6 +164,11 @@ class NumberFormat:
         if cell.lower() in ("true", "false"):  # such a column is read only when it is asked for
             return float(cell.lower() == "true")
         raise NotANumberError
+
+    def _note_missing(self, cell: str) -> None:
+        """The fast parser can be told one word. It finds the codes among its numbers."""
+        if cell and not _PATTERNS[self.decimal or "."].fullmatch(cell):
+            self.last_missing = cell
 
     def flagged(self, cell: str) -> float | None:
         """The number in a cell such as "125 b", NaN for the colon that stands for none, or None."""

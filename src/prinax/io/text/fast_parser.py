@@ -20,7 +20,7 @@ def parse_quickly(
     import polars as pl
 
     data, separator, has_comma = piece.data, piece.separator.encode(), numbers.decimal == ","
-    if numbers.missing_codes or not numeric:
+    if not numeric or (piece.tabs and piece.tabs.are_usual):
         return None
     if (b'"' in data and separator + b' "' in data) or (has_comma and re.search(rb"\.\d", data)):
         return None
@@ -51,6 +51,8 @@ def parse_quickly(
         return None
     if np.isnan(values[np.isnan(values[:, 0])]).all(axis=1).any():
         return None
-    if numbers.decimal is None and (values % 1 > 0).any():
+    if codes := numbers.missing_codes:
+        values = np.where(np.isin(values, codes), np.nan, values)
+    if numbers.decimal is None and (np.floor(values) < values).any():
         return None  # the first fractions settle the decimal mark
     return values, frame

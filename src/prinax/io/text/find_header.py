@@ -14,6 +14,10 @@ from prinax.io.text.cells import NON_DETECT, Kind, NotANumberError, NumberFormat
 from prinax.io.verdicts.values import is_even, is_sorted
 from prinax.messages import advice
 
+_KIND_OF_ROW = re.compile(
+    r"(?i)(gene|symbol|transcript|probe|locus|protein|peptide|metabolite|compound|otu|asv|taxon"
+    r"|taxa|species|feature|variable|item|term|word|site|country|region)s?([ _.]?(name|symbol))?"
+)
 _UNIT = re.compile(r"[(\[].*[)\]]|.*[%°].*|\w{1,4}/\w{1,4}|units?|-", re.IGNORECASE)
 
 
@@ -32,7 +36,7 @@ def header_and_first_row(
     # Export details such as "Run,12" can pass for data, until a header turns up below them.
     if wordy and wordy[0] > full and filled[: wordy[0]].max() < np.median(filled[wordy[0] :]):
         full = wordy[0] + int(np.argmax(with_numbers[wordy[0] :] > 0))
-    wordy = [at for at in wordy if at < full]
+    wordy = [at for at in wordy if at < full] or _rows_that_name_all(rows[:full], kinds, numeric)
     if wordy and header is not False:
         names_at = _best_header(wordy, rows, filled)
         return names_at, _below_header(rows, kinds, numeric, names_at, full)
@@ -54,6 +58,20 @@ def _rows_of_words(rows: list[Row], kinds: Array, numeric: Array) -> list[int]:
     found: list[int] = np.flatnonzero(is_wordy & ~is_too_long).tolist()
     # Below a header, a row of cells such as "n.d." is data, though it has no numbers.
     return found[:1] + [at for at in found[1:] if not _has_non_detects(rows[at])]
+
+
+def _rows_that_name_all(above: list[Row], kinds: Array, numeric: Array) -> list[int]:
+    """Failing rows of words: one with a cell for every column, save for an unnamed index."""
+    index = 2 if len(numeric) > 2 and not (kinds[: len(above), :2] != Kind.EMPTY).any() else 1
+    return [
+        at
+        for at, row in enumerate(above)
+        if Kind.EMPTY not in kinds[at, index:]
+        and (Kind.TEXT in kinds[at, numeric] or (kinds[at, 0] == Kind.EMPTY and numeric[0]))
+        and Kind.MISSING not in kinds[at]
+        and len(row.cells) == len(numeric) > 1
+        and not _has_non_detects(row)
+    ][:1]
 
 
 def _below_header(rows: list[Row], kinds: Array, numeric: Array, names_at: int, full: int) -> int:
@@ -119,11 +137,28 @@ def _is_numeric_header(
     row_is_sorted = len(row) >= 3 and is_sorted(row) and np.mean([*map(is_sorted, rest)]) < 0.5
     row_is_even = len(row) >= 3 and is_even(row) and np.mean([*map(is_even, rest)]) < 0.5
     has_words = (numeric & (kinds[0] == Kind.TEXT)).any()
-    oddities = [is_outside, is_whole_over_fractions, row_is_even or row_is_sorted, has_words]
+    are_codes = len(set(row)) == len(row) > 1 and not (row % 1).any()
+    corner = rows[0].cells[0].strip() if are_codes and not numeric[0] else ""
+    if _KIND_OF_ROW.fullmatch(corner):
+        return True
+    has_title = _is_unlike_names(corner, [below.cells[0].strip() for below in rows[1:]])
+    oddities = [
+        is_outside,
+        is_whole_over_fractions,
+        row_is_even or row_is_sorted,
+        has_words,
+        has_title,
+    ]
     is_long_series = (row_is_sorted and len(row) >= 10) or (row_is_even and len(row) >= 6)
     if is_long_series or sum(map(bool, oddities)) >= 2:
         return True
-    if is_outside or row_is_even or has_words or (is_whole_over_fractions and len(row) > 1):
+    if (
+        is_outside
+        or row_is_even
+        or has_words
+        or has_title
+        or (is_whole_over_fractions and len(row) > 1)
+    ):
         raise InputError(
             f"Line {rows[0].line} could be the columns' names or the first row of data. "
             + advice("Say which, with {header=True} or {header=False}.")
@@ -141,6 +176,13 @@ def _heads_row_names(rows: list[Row], kinds: Array) -> bool:
         return True
     has_blank_corner = first[0] == Kind.EMPTY and (below[:, 0] != Kind.EMPTY).all()
     return bool(has_blank_corner) and not any(is_fraction(row.cells[0]) for row in rows[1:])
+
+
+def _is_unlike_names(word: str, names: list[str]) -> bool:
+    """Whether it is a plain word, over names that all have digits or are all in capitals."""
+    is_plain = re.fullmatch(r"[^\d]+", word) is not None and not word.isupper()
+    are_codes = all(name.isupper() or re.search(r"\d", name) for name in names)
+    return is_plain and are_codes and len(names) > 2
 
 
 def _rough_values(rows: list[Row], columns: Array, numbers: NumberFormat) -> Array:

@@ -16,6 +16,7 @@ from prinax._util import limits, tuning
 from prinax.errors import InputError
 from prinax.io.request import ReadRequest
 from prinax.io.text.cells import Kind, NumberFormat, Row
+from prinax.io.text.tabs import SpareTabs, spare_tabs
 from prinax.messages import advice, option
 
 _SEPARATORS = "\t;|, "  # a later one may also stand inside the cells of an earlier
@@ -39,6 +40,7 @@ class Piece:
     first_line: int
     data: bytes
     separator: str
+    tabs: SpareTabs | None = None
 
     def count(self, byte: bytes) -> int:
         return int(np.count_nonzero(np.frombuffer(self.data, np.uint8) == ord(byte)))
@@ -49,7 +51,7 @@ class Piece:
         for part in range(1, count + 1):
             end = data.find(b"\n", max(len(data) * part // count - 1, start)) + 1
             if end > start and (end == len(data) or not _is_inside_quotes(data, start, end)):
-                parts.append(Piece(line, data[start:end], self.separator))
+                parts.append(Piece(line, data[start:end], self.separator, self.tabs))
                 start, line = end, line + parts[-1].count(b"\n")
         return parts if len(parts) > 1 else []
 
@@ -61,7 +63,7 @@ class Piece:
         line = self.first_line
         try:
             for cells in reader:
-                yield Row(line, cells)
+                yield Row(line, self.tabs.closed_up(cells) if self.tabs else cells)
                 line = self.first_line + reader.line_num
         except csv.Error as error:
             raise InputError(f"Line {line} cannot be read ({error}). Check its quotes.") from None
@@ -76,7 +78,7 @@ class Piece:
 
 class DelimitedText:
     def __init__(self, stream: IO[bytes], request: ReadRequest, numbers: NumberFormat) -> None:
-        self._chunks = _whole_records(_as_utf8(stream, request.options["encoding"]))
+        self._chunks = utf8_records(stream, request.options["encoding"])
         self._first = next(self._chunks, b"")
         if b"\0" in self._first[:4096]:
             raise InputError(
@@ -94,15 +96,18 @@ class DelimitedText:
         marks_decimals = request.options["decimal"] == "," and not re.search(rb",\D", self._first)
         candidates = (each for each in _SEPARATORS if not (each == "," and marks_decimals))
         self.separator = given or max(candidates, key=lambda each: self._rank(each, numbers))
-
-    def head(self) -> list[Row]:
-        return leading_rows(Piece(1, self._first, self.separator).rows())
+        #: Enough rows to judge the layout by.
+        self.head = leading_rows(Piece(1, self._first, self.separator).rows())
+        may_have_spare = self.separator == "\t" and not request.triangle
+        self._tabs = tabs = spare_tabs(self.head) if may_have_spare else None
+        if tabs:
+            self.head = [Row(line, tabs.closed_up(cells)) for line, cells in self.head]
 
     def pieces(self, first_line: int) -> Iterator[Piece]:
         skipped = sum(map(len, islice(io.BytesIO(self._first), first_line - 1)))
         rest, self._first = self._first[skipped:], b""
         for chunk in chain([rest], self._chunks):
-            piece = Piece(first_line, chunk, self.separator)
+            piece = Piece(first_line, chunk, self.separator, self._tabs)
             yield piece
             first_line += piece.count(b"\n")
 
@@ -115,13 +120,16 @@ class DelimitedText:
         except InputError:
             return ()
         split = [row.cells for row in rows if not row.is_blank()]
+        if separator == "\t" and (tabs := spare_tabs(rows)):
+            split = [tabs.closed_up(cells) for cells in split]
         lengths = Counter(len(cells) for cells in split if len(cells) > 1)
         if not lengths:
             return ()
         width = max(lengths, key=lambda length: lengths[length] * length)
         regular = [cells[:100] for cells in split if len(cells) == width][-20:]
         has_numbers = any(
-            sum(numbers.kind(cell) is Kind.NUMBER for cell in column) > len(column) / 2
+            sum(numbers.kind(cell) is Kind.NUMBER for cell in column)
+            > (len(column) - column.count("")) / 2
             for column in zip(*regular, strict=True)
         )
         later = split[len(split) // 2 :]
@@ -140,6 +148,11 @@ def leading_rows(rows: Iterator[Row]) -> list[Row]:
         if len(head) >= _HEAD_ROWS or (cells >= _HEAD_CELLS and len(head) >= 8):
             break
     return head
+
+
+def utf8_records(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
+    """Any text as chunks of UTF-8, each of which ends with a line."""
+    return _whole_records(_as_utf8(stream, encoding))
 
 
 def _as_utf8(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
