@@ -231,7 +231,7 @@ def test_a_hidden_sheet_is_read_only_by_name(tmp_path, state):
         ("a.rds", gzip.compress(b"X\n\0\0\0\x03\0\x04"), "R data"),
         ("a.pkl", pickle.dumps(COUNTS), "pickle"),
         ("a.csv.bz2", bz2.compress(bz2.compress(b"1,2\n")), "compressed twice"),
-        ("a.csv", lzma.compress(b"1,2\n"), "xz"),
+        ("a.csv", lzma.compress(lzma.compress(b"1,2\n")), "compressed twice"),
         ("a.npy.gz", gzip.compress(b"\x93NUMPY\x01\0"), "unpacked file"),
         ("a.bin", np.random.default_rng(0).bytes(5000), "not text"),
         ("a.f32", (COUNTS / 7).astype("f4").tobytes(), "not text"),
