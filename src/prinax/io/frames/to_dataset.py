@@ -150,7 +150,7 @@ def _counts_rows(header: Header, table: TypedTable, column: int) -> bool:
     values = table.numbers(column)
     if (
         values.dtype.kind == "b"
-        or (values[:64] % 1).any()
+        or (np.floor(values[:64]) != values[:64]).any()
         or len(set(values[:64])) < len(values[:64])
     ):
         return False
