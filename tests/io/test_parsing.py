@@ -201,3 +201,9 @@ def test_arff_is_read_by_its_declarations(read, name):
 def test_arff_refusals(read, old, new, message):
     with pytest.raises(prinax.InputError, match=message):
         read(ARFF.replace(old, new), "a.arff")
+
+
+def test_arff_is_judged_as_any_file_is(read):
+    top = "@relation r\n" + "".join(f"@attribute {name} real\n" for name in ("id", *"abcd"))
+    dataset = read(counts(top + "@data\n", range(70, 100)), "a.arff")
+    assert (dataset.id_name, dataset.names) == ("id", tuple("abcd"))

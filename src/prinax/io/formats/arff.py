@@ -5,16 +5,21 @@ liac-arff reads strings and sparse rows, which SciPy's reader does not.
 
 import io
 import re
-from dataclasses import replace
 from typing import IO, Any
 
+import numpy as np
+
+from prinax._util.arrays import FLOAT64
 from prinax._util.forks import require_polars
 from prinax.errors import InputError
+from prinax.io.builder import DatasetBuilder
 from prinax.io.column_options import with_missing_codes
 from prinax.io.dataset import Dataset
-from prinax.io.frames.to_dataset import read_frame
+from prinax.io.frames.to_dataset import typed_roles
+from prinax.io.header import Header
 from prinax.io.request import ReadRequest
 from prinax.io.text.pieces import utf8_records
+from prinax.io.turned_choices import before_turn
 
 _ATTRIBUTE = re.compile(r"""(?i)\s*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(\{.*\}|\w+).*\s*""")
 # The library knows no dates, and would cut the fraction off a value that is declared an integer.
@@ -39,8 +44,20 @@ def read_arff(stream: IO[bytes], request: ReadRequest) -> Dataset:
         raise InputError("It has no rows of data. Check that the export finished.")
     columns = zip(content["attributes"], zip(*content["data"], strict=True), strict=True)
     frame = pl.DataFrame([_series(name, kind, cells) for (name, kind), cells in columns])
-    dataset = replace(read_frame(frame, request), frame=None, place=lambda row: f"row {row + 1}")
-    return with_missing_codes(dataset, request)
+    return with_missing_codes(_dataset(frame, request), request)
+
+
+def _dataset(frame: Any, request: ReadRequest) -> Dataset:
+    """Built as one batch of Parquet is, so that it is judged as a file."""
+    from prinax.io.frames.polars_table import PolarsTable
+
+    table = PolarsTable(frame)
+    header = Header(table.names, len(table.names))
+    roles = typed_roles(header, table, before_turn(request, header))
+    builder = DatasetBuilder(header, roles, request, FLOAT64, "row")
+    values = table.matrix(roles.numeric).read(slice(0, len(frame))).dense()
+    builder.add(values, [table.labels(c) for c in roles.texts], 1 + np.arange(len(frame)))
+    return builder.finish(roles.notes)
 
 
 def _plain(line: str) -> str:
