@@ -82,3 +82,9 @@ def test_tables_whose_ids_may_be_numbers(tmp_path, ids, saving):
 def test_bare_whole_numbers_are_all_distances(tmp_path, values):
     np.savetxt(tmp_path / "a.txt", values, "%d")
     check(tmp_path / "a.txt", None)
+
+
+@pytest.mark.parametrize("ids", IDS.values(), ids=IDS)
+def test_a_separator_at_the_end_of_each_line(tmp_path, ids):
+    pd.DataFrame(D, ids, ids).assign(**{"": ""}).to_csv(tmp_path / "a.csv")
+    check(tmp_path / "a.csv", ids)

@@ -72,8 +72,9 @@ class Body:
         self.notes = [*layout.notes, *roles.notes]
         # Columns with nothing in the first rows: they may turn out to be numbers, text or empty.
         is_matched = request.expected is not None or request.placement is not None
-        was_chosen = is_matched or (request.triangle and given is not None)
-        self.unseen = set() if was_chosen else blank.intersection(roles.measurements)
+        self.unseen = set() if is_matched else blank.intersection(roles.measurements)
+        if request.triangle:  # the last point's column is empty in a lower triangle
+            self.unseen = {column for column in self.unseen if not self.header.is_named(column)}
         self.odd_cells: list[OddCell] = []
         self.remarks: list[Row] = []
         self.last_words: list[str] = []
