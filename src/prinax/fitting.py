@@ -13,6 +13,7 @@ from prinax.io.recognize import kind_of
 from prinax.io.request import ReadRequest
 from prinax.messages import advice
 from prinax.methods.dispatch import Fit, fit_prepared
+from prinax.methods.dominance import noting_dominance
 from prinax.methods.rules import Choices, compare_rules
 from prinax.methods.streams import summarize
 from prinax.methods.summary import Summary
@@ -74,9 +75,10 @@ def _fit_dataset(
     with closing(Progress(options["progress"])) as progress:
         prepared = prepare(dataset, wanted.count, options, progress)
         try:
-            return fit_prepared(prepared, wanted, options, progress)
+            model, rows = fit_prepared(prepared, wanted, options, progress)
         except NonFiniteError as error:
             raise prepared.explain(error, missing_remedy) from None
+    return Fit(noting_dominance(model, rows), rows)
 
 
 def _read(data: Any, wanted: ComponentChoice, options: FitOptions) -> Dataset:

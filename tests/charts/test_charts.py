@@ -118,7 +118,7 @@ def test_the_report_in_a_browser(command, wine, tmp_path):
         page.goto((tmp_path / "report.html").as_uri())
         page.wait_for_selector("#error[data-chart]")
         assert page.locator("figure svg").count() == 8
-        assert f"{HOSTILE} does not follow the components" in page.inner_text("dl")
+        assert f"Row {HOSTILE!r} does not follow the components" in page.inner_text("dl")
         assert "a.b'\\\"</script>" in page.text_content("#across")
 
         page.select_option("#pair", label="PC2 and PC3")

@@ -74,7 +74,7 @@ def test_gaps(command, wine):
     wine.loc[[3, 9], "ash"] = np.nan
     wine.to_csv("gaps.csv", index=False)
     refusal = command("fit", "gaps.csv", status=1).err
-    assert "line 5 ('W004'), column 'ash'" in refusal
+    assert "row 'W004' (line 5), column 'ash'" in refusal
     assert "--missing drop" in refusal
     assert (
         "Dropped 2 of 178"

@@ -177,7 +177,7 @@ def test_surprises_far_down_a_large_file(tmp_path):
 
 def test_a_missing_cell_is_placed_by_its_line(read):
     dataset = read("Title\n" + CLEAN.replace("\né7", "\n\n\né7") + "last,1,NA,3\n")
-    with pytest.raises(prinax.InputError, match=r"line 45 \('last'\), column 'Größe'"):
+    with pytest.raises(prinax.InputError, match=r"row 'last' \(line 45\), column 'Größe'"):
         prinax.fit(dataset)
 
 

@@ -125,7 +125,7 @@ def test_the_command_names_a_row_with_no_values(command):
     frame.loc["s4"] = np.nan
     frame.to_csv("d.csv", index_label="name")
     options = ("-k", 2, "--missing", "impute", "-o", "m.npz", "--scores", "s.csv")
-    assert "no values: line 6 ('s4')" in command("fit", "d.csv", *options).err
+    assert "no values: row 's4'" in command("fit", "d.csv", *options).err
     assert "s4," not in Path("s.csv").read_text()
     assert "Left out 1 row with no values: 1 row." in prinax.load("m.npz").info.notes
     assert "'s4'" in command("transform", "m.npz", "d.csv", "-o", "s.csv").err

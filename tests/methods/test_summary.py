@@ -31,7 +31,7 @@ def test_refusals_leave_a_summary_as_it_was(wine):
             "only one has ash, dust",
         ),
         (lambda: whole.update(np.ones((3, 2))), "2 columns, where the rows so far have 13"),
-        (lambda: whole.update(wine.assign(ash=np.nan)), "row 0.*'ash'"),
+        (lambda: whole.update(wine.assign(ash=np.nan)), "row 'W001'.*'ash'"),
         (lambda: whole.solve("cv"), "no longer has its rows"),
         (lambda: prinax.fit(iter([])), "no rows"),
         (lambda: prinax.fit(iter([np.ones((3, 2)), np.ones((3, 4))])), "Block 1 has 4 columns"),

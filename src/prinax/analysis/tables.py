@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple, Unpack
 import numpy as np
 
 from prinax._util.arrays import FLOAT64, Array, quiet
+from prinax._util.words import listing
 from prinax.analysis.labels import as_floats, grouped
 from prinax.analysis.limits import Limits, limits
 from prinax.errors import InputError
@@ -172,10 +173,17 @@ class Analysis:
         odd, table = odd[np.argsort(-self.oddness[odd], kind="stable")], self.distances
         return replace(table, values=table.values[odd], index=np.asarray(table.index)[odd])
 
-    @quiet
     def explain(self, *rows: int | str) -> Shares:
-        """Which columns make these rows, given by position or by ID, as far out as they are."""
-        model, positions = self.model, [self._position(row) for row in rows]
+        """Which columns make these rows as far out as they are.
+
+        Give each by its name in the tables, such as an ID or "line 11", or by its position from 0.
+        """
+        return self.shares_at([self._position(row) for row in rows])
+
+    @quiet
+    def shares_at(self, positions: list[int]) -> Shares:
+        """`explain`, by positions in the tables."""
+        model = self.model
         matrix = Standardized(self.rows.matrix, model._columns)
         standardized = np.vstack([matrix.explicit(slice(row, row + 1)) for row in positions])
         scores = standardized @ model.components.T
@@ -244,7 +252,7 @@ class Analysis:
 
     @cached_property
     def _ids(self) -> Array:
-        return np.arange(self.rows.shape[0]) if self.rows.ids is None else np.asarray(self.rows.ids)
+        return self.rows.row_names()
 
     def _table(self, values: Array, index: Any, columns: Sequence[str], index_name: str) -> Table:
         return Table(values, index, columns, index_name, self.files)
@@ -256,10 +264,18 @@ class Analysis:
         return replace(self.model._variable_table(values), files=self.files)
 
     def _position(self, row: int | str) -> int:
-        found = np.flatnonzero(self._ids.astype(str) == row) if isinstance(row, str) else [row]
-        if not len(found) or not -len(self._ids) <= found[0] < len(self._ids):
-            raise InputError(f"There is no row {row!r}. Give an ID, or a position from 0.")
-        return int(found[0]) % len(self._ids)
+        names = self._ids
+        if isinstance(row, str):
+            found = np.flatnonzero(names.astype(str) == row)
+        elif row >= 0 and self.rows.ids is None and names.dtype != object:
+            found = np.flatnonzero(names == row)  # its position before any row was left out
+        else:
+            found = np.array([row])
+        if not len(found) or not -len(names) <= found[0] < len(names):
+            raise InputError(
+                f"There is no row {row!r} among those analysed, which are {listing(names)}."
+            )
+        return int(found[0]) % len(names)
 
 
 @spelling_out(AnalysisOptions)

@@ -1,5 +1,6 @@
 """Rows as points, at any size: a few are all drawn, and many become a density with the extremes."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -19,9 +20,13 @@ class Cloud:
     """The points of a scatter chart. Charts of any two columns of `coordinates` share one table."""
 
     def __init__(
-        self, coordinates: Array, ids: Any, colorings: list[Coloring], oddness: Array | None = None
+        self,
+        coordinates: Array,
+        names: Callable[[Array], Array],
+        colorings: list[Coloring],
+        oddness: Array | None = None,
     ) -> None:
-        self.coordinates, self.ids, self.colorings = coordinates, ids, colorings
+        self.coordinates, self.names, self.colorings = coordinates, names, colorings
         spreads = coordinates.std(axis=0)
         deviations = (coordinates - coordinates.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
         remoteness = np.square(deviations).sum(axis=1)
@@ -66,14 +71,14 @@ class Cloud:
             layers += self._ellipses(plane, pair, coloring)
             named = named if len(groups) <= len(PALETTE) else 0  # the groups' names take the room
         oddest = self.shown[np.argsort(-self.oddness[self.shown], kind="stable")[:named]]
-        return [*layers, *plane.labels(points[oddest], [self.ids[row] for row in oddest], named)]
+        return [*layers, *plane.labels(points[oddest], list(self.names(oddest)), named)]
 
     @cached_property
     def _table(self) -> list[dict[str, Any]]:
         rows = self.shown
         columns = {f"c{at}": column for at, column in enumerate(self.coordinates[rows].T)}
         columns |= {f"label{at}": each.shown(rows) for at, each in enumerate(self.colorings)}
-        return records(row=[str(self.ids[row]) for row in rows], **columns)
+        return records(row=[*map(str, self.names(rows))], **columns)
 
     def _cached(self, key: Any, make: Any) -> Any:
         if key not in self._cache:

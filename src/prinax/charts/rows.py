@@ -83,7 +83,7 @@ class RowCharts:
 
     def __init__(self, analysis: Analysis, n_components: int, colorings: list[Coloring]) -> None:
         self.analysis, self.n_components, self.colorings = analysis, n_components, colorings
-        self.ids = analysis._ids
+        self.names = analysis.rows.row_names
 
     def scores(
         self, components: tuple[int, int], coloring: int | None, ellipses: bool = True
@@ -133,15 +133,15 @@ class RowCharts:
 
     @cached_property
     def _plain(self) -> Cloud:
-        return Cloud(self._scores, self.ids, self.colorings)
+        return Cloud(self._scores, self.names, self.colorings)
 
     @cached_property
     def _whitened(self) -> Cloud:
         whitened = self._scores * self.analysis.model._whitening[: self.n_components]
-        return Cloud(whitened, self.ids, self.colorings)
+        return Cloud(whitened, self.names, self.colorings)
 
     @cached_property
     def _distances(self) -> Cloud:
         squares = self.analysis.distances.values
         coordinates = np.sqrt(squares) if self._shows_roots else squares
-        return Cloud(coordinates, self.ids, self.colorings, self.analysis.oddness)
+        return Cloud(coordinates, self.names, self.colorings, self.analysis.oddness)

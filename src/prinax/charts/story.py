@@ -3,7 +3,6 @@
 import numpy as np
 
 from prinax._util.words import counted, listing
-from prinax.analysis.cautions import dominant_column
 from prinax.analysis.tables import Analysis
 from prinax.charts.coloring import Coloring
 from prinax.model.model import Model
@@ -42,9 +41,6 @@ def _preparation(model: Model) -> list[str]:
             "The columns were weighted: each one's variance was multiplied by its column_weight, "
             "so those with more weight count for more."
         )
-    if dominant := dominant_column(model):
-        held = f"{dominant[0]} alone holds {dominant[1]:.1%} of the variance."
-        lines.append(f"{held} If the units differ, scale the columns.")
     if model.total_weight != model.n_samples:
         lines.append("The rows were weighted.")
     if constant := model.info.constant_columns:
@@ -107,12 +103,12 @@ def _odd_rows(analysis: Analysis) -> list[str]:
 
 def _odd_row(analysis: Analysis, row: int) -> str:
     rows, table, variables = analysis.rows, analysis.distances, analysis.model._variable_names
-    name = rows.place(row).capitalize() if rows.ids is None else table.index[row]
+    name = rows.row_name(row)
     kind = int(np.argmax(table.values[row] / analysis.limits))
     how = ("lies far out along the components", "does not follow the components")[kind]
     excess = f"{('T²', 'Q')[kind]} is {analysis.oddness[row]:,.1f} times the limit"
-    shares = analysis.explain(row)[kind].values[0]
+    shares = analysis.shares_at([row])[kind].values[0]
     largest = [column for column in np.argsort(-shares)[:2] if shares[column] >= 0.05]
     causes = " and ".join(f"{variables[column]} ({shares[column]:.0%})" for column in largest)
     through = f"most of all through {causes}" if causes else "through many columns a little"
-    return f"{name} {how} ({excess}), {through}."
+    return f"{name[0].upper()}{name[1:]} {how} ({excess}), {through}."

@@ -39,7 +39,7 @@ def compress(
     how: Any = {"scale": scale, "memory": options.get("memory"), "progress": progress}
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # they are its notes
         archive = prinax.compress(table, output, keep, rmse=rmse, size=size, n_components=k, **how)
-    note(*table.notes, *("Warning: " + loss for loss in archive.notes))
+    note(*archive.input_notes, *("Warning: " + loss for loss in archive.notes))
     print_archive(archive, json)
     before = sum(map(os.path.getsize, data)) if all(map(os.path.isfile, data)) else math.inf
     if before <= archive.size:

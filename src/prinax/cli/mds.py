@@ -34,7 +34,7 @@ def mds(
         table_format(output)
     result = prinax.mds(distances, k, metric=metric, **options)
     check_outputs([output, chart], result.dataset.files)
-    note(*result.dataset.notes)
+    note(*result.notes)
     if chart:
         result.chart(color=next(iter(result.labels), None)).save(chart)
     if output:

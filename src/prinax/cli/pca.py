@@ -14,7 +14,6 @@ from prinax._util.words import counted, listing
 from prinax.cli.options import Data, Json, Output, Progress, file_option, option, takes
 from prinax.cli.results import print_archive, print_model
 from prinax.cli.wording import for_command, note
-from prinax.messages import advice
 from prinax.options import FitOptions, NewRowOptions, ReadOptions, checked_fit_options, declared
 
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model that `prinax fit -o` wrote.")]
@@ -73,8 +72,8 @@ def fit(
     spent = declared(ReadOptions).keys() - {"memory"}
     fitting: Any = {name: value for name, value in options.items() if name not in spent}
     model, used = fit_with_rows(table, wanted, fitting | {"progress": progress})
-    note(*(added for added in model.info.notes if added not in table.notes))
-    note(_describe_use(used), *_dominance_notes(model))
+    note(*(added for added in used.notes if added not in table.notes), used.use_note)
+    note(*(added for added in model.info.notes if added not in used.notes))
     model = _in_command_words(model)
     if output:
         model.save(output)
@@ -169,21 +168,3 @@ def _in_command_words(model: "prinax.Model") -> "prinax.Model":
 
 def _rebuilt(model: "prinax.Model", rows: "prinax.Dataset") -> Any:
     return model.inverse_transform(model.transform(rows))
-
-
-def _describe_use(dataset: "prinax.Dataset") -> str:
-    length, width = dataset.shape
-    names = f": {listing(dataset.names)}" if dataset.names else ""
-    return f"Used {counted(length, 'row')} and {counted(width, 'column')}{names}."
-
-
-def _dominance_notes(model: "prinax.Model") -> list[str]:
-    from prinax.analysis.cautions import dominant_column
-
-    if (dominant := dominant_column(model)) is None:
-        return []
-    name, share = dominant
-    return [
-        f"Column {name!r} alone holds {share:.1%} of the variance, so PC1 mostly repeats it. "
-        + advice("If the columns have different units, use {scale=True}.")
-    ]

@@ -46,7 +46,7 @@ def print_scaling(scaling: "prinax.Scaling", as_json: bool) -> None:
     result = _fields(scaling, _SCALING + _WHOLE_SPECTRUM if scaling.is_small else _SCALING)
     length, width = scaling.dataset.shape
     result.update(n_samples=length, n_features=width, feature_names=scaling.dataset.names)
-    result.update(shares_are_estimated=scaling.shares_are_estimated)
+    result.update(shares_are_estimated=scaling.shares_are_estimated, notes=scaling.notes)
     _print_json(result | {"explained_variance": scaling.eigenvalues / (length - 1)})
 
 

@@ -51,7 +51,12 @@ class Archive:
         if `scaled` is true.
     notes
         What does not come back as it was, such as columns that are lost in the error.
+    input_notes
+        What `compress` understood about its input, and which rows and columns it used. The file
+        does not keep these.
     """
+
+    input_notes: tuple[str, ...] = ()
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self._file = ContainerReader(path)

@@ -108,6 +108,7 @@ def compress(
             else:
                 write_losslessly(job)
     archive = Archive(path)
+    archive.input_notes = (*dataset.notes, dataset.use_note)
     for note in archive.notes:
         warnings.warn(note, stacklevel=2)
     return archive

@@ -68,6 +68,8 @@ class Scaling:
         The k algebraically largest, of −HD²H/2.
     ids, labels
         The points' names, and any columns that described them.
+    notes
+        What was understood about the input, and which rows and columns were used.
     """
 
     def __init__(
@@ -83,6 +85,7 @@ class Scaling:
             raise bad_option("n_components", n_components, complaint)
         self.dataset, self._given = dataset, distances
         self.ids, self.labels = dataset.ids, dataset.labels
+        self.notes = (*dataset.notes, dataset.use_note)
         farthest = self._distances(slice(0, 1), slice(0, size)).max()
         self._unit = 2.0 ** math.frexp(farthest)[1]  # keeps the squares within range
         self._operator = DoubleCentred(self._entries, size, memory)
@@ -94,9 +97,10 @@ class Scaling:
     @property
     def table(self) -> Table:
         """The coordinates with the points' names."""
-        points = self.dataset
-        ids = np.arange(len(self.coordinates)) if self.ids is None else self.ids
-        return Table(self.coordinates, ids, self.axis_names, points.id_name, points.files)
+        ids = self.dataset.row_names()
+        return Table(
+            self.coordinates, ids, self.axis_names, self.dataset.id_name, self.dataset.files
+        )
 
     @property
     def is_small(self) -> bool:
@@ -180,7 +184,7 @@ class Scaling:
         pair = checked_components(components, len(self.axis_names))
         shares = self.explained_variance_ratio
         colorings = [] if color is None else [Coloring.of(*self.dataset.label(color))]
-        cloud = Cloud(self.coordinates, self.table.index, colorings)
+        cloud = Cloud(self.coordinates, self.dataset.row_names, colorings)
         about = "about " * self.shares_are_estimated
         titles = [f"{self.axis_names[at]} ({about}{shares[at]:.1%})" for at in pair]
         coloring = 0 if colorings else None

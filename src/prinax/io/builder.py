@@ -13,6 +13,7 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
 from prinax.io.evidence import Evidence, OddCell
 from prinax.io.header import Header
+from prinax.io.places import Places
 from prinax.io.request import ReadRequest
 from prinax.io.roles import Roles
 from prinax.io.text.apostrophes import unguarded
@@ -89,9 +90,9 @@ class DatasetBuilder:
         roles, names, unit = self.roles, self.header.names, self.unit
         rows, lines = np.concatenate(self.jumps).T
 
-        def place(row: int) -> str:
-            run = np.searchsorted(rows, row, side="right") - 1
-            return f"{unit} {lines[run] + row - rows[run]}"
+        def lines_of(wanted: Array) -> Array:
+            runs = np.searchsorted(rows, wanted, side="right") - 1
+            return np.asarray(lines[runs] + wanted - rows[runs])
 
         texts = [_joined(parts) for parts in zip(*self.texts, strict=True)]
         has_ids = roles.id is not None and bool(texts)
@@ -112,7 +113,7 @@ class DatasetBuilder:
             ),
             weights=np.concatenate(self.weights) if self.weights else None,
             notes=tuple(notes),
-            place=place,
+            place=Places(unit, lines_of),
             has_header=self.header.given is not None,
             placement=None
             if self.header.given is not None

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from prinax._util.arrays import Array
 from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.header import Header
+from prinax.io.places import Places
 from prinax.messages import advice
 
 
@@ -30,10 +32,18 @@ def stacked_datasets(datasets: Iterator[Dataset], paths: list[str], stack: Any) 
         parts.append(part.take_columns([c for c in found if c is not None]) if found else part)
     edges = np.cumsum([0, *(part.shape[0] for part in parts)])
 
-    def place(row: int) -> str:
-        at = int(np.searchsorted(edges, row, side="right")) - 1
-        return f"{parts[at].place(row - int(edges[at]))} of {paths[at]}"
+    sources = [part.places for part in parts]
 
+    def find(rows: Array) -> Array:
+        files = np.searchsorted(edges, rows, side="right") - 1
+        texts = np.empty(len(rows), object)
+        for at in np.unique(files):
+            texts[files == at] = (
+                sources[at].texts(rows[files == at] - edges[at]) + f" of {paths[at]}"
+            )
+        return texts
+
+    place = Places(sources[0].heading, find, any(source.has_gaps for source in sources))
     matrix, dtypes = stack([part.matrix for part in parts]), {part.column_dtypes for part in parts}
     shared_dtypes = first.column_dtypes if len(dtypes) == 1 else ()
     whole = replace(first, matrix=matrix, place=place, column_dtypes=shared_dtypes)

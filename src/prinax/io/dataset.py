@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, SupportsIndex
 import numpy as np
 
 from prinax._util.arrays import Array, DType
-from prinax._util.words import listing
+from prinax._util.words import counted, listing
 from prinax.errors import InputError
 from prinax.io.arrays import as_matrix, checked_weights, on_host
+from prinax.io.places import Places
 from prinax.io.recognize import (
     InputKind,
     as_series,
@@ -26,6 +27,7 @@ from prinax.standardize.extremes import NonFiniteError
 
 if TYPE_CHECKING:
     from prinax.io.evidence import Evidence
+_POSITIONS = Places()
 
 
 class Placement(NamedTuple):
@@ -69,8 +71,8 @@ class Dataset:
     labels: dict[str, Any] = field(default_factory=dict)
     weights: Array | None = None
     notes: tuple[str, ...] = ()
-    #: Says where a row came from, for messages.
-    place: Callable[[int], str] = "row {}".format
+    #: Says where a row came from. Messages name a row by `row_name`, which prefers its ID.
+    place: Callable[[int], str] = _POSITIONS
     #: False if the names were made up, for a table that had none.
     has_header: bool = True
     #: Where the measurements stood in such a table. None also for a whole array.
@@ -108,24 +110,30 @@ class Dataset:
         """How many rows have a weight above zero."""
         return self.shape[0] if self.weights is None else int(np.count_nonzero(self.weights))
 
+    @property
+    def places(self) -> Places:
+        return Places.of(self.place)
+
+    @property
+    def use_note(self) -> str:
+        """Says how many rows and which columns were used."""
+        length, width = self.shape
+        names = f": {listing(self.names)}" if self.names else ""
+        return f"Used {counted(length, 'row')} and {counted(width, 'column')}{names}."
+
     def to_numpy(self) -> Array:
         """All the measurements as one array."""
         return self.matrix.read(slice(0, self.shape[0])).dense()
 
     def take_rows(self, rows: slice | Array) -> Self:
         """These rows only. A slice has a start and a stop; an array of positions is sorted."""
-        place = self.place
-
-        def original(row: int) -> str:
-            return place(rows.start + row if isinstance(rows, slice) else int(rows[row]))
-
         return replace(
             self,
             matrix=select(self.matrix, rows, None),
             ids=None if self.ids is None else self.ids[rows],
             labels={name: values[rows] for name, values in self.labels.items()},
             weights=None if self.weights is None else self.weights[rows],
-            place=original,
+            place=self.places.take(rows, self.shape[0]),
             frame=self.frame and self.frame.take_rows(rows),
         )
 
@@ -155,7 +163,7 @@ class Dataset:
             return self
         name = "The column of weights" if sample_weight is None else "sample_weight"
         weights, length = self.aligned(weights, name), self.matrix.exact_length()
-        return replace(self, weights=checked_weights(weights, length, name, "row", self.place))
+        return replace(self, weights=checked_weights(weights, length, name, "row", self.row_name))
 
     def aligned(self, values: Any, name: str) -> Any:
         """Values for the rows. A pandas Series is matched by its index, where rows have names."""
@@ -211,16 +219,32 @@ class Dataset:
         places = {name: place for place, name in enumerate(self.column_order)}
         return sorted(names, key=lambda name: places.get(name, -1))
 
+    def row_names(self, rows: Array | None = None) -> Array:
+        """What these rows, or all, are called in every table, chart and message.
+
+        That is the ID. Without IDs it is the place in the file, such as "line 11", or the position
+        from 0 in the array or frame. Leaving out some rows does not rename the others.
+        """
+        if self.ids is not None:
+            return np.asarray(self.ids if rows is None else self.ids[rows])
+        places, rows = self.places, np.arange(self.shape[0]) if rows is None else rows
+        return places.texts(rows) if places.unit else places.find(rows)
+
     def row_name(self, row: int) -> str:
-        """Where a row came from, and its ID if it has one."""
-        return self.place(row) + ("" if self.ids is None else f" ({str(self.ids[row])!r})")
+        """A row's name as a sentence gives it: row 's4', line 11, row 9."""
+        name = None if self.ids is None else self.ids[row]
+        if name is None or not str(name).strip():
+            return self.place(row)
+        return f"row {name}" if isinstance(name, int | np.integer) else f"row {str(name)!r}"
 
     def column_name(self, column: SupportsIndex) -> str:
         return repr(self.names[column]) if self.names else str(column)
 
     def explain(self, error: NonFiniteError, nan_remedy: str) -> InputError:
         """The error with this data's own names for the place."""
-        row = self.row_name(error.row)
+        row, place = self.row_name(error.row), self.place(error.row)
+        if self.places.unit and row != place:  # the cell is to be found in a file
+            row += f" ({place})"
         is_nan = np.isnan(error.value)
         found = "a missing value (NaN)" if is_nan else f"infinity ({error.value})"
         message = f"The data has {found} at {row}, column {self.column_name(error.column)}."

@@ -6,6 +6,7 @@ from prinax._util.words import naming_rows
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.header import Header
+from prinax.io.places import Places
 from prinax.messages import Option, parts_of
 
 
@@ -18,10 +19,6 @@ def transposed(dataset: Dataset) -> Dataset:
     if dataset.ids is not None:
         names = tuple(Header([str(name) for name in dataset.ids], len(dataset.ids)).names)
     old_names = dataset.names
-
-    def place(row: int) -> str:
-        return f"the file's column {old_names[row]!r}" if old_names else f"row {row}"
-
     ids = np.array(old_names, object) if old_names and dataset.has_header else None
     taken = Option("transpose", True)  # advice that has just been followed
     notes = tuple(note for note in dataset.notes if taken not in parts_of(note))
@@ -37,9 +34,23 @@ def transposed(dataset: Dataset) -> Dataset:
         ids,
         labels=labels,
         notes=notes,
-        place=place,
+        place=_places_of_columns(dataset),
         totals=dataset.totals,
         rounded=dataset.rounded,
         has_header=names is not None,
         files=dataset.files,
     )
+
+
+def _places_of_columns(dataset: Dataset) -> Places:
+    """A file's columns count from 1, and an array's from 0."""
+    stood = {name: position for position, name in enumerate(dataset.column_order)}
+    positions = np.arange(dataset.shape[1])
+    if dataset.placement is not None:
+        positions = np.array(dataset.placement.positions)
+    elif dataset.names and stood.keys() >= set(dataset.names):
+        positions = np.array([stood[name] for name in dataset.names])
+    has_gaps = bool((np.diff(positions) != 1).any())
+    if dataset.places.unit:
+        return Places("column", (positions + 1).take, has_gaps)
+    return Places(None, positions.take, has_gaps)

@@ -132,7 +132,7 @@ def _as_frame(
     import polars as pl
 
     piece, values = part
-    labels = ({} if piece.ids is None else {piece.id_name: piece.ids}) | piece.labels
+    labels = _naming_column(piece, len(values)) | piece.labels
     # The results keep their names, and a label that has one of them gives way.
     unique = Header([*names, *labels], len(names) + len(labels)).names
     texts = [_as_series(column, for_spreadsheet) for column in labels.values()]
@@ -146,6 +146,16 @@ def _as_frame(
     if len(columns) < len(unique) or tuple(names) != piece.names:
         return pl.DataFrame([*named, *frame.get_columns()])
     return pl.DataFrame([columns[name] for name in piece.in_table_order(columns)])
+
+
+def _naming_column(piece: Dataset, length: int) -> dict[str, Array]:
+    """The IDs. Without them, the rows' places, if their order cannot join them to the input."""
+    if piece.ids is not None:
+        return {piece.id_name: piece.ids}
+    if not (places := piece.places).has_gaps:
+        return {}
+    heading = Header([*piece.labels, places.heading], len(piece.labels) + 1).names[-1]
+    return {heading: places.find(np.arange(length))}
 
 
 def _as_series(column: Array, as_text: bool) -> Any:

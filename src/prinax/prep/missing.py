@@ -91,7 +91,7 @@ def without_incomplete_rows(
             + advice("Use {missing='impute'}, or {missing='drop-columns'}.")
         )
     statement = f"Dropped {len(incomplete):,} of {length:,} rows, for missing values"
-    note = f"{statement}: " + naming_rows(incomplete, dataset.place) + "."
+    note = f"{statement}: " + naming_rows(incomplete, dataset.row_name) + "."
     return dataset.take_rows(np.flatnonzero(is_kept)).noting(note)
 
 

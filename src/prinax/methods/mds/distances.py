@@ -109,5 +109,4 @@ def check_distances(matrix: Array, dataset: Dataset) -> None:
 
 
 def _place(dataset: Dataset, row: int, column: int) -> str:
-    name = str(row) if dataset.ids is None else repr(str(dataset.ids[row]))
-    return f"row {name}, column {dataset.column_name(column)}"
+    return f"{dataset.row_name(row)}, column {dataset.column_name(column)}"
