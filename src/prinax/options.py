@@ -71,7 +71,11 @@ class ReadOptions(_Budget, total=False):
             'The only columns to use: names, ranges such as "Jan:Dec", patterns such as "LFQ*", '
             "positions or a boolean mask. Positions count from 1 as text, and from 0 as ints.",
         ),
-        Flag("A,B", "Use only these: names, positions from 1, ranges A:D or patterns A*.", repeats=True),
+        Flag(
+            "A,B",
+            "Use only these: names, positions from 1, ranges A:D or patterns A*.",
+            repeats=True,
+        ),
     ]
     exclude: Annotated[
         Any, About(None, "Columns to leave out, given in the same ways."), Flag("A,B", repeats=True)

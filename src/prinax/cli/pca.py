@@ -100,7 +100,7 @@ def fit(
 @takes(NewRowOptions)
 def transform(model: ModelPath, data: Data, output: Output, options: Any) -> None:
     """Write the scores of new rows. Columns are matched by name."""
-    from prinax.analysis.cautions import misfit_note
+    from prinax.analysis.misfit import misfit_note
     from prinax.io.writer import write_table
 
     check_outputs([output], [model, *data, options.get("samples")])

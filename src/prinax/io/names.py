@@ -16,7 +16,20 @@ _ID_WORDS = {"id", "ids", "uid", "uuid", "barcode", "code", "zip", "zipcode", "f
 _SUBJECTS = {"sample", "subject", "patient", "participant", "specimen", "respondent", "individual"}
 _COUNTERS = {"no", "nr", "num", "number", "index", "idx", "key", "name", "names", "#"}
 _ROWS = {
-    *("row", "obs", "observation", "case", "record", "serial", "entry", "order", "item", "unit"),
+    *(
+        "row",
+        "line",
+        "column",
+        "obs",
+        "observation",
+        "case",
+        "record",
+        "serial",
+        "entry",
+        "order",
+        "item",
+        "unit",
+    ),
     *("run", "trial", "experiment", "scan", "frame", "step", "time", "period", "person", "student"),
     *(
         "customer",

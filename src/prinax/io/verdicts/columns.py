@@ -52,7 +52,7 @@ def column_verdict(
     if says in ("row", "factor", "time") and are_distinct and n > 1:
         is_series = is_first and len(name) > 2 and n >= ENOUGH_ROWS and is_sorted(numbers)
         if (counts_on and (levels[0] <= 1 or n >= ENOUGH_ROWS)) or is_series or name in _KEYS:
-            return "id", "numbering the rows"
+            return "id", "row numbers"
     if counts_on and levels[0] in (0, 1) and n >= ENOUGH_ROWS:
         return "doubt", f"holds each of {levels[0]:.0f} to {levels[-1]:.0f} once"
     return "measurement", ""

@@ -97,7 +97,7 @@ def _column_verdicts(dataset: Dataset, header: Header, request: ReadRequest) -> 
         if len(counting) > 1:  # ranks
             del verdicts[at]
         elif header.given is None:
-            verdicts[at] = "id", "numbering the rows"
+            verdicts[at] = "id", "row numbers"
     rest = [at for at in range(p) if at not in verdicts]
     if header.given is None:
         return verdicts | _class_at_edge(dataset, rest)

@@ -1,4 +1,4 @@
-"""Signs that a result may mislead: new rows that do not fit, or a column that dominates."""
+"""Whether a batch of new rows lies far from a model, judged from a sample of them."""
 
 import numpy as np
 
@@ -47,12 +47,3 @@ def _sampled_errors(model: Model, rows: Dataset) -> Array:
 def _q(model: Model, rows: Dataset) -> Array:
     """Unlike `row_errors`, this counts what lies along components that have no variance."""
     return rows.matrix.fetch(model._projection.distances(rows.matrix, model._whitening))[:, 1]
-
-
-def dominant_column(model: Model) -> tuple[str, float] | None:
-    """The name and share of a column that holds nearly all the variance by its units alone."""
-    sizes = model._columns.spread / model.scale
-    column = int(sizes.argmax())
-    share = float(1 / np.square(sizes / sizes[column]).sum())
-    is_dominant = share >= 0.9 and not model.scaled and model.n_features > 1
-    return (model._variable_names[column], share) if is_dominant else None
