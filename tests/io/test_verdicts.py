@@ -64,6 +64,7 @@ def _in_own_folder(request, tmp_path, monkeypatch):
         *[(name, SHUFFLED, "id") for name in ("Patient", "Run", "Sr", "Unnamed: 0", "day")],
         *[(name, CODES, "label") for name in ("class", "labels", "Batch", "age_group", "Subject")],
         *[(name, CODES, "label") for name in ("treatment", "Month", "state code")],
+        ("nr", np.sort(CODES), "label"),
         ("target", FRACTIONS, "label"),
         ("X1", MONTHS, "id"),
         ("period", MONTHS, "id"),
@@ -131,6 +132,7 @@ def test_a_few_columns_beside_a_run(columns, left_out):
         ({"row m/z": FRACTIONS * 9, "row time": FRACTIONS}, samples("A1", "A2", "A3", depth=999)),
         ({}, samples("A_1", "A_2", "A_3", "liver")),
         ({}, samples("S1", "S2", "S3", depth=50) | samples("Blank", depth=0.01)),
+        ({}, samples("S1", "S2", "S3") | {"F21gut": RANDOM.permutation(LEVELS).astype(int)}),
         ({}, samples("England", "Wales", "Scotland", "Ulster")),
     ],
 )
@@ -174,6 +176,11 @@ IN_DOUBT = {
     "a far first row": (with_first_row([900, 5000, 700], PLAIN), [], [(N, 3), (N + 1, 3)]),
     "a far last row": ({k: [*v, 999 + v[0]] for k, v in PLAIN.items()}, [], [(N, 3), (N + 1, 3)]),
     "two quantities": (GENES | TWINS, ["--transpose"], [(3, N), (3, N), (6, N)]),
+    "a value and its error": (
+        GENES | samples(*(f"{sample}_{what}" for sample in "abc" for what in ("tpm", "sd"))),
+        ["--transpose"],
+        [(3, N), (3, N), (6, N)],
+    ),
     "no pattern": (
         GENES | {"size": DISTINCT} | samples("liver", "brain", "heart", "lung"),
         ["--transpose"],
@@ -202,6 +209,8 @@ def test_everything_in_doubt_is_named_at_once(command):
 
 def test_a_class_with_no_header_is_in_doubt(command):
     assert readings(command, saved(PLAIN | {"class": CODES}, header=False))[0] == ["--label", "V4"]
+    pixels = {at: RANDOM.binomial(9, 0.3, 1000) for at in range(6)} | {6: np.arange(1000) % 10}
+    assert readings(command, saved(pixels, header=False))[0] == ["--label", "V7"]
     assert prinax.read(saved(QUESTIONS, header=False), header=False).shape == (N, 12)
     assert prinax.read(saved({"id": DISTINCT} | PLAIN, header=False)).shape == (N, 3)
     counts = {name: RANDOM.choice(10**6, N, replace=False) for name in "abc"}
@@ -310,7 +319,7 @@ def test_the_shared_forms(shared, command):
         if "must_name" in form:
             assert form["must_name"] in command(*arguments, status=int(name == "mds")).err
             continue
-        if form["file"] == "sentinel.csv":
+        if form["file"] in ("sentinel.csv", "protein_groups.txt"):
             arguments += tuple(readings(command, *arguments[1:])[0])
         found = command(*arguments).json
         shares = found.get("explained_variance_ratio") or found["shares"]

@@ -53,6 +53,9 @@ def column_verdict(
         is_series = is_first and len(name) > 2 and n >= ENOUGH_ROWS and is_sorted(numbers)
         if (counts_on and (levels[0] <= 1 or n >= ENOUGH_ROWS)) or is_series or name in _KEYS:
             return "id", "row numbers"
+    is_rising = n >= ENOUGH_ROWS and len(levels) > 1 and (np.diff(numbers) >= 0).all()
+    if says == "row" and is_first and is_rising and (len(name) > 2 or name in _KEYS):
+        return "id", "row numbers"  # of subjects that have several rows each
     if counts_on and levels[0] in (0, 1) and n >= ENOUGH_ROWS:
         return "doubt", f"holds each of {levels[0]:.0f} to {levels[-1]:.0f} once"
     return "measurement", ""

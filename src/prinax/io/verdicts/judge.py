@@ -30,7 +30,7 @@ from prinax.io.verdicts.rows import (
     without_excluded_rows,
     without_rows,
 )
-from prinax.io.verdicts.runs import beside_samples, beside_variables, families
+from prinax.io.verdicts.runs import beside_samples, beside_variables, families, quantities
 from prinax.io.verdicts.values import are_whole, is_sorted, picked
 from prinax.messages import advice
 
@@ -133,6 +133,10 @@ def _class_at_edge(dataset: Dataset, columns: list[int]) -> Verdicts:
     values = picked(dataset.matrix, columns, max(2**20 // len(columns), 200))
     levels = 1 + (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0)
     is_coded = are_whole(values) & (levels > 1) & (levels <= min(12, len(values) / 5))
+    if is_coded.sum() > 1:  # among pixels or ratings, a class is the one with even shares
+        counts = [np.unique(cells, return_counts=True)[1] for cells in values[:, is_coded].T]
+        is_coded[is_coded] = [len(each) > 2 and each.max() < 1.3 * each.min() for each in counts]
+        is_coded &= len(values) >= 500  # fewer rows are even by chance
     if is_coded.sum() != 1 or not (is_coded[0] or is_coded[-1]):
         return {}
     at = 0 if is_coded[0] else -1
@@ -161,8 +165,8 @@ def _column_doubts(
             readings = {"If it only numbers the rows": {"id": group[0]}}
         elif is_transposed:
             series = defaultdict(list)
-            for name, family in zip(group, families(group, least=2), strict=True):
-                series[family].append(name)
+            for name, *kinds in zip(group, quantities(group), families(group, 2), strict=True):
+                series[kinds[0] or kinds[1]].append(name)
             series.pop(None, None)
             sure = [name for at, name in enumerate(names) if at not in verdicts]
             readings = {

@@ -19,6 +19,13 @@ _MONTH = re.compile(r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]
 _UNIT = re.compile(r"(?i).{1,3}|.*[)\]%]|percent|mmol|umol|mgkg|rate")
 _CONTROL = re.compile(r"(?i)blank|control|ctrl|pool|mock|\bqc|\bntc")
 _SAMPLE_NAME = re.compile(rf"{_CONTROL.pattern}|^\d|\d[a-z]?(\.\w+)?$")
+#: An export may give each sample several columns, which words like these tell apart.
+_QUANTITIES = {
+    *("count", "counts", "reads", "tpm", "fpkm", "rpkm", "cpm", "intensity", "abundance", "area"),
+    *("height", "ratio", "score", "peptides", "coverage", "length", "signal", "detection", "raw"),
+    *("norm", "normalized", "normalised", "mean", "sd", "se", "sem", "stdev", "error", "conf"),
+    *("ci", "lower", "upper", "pval", "pvalue", "qvalue", "rt"),
+}
 _COMPARED_ROWS, _COMPARED_COLUMNS = 2000, 40
 
 
@@ -31,6 +38,13 @@ def families(names: Sequence[str], least: int) -> list[str | None]:
         for at, family in keys.items():
             found[at] = family if counts[family] >= least else None
     return found
+
+
+def quantities(names: Sequence[str]) -> list[str | None]:
+    """What each name says that its column measures, where other names say the same."""
+    said = [" ".join(word for word in words_of(name) if word in _QUANTITIES) for name in names]
+    counts = Counter(said)
+    return [words if words and counts[words] > 1 else None for words in said]
 
 
 def _numbered(name: str) -> str:
@@ -86,6 +100,10 @@ def beside_samples(names: Sequence[str], matrix: Matrix, columns: list[int]) -> 
     """The same where columns are observations. Samples follow each other; annotation does not."""
     if len(columns) < 4:
         return {}
+    measured = dict(zip(columns, quantities([names[column] for column in columns]), strict=True))
+    if len(counts := Counter(filter(None, measured.values()))) > 1:
+        main = counts.most_common(1)[0][0]
+        return {c: "doubt" if measured[c] else "label" for c in columns if measured[c] != main}
     kinds = dict(zip(columns, families([names[c] for c in columns], least=2), strict=True))
     sizes = Counter(filter(None, reversed(kinds.values())))
     family, size = sizes.most_common(1)[0] if sizes else (None, 0)
@@ -117,9 +135,11 @@ def beside_samples(names: Sequence[str], matrix: Matrix, columns: list[int]) -> 
             # A blank is a sample, however small. A series of another size is another quantity.
             if kind and kind not in near and np.nansum(own[:, at]) and not _CONTROL.search(name):
                 verdicts[column] = "doubt"
+        elif any(map(str.isdigit, name)):  # annotation is named in words
+            verdicts |= {} if is_near[at] else {column: "doubt"}
         elif is_alike[at] and (following[at] >= 0.85 or kind):
             continue
-        elif following[at] >= 0.65 or (is_alike[at] and agreement < 0.5):  # the values cannot tell
+        elif following[at] >= 0.65 or (is_alike[at] and agreement < 0.7):  # the values cannot tell
             verdicts[column] = "doubt"
         else:
             verdicts[column] = "label"
