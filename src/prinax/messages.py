@@ -11,6 +11,8 @@ users' names and values go. An f-string or `join` around a message turns it into
 """
 
 import re
+import sys
+import warnings
 from ast import literal_eval
 from typing import Any, LiteralString, NamedTuple
 
@@ -104,6 +106,14 @@ def either(*, library: str, command: str) -> Message:
 
 def parts_of(message: Part) -> tuple[Part, ...]:
     return message.parts if isinstance(message, Message) else (message,)
+
+
+def warn_caller(message: str) -> None:
+    """Warn at the line that called prinax, however deep inside it the cause was found."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "prinax":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def message_of(error: BaseException) -> str:

@@ -69,6 +69,11 @@ def _in_own_folder(request, tmp_path, monkeypatch):
         ("X1", MONTHS, "id"),
         ("period", MONTHS, "id"),
         ("Year", 1990 + CODES, "label"),
+        ("ts", 1_700_000_000 + 60 * SHUFFLED, "id"),
+        ("bytes", 1_700_000_000 + DISTINCT, None),
+        ("dose", np.repeat(np.arange(20) * 5, 20), None),
+        ("price", np.repeat(np.arange(1, 21) * 10_000, 20), None),
+        ("rating", RANDOM.integers(1, 11, N), None),
         *[(name, DISTINCT, None) for name in ("Sr", "income", "Run", "NO", "ID2", "species")],
         *[(name, CODES, None) for name in ("batch_size", "class size", "n_class", "dose_mg")],
         *[(name, FRACTIONS, None) for name in ("ID", "working class", "Month", "heat index")],
@@ -116,6 +121,11 @@ def test_several_files_are_judged_as_one():
         ({"pH": FRACTIONS} | run_of(f"{letter}a_mgL" for letter in "BCLNRPTGUVWZ"), 0),
         (run_of(["1W", "1M", "3M", "6M", "1Y", "2Y", "3Y", "5Y", "7Y", "10Y"]), 0),
         (PLAIN | run_of(["x1", "x2", "x3", "x4"]), 0),
+        (run_of(map(str, range(900, 960, 2))) | run_of(["y1", "y2", "y3"], base=50), 3),
+        (run_of(f"{trait}{item}" for trait, n in ("A9", "B3") for item in range(int(n))), 0),
+        (QUESTIONS | {"Q13a": CODES, "Q13b": CODES[::-1]}, 0),
+        (run_of(["under 5"]) | run_of(f"{age}-{age + 4}" for age in range(5, 85, 5)), 0),
+        (run_of(f"CD{n}" for n in (3, 4, 8, 14, 16, 19, 25, 45, 56)) | run_of(["FOXP3"]), 0),
         ({name: RANDOM.permutation(N) + 1 for name in ("alpha", "beta", "gamma")}, 0),
     ],
 )
@@ -131,6 +141,8 @@ def test_a_few_columns_beside_a_run(columns, left_out):
         ({"Chr": [*CODES[:-1], "X"], "Start": DISTINCT}, samples("wt_1", "wt_2", "ko_1", "ko_2")),
         ({"row m/z": FRACTIONS * 9, "row time": FRACTIONS}, samples("A1", "A2", "A3", depth=999)),
         ({}, samples("A_1", "A_2", "A_3", "liver")),
+        ({"Length": LENGTHS}, samples("liver", "brain", "heart", "lung")),
+        ({"baseMean": LEVELS, "log2FC": FRACTIONS - 50}, samples("a_1", "a_2", "b_1", "b_2")),
         ({}, samples("S1", "S2", "S3", depth=50) | samples("Blank", depth=0.01)),
         ({}, samples("S1", "S2", "S3") | {"F21gut": RANDOM.permutation(LEVELS).astype(int)}),
         ({}, samples("England", "Wales", "Scotland", "Ulster")),
@@ -163,6 +175,7 @@ def with_first_row(cells, columns):
 
 NAMED = {"name": [f"s{row}" for row in range(N)]}
 TWINS = samples("Area A", "Area B", "Area C", "Norm Area A", "Norm Area B", "Norm Area C")
+COUNTS = GENES | samples("s1", "s2", "s3")
 #: A table, options for it, and the shape that each reading of it gives.
 IN_DOUBT = {
     "counts to n": ({"dose_mg": SHUFFLED} | PLAIN, [], [(N, 3), (N, 4)]),
@@ -173,6 +186,30 @@ IN_DOUBT = {
     "nines": (with_cells("mass", {5: -999, 390: -999}), [], [(N - 2, 3), (N, 3)]),
     "a round code": (with_cells("mass", {5: -200, 9: -200}), [], [(N - 2, 3), (N, 3)]),
     "99 on a scale": (with_cells("Q3", {5: 99, 9: 99}, QUESTIONS), [], [(N - 2, 12), (N, 12)]),
+    "98 and 99": (with_cells("Q3", {5: 98, 9: 99}, QUESTIONS), [], [(N - 2, 12), (N, 12)]),
+    "scattered nines": (
+        with_cells("mass", {5: 999.9}, with_cells("girth", {9: 999.9})),
+        [],
+        [(N - 2, 3), (N, 3)],
+    ),
+    "a panel": ({"firm": np.tile(DISTINCT[:40] + 10**5, 10)} | PLAIN, [], [(N, 3), (N, 4)]),
+    "subjects": (PLAIN | {"chick": SHUFFLED % 50 + 1}, [], [(N, 3), (N, 4)]),
+    "beside markers": (
+        run_of(f"IL{n}" for n in (1, 2, 4, 5, 8, 10, 13, 17)) | {"age": FRACTIONS},
+        [],
+        [(N, 8), (N, 9)],
+    ),
+    "last tallies": (
+        with_cells("gene", {-2: "__lost", -1: "__unsure"}, COUNTS)
+        | {name: [*COUNTS[name][:-2], 10**6, 0] for name in ("s1", "s2", "s3")},
+        ["--transpose"],
+        [(3, N - 2), (3, N)],
+    ),
+    "first tallies": (
+        with_first_row(["N_a", 5, 5, 5], with_first_row(["N_b", *[10**6] * 3], COUNTS)),
+        ["--transpose"],
+        [(3, N), (3, N + 2)],
+    ),
     "a far first row": (with_first_row([900, 5000, 700], PLAIN), [], [(N, 3), (N + 1, 3)]),
     "a far last row": ({k: [*v, 999 + v[0]] for k, v in PLAIN.items()}, [], [(N, 3), (N + 1, 3)]),
     "two quantities": (GENES | TWINS, ["--transpose"], [(3, N), (3, N), (6, N)]),
@@ -224,6 +261,8 @@ def test_a_class_with_no_header_is_in_doubt(command):
         with_cells("mass", {0: 5000.25}),  # in one column only
         with_cells("mass", {5: 99, 9: 100}),
         PLAIN | {"wage": [99, 99, *RANDOM.integers(10, 90, N - 2)]},
+        PLAIN | {"saturation": [99, 98, 97, *RANDOM.integers(95, 97, N - 3)]},
+        with_cells("mass", {5: 999}),  # once
         PLAIN | {"rain": [0] * (N - 2) + [1000, 1000]},
         with_first_row([0] * 20, run_of(SPECTRUM, base=0)),
         PLAIN | {"dose": [f"{code}0 mg" for code in CODES]},
@@ -232,6 +271,31 @@ def test_a_class_with_no_header_is_in_doubt(command):
 )
 def test_ordinary_oddities_do_not_stop(columns):
     assert prinax.read(saved(columns)).shape[0] == len(next(iter(columns.values())))
+
+
+def test_variables_that_are_only_large_or_only_named_apart_are_data():
+    largest = with_first_row(["g_top", *[10**6] * 3], COUNTS)
+    named = with_cells("gene", {0: "actin", 1: "tubulin"}, COUNTS)
+    for columns in (largest, named):
+        assert prinax.read(saved(columns), transpose=True).shape == (3, len(columns["gene"]))
+
+
+def test_ids_that_seldom_repeat_are_in_doubt_with_no_header(command):
+    ids = 10**6 + np.append(DISTINCT[1:], DISTINCT[1])
+    assert readings(command, saved({"id": ids} | QUESTIONS, header=False))[0] == ["--label", "V1"]
+
+
+def test_years_under_any_name():
+    frame = pd.DataFrame({"FY": 1989 + COUNTER} | PLAIN)[:30]
+    assert list(map(int, prinax.read(saved(frame[::-1])).ids)) == list(range(2019, 1989, -1))
+    assert prinax.read(saved(frame.assign(FY=1900 + 3 * COUNTER[:30]))).shape == (30, 4)
+
+
+def test_the_notes_name_each_column_once():
+    columns = {"subject_id": DISTINCT, "year": 1990 + CODES, "sex": ["f", "m"] * (N // 2)}
+    notes = " ".join(prinax.read(saved(columns | PLAIN)).notes)
+    assert [notes.count(name) for name in columns] == [1, 1, 1]
+    assert "Left out of the measurements: year (times)." in notes
 
 
 def test_a_second_header_is_left_out_and_still_scored():
@@ -302,14 +366,16 @@ def test_a_frame_is_taken_as_it_is_typed():
         (pd.DataFrame({"step": COUNTER} | PLAIN), "step"),
         (vectors, "tokens"),
     ]:
-        with pytest.warns(UserWarning, match=f"Left out of the measurements: {name}"):
+        with pytest.warns(UserWarning, match=f"Left out of the measurements: {name}") as warned:
             assert name not in prinax.read(data).names
+        assert warned[0].filename == __file__
 
 
 def test_parquet_is_judged_as_text_is():
     pd.DataFrame({"fat": FRACTIONS, "class": CODES} | SPECTRUM).to_parquet("t.parquet")
     dataset = prinax.read("t.parquet")
     assert (dataset.names, list(dataset.labels)) == (tuple(SPECTRUM), ["fat", "class"])
+    assert dataset.row_name(0) == "row 0"
 
 
 def test_the_shared_forms(shared, command):

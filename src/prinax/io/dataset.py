@@ -237,14 +237,17 @@ class Dataset:
             return self.place(row)
         return f"row {name}" if isinstance(name, int | np.integer) else f"row {str(name)!r}"
 
+    def row_and_place(self, row: int) -> str:
+        """Its name, with the place at which to find it in a file: row 's4' (line 5)."""
+        name, place = self.row_name(row), self.place(row)
+        return f"{name} ({place})" if self.places.unit and name != place else name
+
     def column_name(self, column: SupportsIndex) -> str:
         return repr(self.names[column]) if self.names else str(column)
 
     def explain(self, error: NonFiniteError, nan_remedy: str) -> InputError:
         """The error with this data's own names for the place."""
-        row, place = self.row_name(error.row), self.place(error.row)
-        if self.places.unit and row != place:  # the cell is to be found in a file
-            row += f" ({place})"
+        row = self.row_and_place(error.row)
         is_nan = np.isnan(error.value)
         found = "a missing value (NaN)" if is_nan else f"infinity ({error.value})"
         message = f"The data has {found} at {row}, column {self.column_name(error.column)}."

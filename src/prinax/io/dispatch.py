@@ -59,7 +59,7 @@ def _read_transposed(data: Any, kind: InputKind, request: ReadRequest) -> Datase
         named = [name for name in dataset.names or () if name.lower() in LABEL_WORDS]
         if named := [name for name in named if name not in (request.expected or ())]:
             labels = (*items_of(labels), *named)
-            dataset = dataset.noting(f"Not measurements, being named as a label: {listing(named)}.")
+            dataset = dataset.noting(f"Kept as labels, by their names: {listing(named)}.")
     if dataset.ids is not None and request.drops_totals:
         dataset = without_totals(dataset, dataset.ids)
     after = ReadRequest(

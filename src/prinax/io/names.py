@@ -16,36 +16,10 @@ _ID_WORDS = {"id", "ids", "uid", "uuid", "barcode", "code", "zip", "zipcode", "f
 _SUBJECTS = {"sample", "subject", "patient", "participant", "specimen", "respondent", "individual"}
 _COUNTERS = {"no", "nr", "num", "number", "index", "idx", "key", "name", "names", "#"}
 _ROWS = {
-    *(
-        "row",
-        "line",
-        "column",
-        "obs",
-        "observation",
-        "case",
-        "record",
-        "serial",
-        "entry",
-        "order",
-        "item",
-        "unit",
-    ),
-    *("run", "trial", "experiment", "scan", "frame", "step", "time", "period", "person", "student"),
-    *(
-        "customer",
-        "animal",
-        "mouse",
-        "plant",
-        "tree",
-        "cell",
-        "well",
-        "sr",
-        "sl",
-        "s",
-        "n",
-        "i",
-        "t",
-    ),
+    *("row", "line", "column", "obs", "observation", "case", "record", "serial", "entry", "order"),
+    *("item", "unit", "run", "trial", "experiment", "scan", "frame", "step", "time", "period"),
+    *("person", "student", "customer", "animal", "mouse", "plant", "tree", "cell", "well"),
+    *("sr", "sl", "s", "n", "i", "t"),
 }
 LABEL_WORDS = {"class", "classes", "label", "labels", "target", "targets", "group", "batch"}
 _FACTORS = {
@@ -62,6 +36,11 @@ CALENDAR = {
     "day": (0, 366),
     "hour": (0, 24),
 }
+#: What the first column of a table of variables or places is often called.
+KIND_OF_ROW = re.compile(
+    r"(?i)(gene|symbol|transcript|probe|locus|protein|peptide|metabolite|compound|otu|asv|taxon"
+    r"|taxa|species|feature|variable|item|term|word|site|country|region)s?([ _.]?(name|symbol))?"
+)
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+|#")
 _GLUED = re.compile(rf"({'|'.join(_SUBJECTS | _ROWS - set('snit'))})(id|no|names)")
 _UNNAMED = re.compile(r"|X|[XV]1|Column ?1|Unnamed: \d+(\.\d+)?|\.\.\.1|__index_level_0__")

@@ -95,25 +95,41 @@ def no_numbers_error(header: Header) -> InputError:
 
 def choose_ids(
     header: Header, columns: list[int], cells: Callable[[int], Any], is_transposed: bool
-) -> tuple[int | None, list[str]]:
-    """Which of these labels names the rows, if any does, and notes that say what became of each.
+) -> int | None:
+    """Which of these labels names the rows, if any does.
 
     It is the first whose cells all differ. One that is unnamed, or named as an ID, goes first.
     """
     unnamed, names = leading_unnamed(header.given), header.names
     ranked = sorted(columns, key=lambda c: (c >= unnamed and name_says(names[c]) != "id", c))
     distinct = (column for column in ranked if _are_distinct(cells(column)))
-    chosen = next(distinct, ranked[0] if is_transposed and ranked else None)
+    return next(distinct, ranked[0] if is_transposed and ranked else None)
+
+
+def role_notes(
+    header: Header, chosen: int | None, columns: list[int], is_transposed: bool
+) -> list[str]:
+    """Notes that say which column names the rows, and what became of these others."""
     notes = []
     if chosen is not None:
-        name = repr(names[chosen]) if header.is_named(chosen) else f"column {chosen + 1}"
+        name = repr(header.names[chosen]) if header.is_named(chosen) else f"column {chosen + 1}"
         role = "the variables' names" if is_transposed else "the rows' IDs"
         notes.append(f"Took {name} as {role}.")
     if others := [column for column in columns if column != chosen]:
         notes.append(
             f"{'Left out' if is_transposed else 'Kept as labels'}: {header.listed(others)}."
         )
-    return chosen, notes
+    return notes
+
+
+def aside_notes(reasons: dict[str, str]) -> list[str]:
+    """A note on any columns of numbers that are not measured, from each one's reason."""
+    groups = [
+        f"{listing([name for name in reasons if reasons[name] == why])} ({why})"
+        for why in dict.fromkeys(reasons.values())
+    ]
+    note = f"Left out of the measurements: {'; '.join(groups)}."
+    return [note + advice(" {columns} brings one back.")] if groups else []
 
 
 def _are_distinct(cells: Any) -> bool:

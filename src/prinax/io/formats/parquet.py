@@ -108,7 +108,7 @@ class _Parquet:
                 del builder
                 return self._read_batches(first, header, roles, FLOAT64)
             labels = [table.labels(column) for column in roles.texts if builder.wants_labels]
-            builder.add(values, labels, length + 1 + np.arange(len(batch)))
+            builder.add(values, labels, length + np.arange(len(batch)))
             rounded |= rounded_columns(table, roles.measurements, own_dtypes, dtype)
             length += len(batch)
         return with_dtypes(builder.finish(roles.notes), own_dtypes, header, rounded)

@@ -1,7 +1,6 @@
 """A dataset from a frame in memory, whose columns come with types."""
 
 import sys
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -17,10 +16,10 @@ from prinax.io.header import Header
 from prinax.io.names import leading_unnamed, name_says
 from prinax.io.recognize import as_frame, files_behind
 from prinax.io.request import ReadRequest
-from prinax.io.roles import Roles, assign_roles, choose_ids
+from prinax.io.roles import Roles, assign_roles, choose_ids, role_notes
 from prinax.io.text.cells import Kind, NumberFormat
 from prinax.io.turned_choices import before_turn
-from prinax.messages import advice
+from prinax.messages import advice, warn_caller
 
 
 def read_frame(frame: Any, request: ReadRequest) -> Dataset:
@@ -133,15 +132,13 @@ def _frame_roles(header: Header, table: TypedTable, request: ReadRequest) -> Rol
         if numeric := [c for c in roles.open_labels if table.kinds[c] is Kind.NUMBER]:
             message = f"Left out of the measurements: {header.listed(numeric)}. "
             message += advice("Choose with {columns}, {id} or {label} to say what is meant.")
-            warnings.warn(message, stacklevel=2)
+            warn_caller(message)
     roles.spelt = []
+    is_transposed, chosen = request.options["transpose"], None
     if roles.id is None and table.index is None:
-        is_transposed = request.options["transpose"]
-        roles.id, notes = choose_ids(header, roles.open_labels, table.sample, is_transposed)
-        roles.labels = [column for column in roles.labels if column != roles.id]
-        roles.notes += notes
-    elif roles.open_labels:
-        roles.notes.append(f"Kept as labels: {header.listed(roles.open_labels)}.")
+        roles.id = chosen = choose_ids(header, roles.open_labels, table.sample, is_transposed)
+        roles.labels = [column for column in roles.labels if column != chosen]
+    roles.notes += role_notes(header, chosen, roles.open_labels, is_transposed)
     return roles
 
 

@@ -9,15 +9,11 @@ import numpy as np
 
 from prinax._util.arrays import Array
 from prinax.errors import InputError
-from prinax.io.names import name_says
+from prinax.io.names import KIND_OF_ROW, name_says
 from prinax.io.text.cells import NON_DETECT, Kind, NotANumberError, NumberFormat, Row, is_fraction
 from prinax.io.verdicts.values import is_even, is_sorted
 from prinax.messages import advice
 
-_KIND_OF_ROW = re.compile(
-    r"(?i)(gene|symbol|transcript|probe|locus|protein|peptide|metabolite|compound|otu|asv|taxon"
-    r"|taxa|species|feature|variable|item|term|word|site|country|region)s?([ _.]?(name|symbol))?"
-)
 _UNIT = re.compile(r"[(\[].*[)\]]|.*[%°].*|\w{1,4}/\w{1,4}|units?|-", re.IGNORECASE)
 
 
@@ -139,7 +135,7 @@ def _is_numeric_header(
     has_words = (numeric & (kinds[0] == Kind.TEXT)).any()
     are_codes = len(set(row)) == len(row) > 1 and not (row % 1).any()
     corner = rows[0].cells[0].strip() if are_codes and not numeric[0] else ""
-    if _KIND_OF_ROW.fullmatch(corner):
+    if KIND_OF_ROW.fullmatch(corner):
         return True
     has_title = _is_unlike_names(corner, [below.cells[0].strip() for below in rows[1:]])
     oddities = [

@@ -19,24 +19,30 @@ from prinax.io.evidence import Evidence
 from prinax.io.header import Header
 from prinax.io.names import leading_unnamed, name_says
 from prinax.io.request import ReadRequest
-from prinax.io.roles import choose_ids, no_numbers_error
+from prinax.io.roles import aside_notes, choose_ids, no_numbers_error, role_notes
 from prinax.io.text.cells import NumberFormat, words_among_numbers
 from prinax.io.verdicts.cells import missing_code_doubts, words_doubt
-from prinax.io.verdicts.columns import ENOUGH_ROWS, Verdict, column_verdict, may_need_verdict
+from prinax.io.verdicts.columns import (
+    COUNTS_ROWS,
+    ENOUGH_ROWS,
+    Verdict,
+    column_verdict,
+    may_need_verdict,
+)
 from prinax.io.verdicts.doubts import Doubt, column_spec, stop
 from prinax.io.verdicts.rows import (
     excluded_rows,
     judge_edge_rows,
+    tally_doubts,
     without_excluded_rows,
     without_rows,
 )
 from prinax.io.verdicts.runs import beside_samples, beside_variables, families, quantities
 from prinax.io.verdicts.values import are_whole, is_sorted, picked
-from prinax.messages import advice
 
 _HEAD_ROWS = 64
 _AXIS_NAME = re.compile(r"(?i)wave|entrez|raman|(nm|ppm|m/?z|cm-1|time|year|gene|probe|feature)\b")
-_BESIDE_RUN = "unlike the run of columns beside it"
+_BESIDE_RUN = "unlike the run of columns alongside"
 
 #: By position among the numeric columns: the verdict, and the evidence for it.
 Verdicts = dict[int, tuple[Verdict, str]]
@@ -50,16 +56,20 @@ def judge(dataset: Dataset, request: ReadRequest) -> Dataset:
     is_transposed = options["transpose"]
     verdicts = _column_verdicts(dataset, evidence.header, request) if evidence.is_open else {}
     doubts = _column_doubts(dataset, evidence.header, verdicts, is_transposed)
+    names = dataset.names or ()
+    reasons = {names[at]: why for at, (_verdict, why) in sorted(verdicts.items())}
     dataset, may_name = _with_verdicts(dataset, evidence, verdicts, request)
-    dataset = _with_ids(dataset, evidence.header, may_name, is_transposed)
+    dataset = _with_ids(dataset, evidence.header, may_name, reasons, is_transposed)
     excluded = excluded_rows(dataset, options["exclude_rows"])
     dataset, words = _unread_cells(dataset, evidence, set(excluded), is_transposed)
-    doubts += [words_doubt(words)] if words else []
+    doubts += [words_doubt(dataset, words)] if words else []
     dataset = without_rows(replace(dataset, evidence=None), excluded)
     is_for_fit = not (request.new_rows or request.scores or request.triangle)
     if not options["keep_odd"] and not is_transposed and (is_for_fit or request.drops_totals):
         dataset, odd_rows = judge_edge_rows(dataset, not request.drops_totals, is_for_fit)
         doubts += odd_rows
+    if not options["keep_odd"] and is_transposed and is_for_fit:
+        doubts += tally_doubts(dataset, options)
     if not options["keep_odd"] and is_for_fit:
         doubts += missing_code_doubts(dataset)
     if doubts:
@@ -94,9 +104,9 @@ def _column_verdicts(dataset: Dataset, header: Header, request: ReadRequest) -> 
         return {at: ("id", why) for at, (_verdict, why) in verdicts.items() if positions[at] == 0}
     counting = [at for at, (verdict, _why) in verdicts.items() if verdict == "doubt"]
     for at in counting:
-        if len(counting) > 1:  # ranks
+        if len(counting) > 1:  # ranks, or the points of a grid
             del verdicts[at]
-        elif header.given is None:
+        elif header.given is None and verdicts[at][1].startswith(COUNTS_ROWS):
             verdicts[at] = "id", "row numbers"
     rest = [at for at in range(p) if at not in verdicts]
     if header.given is None:
@@ -161,7 +171,7 @@ def _column_doubts(
         evidence = f"Column {group[0]!r} {'is ' * (why == _BESIDE_RUN)}{why}."
         if len(group) > 1:
             evidence = f"Columns {listing(group, repr)} are unlike the run of columns beside them."
-        if why.startswith("holds each"):
+        if why.startswith(COUNTS_ROWS):
             readings = {"If it only numbers the rows": {"id": group[0]}}
         elif is_transposed:
             series = defaultdict(list)
@@ -196,38 +206,39 @@ def _with_verdicts(
         for name, cells in zip(unspelt, values, strict=True):
             is_whole = np.isfinite(cells).all() and are_whole(cells)
             labels[name] = cells.astype(np.int64) if is_whole else cells
-    reasons = defaultdict(list)
-    for name, at in moved.items():
-        reasons[verdicts[at][1]].append(name if evidence.header.given else f"column {name[1:]}")
-    notes = [f"Not measurements, being {why}: {listing(group)}." for why, group in reasons.items()]
-    if notes:
-        notes[-1] += advice(" {columns} brings one back.")
     asked = [name for name in labels if name not in moved and name not in evidence.open_labels]
     order = asked + dataset.in_table_order(set(labels).difference(asked))
     kept = dataset.take_columns([at for at in range(len(names)) if at not in verdicts])
-    kept = replace(kept, labels={name: labels[name] for name in order}).noting(*notes)
+    kept = replace(kept, labels={name: labels[name] for name in order})
     ids = [name for name, at in moved.items() if verdicts[at][0] == "id"]
     return kept, dataset.in_table_order({*ids, *evidence.open_labels}.intersection(labels))
 
 
 def _with_ids(
-    dataset: Dataset, header: Header, may_name: list[str], is_transposed: bool
+    dataset: Dataset,
+    header: Header,
+    may_name: list[str],
+    reasons: dict[str, str],
+    is_transposed: bool,
 ) -> Dataset:
-    if dataset.ids is not None:
-        return dataset.noting(*[f"Kept as labels: {listing(may_name)}."] * bool(may_name))
+    """With IDs if a label can serve, and notes that name each column that is not measured, once."""
     labels, columns = dict(dataset.labels), [header.names.index(name) for name in may_name]
-    chosen, notes = choose_ids(header, columns, lambda c: labels[header.names[c]], is_transposed)
+    chosen = None
+    if dataset.ids is None:
+        chosen = choose_ids(header, columns, lambda c: labels[header.names[c]], is_transposed)
     if chosen is not None:
         name = header.names[chosen]
         id_name = name if header.is_named(chosen) else "id"
         dataset = replace(dataset, ids=labels.pop(name), id_name=id_name, labels=labels)
-    return dataset.noting(*notes)
+        reasons = {other: why for other, why in reasons.items() if other != name}
+    plain = [column for column in columns if header.names[column] not in reasons]
+    return dataset.noting(*role_notes(header, chosen, plain, is_transposed), *aside_notes(reasons))
 
 
 def _unread_cells(
     dataset: Dataset, evidence: Evidence, excluded: set[int], is_transposed: bool
-) -> tuple[Dataset, list[tuple[str, str, str]]]:
-    """The place, column and text of each cell that keeps a column of numbers from being read."""
+) -> tuple[Dataset, list[tuple[int, str, str]]]:
+    """The row, column and text of each cell that keeps a column of numbers from being read."""
     names = dataset.names or ()
     series = {name for name, kind in zip(names, families(names, least=3), strict=True) if kind}
     used = {*names, evidence.weights}
@@ -240,13 +251,13 @@ def _unread_cells(
         elif column in used or (
             column not in evidence.spelt and column in dataset.labels and not is_transposed
         ):
-            found.append((dataset.place(row), column, text))
+            found.append((row, column, text))
     for column in evidence.open_labels if evidence.is_open and not is_transposed else ():
         if column in dataset.labels and name_says(column) is None:  # its first rows were words
             cells = dataset.labels[column]
             rows = range(0, len(cells), len(cells) // 2000 + 1)
             if odd := words_among_numbers([str(cells[row]) for row in rows], NumberFormat()):
-                found += [(dataset.place(rows[at]), column, str(cells[rows[at]])) for at in odd]
+                found += [(rows[at], column, str(cells[rows[at]])) for at in odd]
     if flagged:
         example = next(iter(flagged.values()))
         dataset = dataset.noting(f"Read past flags, as in {example!r}: {listing(list(flagged))}.")

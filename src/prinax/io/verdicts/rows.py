@@ -14,8 +14,11 @@ from prinax.io.verdicts.doubts import Doubt
 from prinax.io.verdicts.totals import is_summary_word
 from prinax.io.verdicts.values import are_whole, column_range, is_even, is_sorted
 from prinax.messages import advice, option
+from prinax.options import ReadOptions
 
 _EDGE_ROWS, _NEAR_ROWS = 3, 200
+_MOST_TALLIES = 8
+_APART = re.compile(r"[A-Z]?_\D*$"), re.compile(r"\D+$")
 _DATE = re.compile(r"\d+([-/.: TQMW]+\d+)*Z?")
 
 
@@ -83,6 +86,42 @@ def judge_edge_rows(
             doubts.append(Doubt(f"{names[0].upper()}{names[1:]} {evidence}.", readings))
             dataset = without_rows(dataset, rows)  # so that it hides no other doubt
     return dataset, doubts
+
+
+def tally_doubts(dataset: Dataset, options: ReadOptions) -> list[Doubt]:
+    """Where rows are variables: first or last rows that count what no variable was given."""
+    n = dataset.shape[0]
+    if dataset.ids is None or n < 20:
+        return []
+    named = {part for item in items_of(options["exclude"]) for part in str(item).split(",")}
+    doubts = []
+    for inwards in (range(min(n, _NEAR_ROWS)), range(n - 1, max(n - _NEAR_ROWS, 0) - 1, -1)):
+        ids = [str(dataset.ids[row]) for row in inwards]
+        count = _count_named_apart(ids)
+        if not count or named.intersection(ids[:count]):
+            continue
+        rows = sorted(inwards[:count])
+        tallies = dataset.matrix.read(slice(rows[0], rows[-1] + 1)).dense()
+        if (np.fmax.reduce(tallies) >= column_range(dataset.matrix)[1]).mean() >= 0.5:
+            evidence = (
+                f"The largest values are in {listing(rows, dataset.row_name)}, which are named "
+                "unlike the other rows."
+            )
+            readings: Any = {
+                "If they are tallies": {"exclude": [str(dataset.ids[row]) for row in rows]},
+                "If they are variables": {"keep_odd": True},
+            }
+            doubts.append(Doubt(evidence, readings))
+    return doubts
+
+
+def _count_named_apart(ids: list[str]) -> int:
+    """How many first IDs alone start with a mark, as __lost and N_lost do, or alone lack digits."""
+    for pattern in _APART:
+        are_apart = [bool(pattern.match(name)) for name in ids]
+        if 2 <= (count := sum(are_apart)) <= _MOST_TALLIES and all(are_apart[:count]):
+            return count
+    return 0
 
 
 @quiet

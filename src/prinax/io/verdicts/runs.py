@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,8 @@ _QUANTITIES = {
     *("norm", "normalized", "normalised", "mean", "sd", "se", "sem", "stdev", "error", "conf"),
     *("ci", "lower", "upper", "pval", "pvalue", "qvalue", "rt"),
 }
+_AVERAGES = {"mean", "ave", "avg", "average", "median", "sum", "total"}
+_AXIS_LENGTH = 24
 _COMPARED_ROWS, _COMPARED_COLUMNS = 2000, 40
 
 
@@ -65,85 +68,137 @@ def beside_variables(
     names: Sequence[str], matrix: Matrix, columns: list[int]
 ) -> dict[int, Verdict]:
     """The verdicts on a few unlike columns beside a run, such as targets beside a spectrum."""
-    kinds = families([names[column] for column in columns], least=3)
-    kinds = [
-        None if kind and kind[0] == "*" and _UNIT.fullmatch(kind[1:]) else kind for kind in kinds
-    ]
+    given = [names[column] for column in columns]
+    kinds = _run_kinds(given)
     sizes = Counter(filter(None, kinds))
-    # A name that starts with a number carries a series on, as 1W does before 1M, 3M and 6M.
-    inside = [at for at, kind in enumerate(kinds) if kind or names[columns[at]][:1].isdigit()]
-    if not sizes or len(sizes) > 10 or len(inside) < 0.95 * (inside[-1] - inside[0] + 1):
+    if not sizes or len(sizes) > 10:
         return {}
-    run = columns[inside[0] : inside[-1] + 1]
-    others = columns[: inside[0]] + columns[inside[-1] + 1 :]
     family = sizes.most_common(1)[0][0]
+    inside = [at for at, name in enumerate(given) if kinds[at] or _is_variant(name, family)]
+    first, end = inside[0], inside[-1] + 1
+    if len(inside) < 0.95 * (end - first):
+        return {}
+    run, others = columns[first:end], columns[:first] + columns[end:]
     if "#" in family and [names[column].lower() for column in others] == ["y"]:
         return {others[0]: "label"}
     # Names that are numbers alone say more than numbered ones, and those more than shared words.
-    sure_length, share = (
-        (8, 1 / 2) if family == "#" else (8, 1 / 4) if "#" in family else (12, 1 / 4)
-    )
+    sure_length, share = (8 if "#" in family else 12), (1 / 2 if family == "#" else 1 / 4)
     is_sure = len(run) >= sure_length and len(others) <= share * len(run)
     is_likely = len(run) >= 8 and len(others) <= 2 * share * len(run) and len(sizes) == 1
     if not others or not (is_sure or is_likely):
         return {}
     own, peers = _compared(matrix, others, run)
-    if np.isin(peers, (0, 1)).all() and not are_whole(own).all():  # dummies beside measurements
-        is_sure = False
-    nearest = peers[:, [0 if column < run[0] else -1 for column in others]]
-    carries_on = _are_of_a_size(own, peers, 1.5) & (_correlations(own, nearest) >= 0.7)
+    are_dummies = np.isin(peers, (0, 1)).all() and not are_whole(own).all()
+    is_panel = _is_panel([name for at, name in enumerate(given) if kinds[at] == family], family)
+    carries_on = _are_of_a_size(own, peers, 1.5)
+    if not is_panel:
+        nearest = peers[:, [0 if column < run[0] else -1 for column in others]]
+        carries_on &= _correlations(own, nearest) >= 0.7
     carries_on &= [not is_summary_word(names[column]) for column in others]
-    return dict.fromkeys(np.compress(~carries_on, others).tolist(), "label" if is_sure else "doubt")
+    verdict: Verdict = "label" if is_sure and not (are_dummies or is_panel) else "doubt"
+    return dict.fromkeys(np.compress(~carries_on, others).tolist(), verdict)
+
+
+def _run_kinds(names: list[str]) -> list[str | None]:
+    """The families that make up a run. A shared unit makes none, nor do y1 to y3 by a spectrum."""
+    kinds = families(names, least=3)
+    sizes = Counter(filter(None, kinds))
+    units = {kind for kind in sizes if kind[0] == "*" and _UNIT.fullmatch(kind[1:])}
+    axes = {kind for kind, size in sizes.items() if "#" in kind and size >= _AXIS_LENGTH}
+    length = sum(sizes[kind] for kind in axes)
+    kept = axes if 8 * (sizes.total() - length) <= length else set(sizes) - units
+    return [kind if kind in kept else None for kind in kinds]
+
+
+def _is_variant(name: str, family: str) -> bool:
+    """Whether a name carries a series on: 1W before 1M, Q9b after Q8, "under 5" before 5-9."""
+    stem, number, ending = family.partition("#")
+    if stem and number:
+        return name[:1].isdigit() or _numbered(name).startswith(stem + number)
+    return name[:1].isdigit() or ("#" in ending and name[-1:].isdigit())
+
+
+def _is_panel(members: list[str], family: str) -> bool:
+    """Whether a few numbers name things, as in CD4, CD8 and CD19, and mark no steps on an axis."""
+    if family == "#" or len(members) >= _AXIS_LENGTH:
+        return False
+    numbers = [float(found[0]) for name in members if (found := re.search(r"\d+", name))]
+    return "#" in family and len(numbers) > 2 and bool(np.mean(np.diff(numbers, 2) != 0) > 0.25)
 
 
 def beside_samples(names: Sequence[str], matrix: Matrix, columns: list[int]) -> dict[int, Verdict]:
     """The same where columns are observations. Samples follow each other; annotation does not."""
     if len(columns) < 4:
         return {}
-    measured = dict(zip(columns, quantities([names[column] for column in columns]), strict=True))
+    given = [names[column] for column in columns]
+    measured = dict(zip(columns, quantities(given), strict=True))
     if len(counts := Counter(filter(None, measured.values()))) > 1:
         main = counts.most_common(1)[0][0]
         return {c: "doubt" if measured[c] else "label" for c in columns if measured[c] != main}
-    kinds = dict(zip(columns, families([names[c] for c in columns], least=2), strict=True))
+    kinds = dict(zip(columns, families(given, least=2), strict=True))
     sizes = Counter(filter(None, reversed(kinds.values())))
     family, size = sizes.most_common(1)[0] if sizes else (None, 0)
     if sizes.total() < 3 or (size < 3 and sizes.total() < len(columns) / 2):
-        return _stray_edges(matrix, columns)
+        return _stray_edges(names, matrix, columns)
     run = [column for column in columns if kinds[column] == family]
     if not (others := [column for column in columns if kinds[column] != family]):
         return {}
-    own, peers = _compared(matrix, others, run)
-    agreement = np.median(_agreements(peers))
-    following = _correlations(own, _mean_ranks(peers)) / max(agreement, 0.5)
-    is_same_kind = (are_whole(own) == are_whole(peers).all()) | ~np.nansum(own, axis=0).astype(bool)
-    is_alike, is_near = (_are_of_a_size(own, peers, factor) & is_same_kind for factor in (5, 100))
-    spelt = {tuple(words_of(names[column])) for column in columns}
+    likeness = dict(zip(others, _likeness(*_compared(matrix, others, run)), strict=True))
+    spelt = {tuple(words_of(name)) for name in given}
     # "Intensity A" beside "LFQ intensity A" is the same sample again, and "Intensity" their sum.
-    has_twins = (
-        len(spelt & {words[cut:] for words in spelt for cut in (1, 2) if words[cut + 1 :]}) > 1
-    )
-    sums = _starts(spelt)
-    near = {kinds[column] for column in np.compress(is_near, others).tolist()}
-    verdicts: dict[int, Verdict] = {}
-    for at, column in enumerate(others):
-        name, kind = names[column], kinds[column]
+    shortened = {words[cut:] for words in spelt for cut in (1, 2) if words[cut + 1 :]}
+    has_twins, sums = len(spelt & shortened) > 1, _starts(spelt)
+    near = {kinds[column] for column in others if likeness[column].is_near}
+
+    def verdict(column: int) -> Verdict:
+        name, kind, like = names[column], kinds[column], likeness[column]
         if is_summary_word(name) or tuple(words_of(name)) in sums:
-            verdicts[column] = "label"
-        elif kind and has_twins:
-            verdicts[column] = "doubt"
-        elif run[0] < column < run[-1] or _SAMPLE_NAME.search(name):
+            return "label"
+        if kind and has_twins:
+            return "doubt"
+        if run[0] < column < run[-1] or _SAMPLE_NAME.search(name):
             # A blank is a sample, however small. A series of another size is another quantity.
-            if kind and kind not in near and np.nansum(own[:, at]) and not _CONTROL.search(name):
-                verdicts[column] = "doubt"
-        elif any(map(str.isdigit, name)):  # annotation is named in words
-            verdicts |= {} if is_near[at] else {column: "doubt"}
-        elif is_alike[at] and (following[at] >= 0.85 or kind):
-            continue
-        elif following[at] >= 0.65 or (is_alike[at] and agreement < 0.7):  # the values cannot tell
-            verdicts[column] = "doubt"
-        else:
-            verdicts[column] = "label"
-    return verdicts
+            is_small = like.is_empty or _CONTROL.search(name)
+            return "doubt" if kind and kind not in near and not is_small else "measurement"
+        return _by_likeness(name, like, is_in_family=bool(kind))
+
+    return {column: found for column in others if (found := verdict(column)) != "measurement"}
+
+
+class _Likeness(NamedTuple):
+    """How a column's values compare with those of a run of samples."""
+
+    is_empty: bool
+    is_alike: bool  # in size
+    is_near: bool  # in size, loosely
+    has_other_sign: bool  # often negative, where no sample is
+    following: float  # 1 if it follows the samples as well as they follow each other
+    is_telling: bool  # the samples do follow each other
+
+
+def _likeness(own: Array, peers: Array) -> list[_Likeness]:
+    agreement = float(np.median(_agreements(peers)))
+    following = _correlations(own, _mean_ranks(peers)) / max(agreement, 0.5)
+    is_empty = np.nansum(own, axis=0) == 0
+    is_same_kind = (are_whole(own) == are_whole(peers).all()) | is_empty
+    is_alike, is_near = (_are_of_a_size(own, peers, factor) & is_same_kind for factor in (5, 100))
+    has_other_sign = ((own < 0).mean(axis=0) > 0.2) & ~(peers < 0).any()
+    each = zip(is_empty, is_alike, is_near, has_other_sign, following, strict=True)
+    return [_Likeness._make((*traits, agreement >= 0.7)) for traits in each]
+
+
+def _by_likeness(name: str, like: _Likeness, is_in_family: bool) -> Verdict:
+    """The verdict on a column beside the samples whose name is not like theirs."""
+    if like.has_other_sign:
+        return "label"
+    if _AVERAGES.intersection(words_of(name)) and like.following >= 0.85:
+        return "label" if like.following >= 1 else "doubt"
+    if any(map(str.isdigit, name)):  # annotation is mostly named in words
+        return "measurement" if like.is_near else "doubt"
+    if like.is_alike and (like.following >= 0.85 or is_in_family):
+        return "measurement"
+    may_be_sample = like.following >= 0.65 or (like.is_alike and not like.is_telling)
+    return "doubt" if may_be_sample else "label"
 
 
 def _starts(spelt: set[tuple[str, ...]]) -> set[tuple[str, ...]]:
@@ -152,14 +207,20 @@ def _starts(spelt: set[tuple[str, ...]]) -> set[tuple[str, ...]]:
     return {start for start, count in counts.items() if count >= max(len(spelt) / 8, 3)}
 
 
-def _stray_edges(matrix: Matrix, columns: list[int]) -> dict[int, Verdict]:
+def _stray_edges(names: Sequence[str], matrix: Matrix, columns: list[int]) -> dict[int, Verdict]:
     """With no pattern in the names: first or last columns that do not follow all the others."""
     edges = list(dict.fromkeys(columns[:10] + columns[-10:]))
     values = picked(matrix, edges, _COMPARED_ROWS)
     agreements = _agreements(values)
-    if len(values) < 20 or np.median(agreements) < 0.7:
+    if len(values) < 20 or (usual := np.median(agreements)) < 0.7:
         return {}
-    return dict.fromkeys(np.compress(agreements < 0.35, edges).tolist(), "doubt")
+    verdicts: dict[int, Verdict] = {}
+    for column, agreement in zip(edges, agreements, strict=True):
+        if agreement < 0.8 * usual and _QUANTITIES.intersection(words_of(names[column])):
+            verdicts[column] = "label"
+        elif agreement < 0.35:
+            verdicts[column] = "doubt"
+    return verdicts
 
 
 def _compared(matrix: Matrix, others: list[int], run: list[int]) -> list[Array]:

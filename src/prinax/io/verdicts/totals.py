@@ -62,11 +62,11 @@ def without_totals(dataset: Dataset, last_labels: Sequence[object], unnamed: int
         named = [str(word) for word in words if is_summary_word(word)]
         doubt = f"Used a row called {listing(named)} as an observation. Remove it if it is not one."
         return dataset.noting(doubt) if named else dataset
-    places = [dataset.place(row) for row in range(length - count, length)]
-    note = "Left out as totals, not observations: " + naming_rows(places)
+    rows = range(length - count, length)
+    note = "Left out as totals, not observations: " + naming_rows(rows, dataset.row_name)
     note += advice(". {keep_totals=True} keeps them.")
-    kept = dataset.take_rows(slice(0, length - len(places)))
-    return replace(kept, totals=tuple(places)).noting(note)
+    kept = dataset.take_rows(slice(0, length - count))
+    return replace(kept, totals=tuple(map(dataset.place, rows))).noting(note)
 
 
 def _sums_up(dataset: Dataset, foot: int, may_be_mean: bool) -> bool:
