@@ -51,9 +51,11 @@ def test_ids_dates_and_categories_are_not_measurements():
         count=pd.array(range(20), "Int64"),
         boxed=pd.Series(range(20), dtype=object),
     )
-    assert prinax.fit(frame.reset_index()).feature_names == ("a", "b", "flag", "count", "boxed")
+    with pytest.warns(UserWarning, match="measurements: index, subject_id"):
+        assert prinax.fit(frame.reset_index()).feature_names == ("a", "b", "flag", "count", "boxed")
     assert prinax.fit(frame, columns=["a", "subject_id"]).feature_names == ("a", "subject_id")
-    weighted = prinax.fit(frame, sample_weight="count", exclude=["flag", "boxed"])
+    with pytest.warns(UserWarning, match="measurements: subject_id"):
+        weighted = prinax.fit(frame, sample_weight="count", exclude=["flag", "boxed"])
     assert_allclose(weighted.mean, np.average(frame[["a", "b"]], axis=0, weights=range(20)))
 
 

@@ -75,6 +75,7 @@ def test_column_weights_by_position(data, weights):
     assert_allclose(model.explained_variance, variances(weighted[:, [0, 1, 2, 4]]))
 
 
+@pytest.mark.filterwarnings("ignore:Left out of the measurements")
 def test_a_series_of_weights_goes_by_its_index(tmp_path):
     counts, ids = np.arange(1, 25), [f"s{row}" for row in range(24)]
     expected, named = variances(DATA, counts), FRAME.set_axis(ids)
@@ -145,6 +146,7 @@ def test_numbers_as_names_match_however_they_are_written(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["batch", "list", "iterator", "reader", "xarray", "duckdb"])
+@pytest.mark.filterwarnings("ignore:Left out of the measurements")
 def test_other_tables_keep_their_names(form):
     pa = pytest.importorskip("pyarrow")
 

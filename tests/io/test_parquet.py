@@ -64,6 +64,7 @@ def test_whole_numbers_without_nulls_stay_exact(route):
     assert_array_equal(found, BITS + 2**60, strict=True)
 
 
+@pytest.mark.filterwarnings("ignore:Left out of the measurements")
 def test_vectors_that_start_late_are_measurements(route):
     frame = pl.DataFrame({"x": BITS[:, 0] + 0.5, "v": [None] * NULL_AT + BITS[NULL_AT:].tolist()})
     dataset = prinax.read(route(frame))

@@ -150,7 +150,11 @@ def test_small_tables(read, content, options, expected):
             "line 42., column 'Größe': '<0.01' is not a number.*na=",
         ),
         (EUROPEAN + "é40;1;2.5;3\n", {}, "Line 42.*another decimal mark"),
-        (f"{HEADER}\nblank,n.d.,<0.1,n.d.\n{ROWS}", {}, "Row 'blank' .line 2., column 'pH': 'n.d.'"),
+        (
+            f"{HEADER}\nblank,n.d.,<0.1,n.d.\n{ROWS}",
+            {},
+            "Row 'blank' .line 2., column 'pH': 'n.d.'",
+        ),
         (CLEAN, {"label": "mas"}, "label= names 'mas'.*Did you mean 'mass'"),
         ("", {}, "empty"),
         ("a,b\n", {}, "no rows of data"),

@@ -70,6 +70,7 @@ def as_input(request, tmp_path):
     return convert
 
 
+@pytest.mark.filterwarnings("ignore:Left out of the measurements")
 def test_vectors_are_measurements_and_go_by_their_name(as_input):
     data = as_input(table(n=np.arange(40) % 7, tokens=LABELS["tokens"], w=pl.Series(-VECTORS)))
     assert prinax.read(data).shape == (40, 8)
