@@ -335,6 +335,18 @@ def test_new_rows_take_the_models_roles():
     assert_array_equal(np.array(analysis.scores.index, int), SHUFFLED)
 
 
+def test_a_model_remembers_what_stands_for_a_missing_value():
+    columns = with_cells("mass", {5: -999, 9: -999})
+    prinax.fit(prinax.read(saved(columns), na=-999), 2, missing="drop").save("model.npz")
+    model, frame = prinax.load("model.npz"), pd.DataFrame(columns)
+    complete = np.delete(frame.to_numpy(), [5, 9], axis=0)
+    expected = (complete - complete.mean(axis=0)) @ model.components.T
+    for rows in ("t.csv", frame, frame.to_numpy()):
+        assert_allclose(model.transform(rows, missing="drop", na="lost"), expected, atol=1e-9)
+        with pytest.raises(prinax.InputError, match="missing"):
+            model.transform(rows)
+
+
 @pytest.mark.parametrize("kind", ["ids", "lines", "frame", "array", "stream", "transposed"])
 def test_rows_are_left_out_by_id_line_or_position(kind):
     frame, values = pd.DataFrame(NAMED | PLAIN), np.column_stack(list(PLAIN.values()))

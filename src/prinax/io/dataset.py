@@ -83,6 +83,8 @@ class Dataset:
     subheaders: dict[str, dict[str, str]] = field(default_factory=dict)
     #: Where the rows stood that were left out as totals.
     totals: tuple[str, ...] = ()
+    #: The further spellings of a missing value that it was read with.
+    na: tuple[str, ...] = ()
     #: Each measurement's own dtype, where some differ from the matrix's.
     column_dtypes: tuple[DType, ...] = ()
     #: Columns of whole numbers that lost digits to float64, beside columns of floats.

@@ -26,6 +26,7 @@ from prinax.io.names import LABEL_WORDS
 from prinax.io.recognize import InputKind, is_named_row, kind_of
 from prinax.io.request import ReadRequest
 from prinax.io.sample_sheet import with_samples
+from prinax.io.text.cells import spellings
 from prinax.io.transpose import transposed
 from prinax.io.turned_choices import after_turn
 from prinax.io.verdicts.judge import judge
@@ -38,6 +39,12 @@ from prinax.messages import message_of
 
 def read_any(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
     """Read the table, transpose it if asked, and join any sample sheet."""
+    dataset = _read_with_samples(data, kind, request)
+    na = spellings(request.options["na"] or ())
+    return replace(dataset, na=tuple(dict.fromkeys((*dataset.na, *na)))) if na else dataset
+
+
+def _read_with_samples(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
     read = _read_transposed if request.options["transpose"] else _read
     if (samples := request.options["samples"]) is None:
         return read(data, kind, request)

@@ -42,6 +42,7 @@ def write_fields(path: str | PathLike[str], fields: dict[str, Any]) -> None:
         "feature_names": preparation.feature_names,
         "shrinkage": None if shrinkage is None else shrinkage.tolist(),
         "placement": preparation.placement and preparation.placement._asdict(),
+        "na": preparation.na,
         "info": asdict(fields["info"]),
     }
     write_npz(path, "model", VERSION, header, arrays)
@@ -74,11 +75,12 @@ def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, A
     has_weights = not scalars["scaled"] and (arrays["scale"] != 1).any()
     scalars["_weighted_columns"] = bool(header.get("weighted_columns", has_weights))
     info, names = header["info"], None if names is None else tuple(map(str, names))
+    na = tuple(map(str, header.get("na", ())))
     return {
         **{name: arrays[name] for name in shapes},
         **scalars,
         "_columns": ColumnStatistics(*(arrays[name] for name in PER_COLUMN)),
-        "_preparation": Preparation(names, width, _placement(header, width)),
+        "_preparation": Preparation(names, width, _placement(header, width), na),
         "shrinkage": None if shrinkage is None else np.array(shrinkage, float).reshape(count),
         "info": FitInfo(
             str(info["solver"]),

@@ -11,6 +11,7 @@ from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
 from prinax.io.recognize import has_names, is_one_row, kind_of, library_of
 from prinax.io.request import PLAIN_REQUEST, ReadRequest
+from prinax.io.text.cells import spellings
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import as_numbers
 from prinax.messages import advice, message_of
@@ -52,6 +53,9 @@ def map_rows(
 def with_columns(data: Any, preparation: Preparation, options: ReadOptions) -> Dataset:
     """The data with exactly the fitted columns, in their order, and with all of its rows."""
     width, placement = preparation.n_features, preparation.placement
+    if preparation.na and (has_names(data) or isinstance(data, np.ndarray)):
+        options = options or with_defaults(ReadOptions, {})
+        options = options | {"na": (*preparation.na, *spellings(options["na"] or ()))}
     if options or placement or has_names(data):
         fitted = {"expected": preparation.feature_names, "placement": placement, "new_rows": True}
         options = options or with_defaults(ReadOptions, {})

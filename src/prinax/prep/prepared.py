@@ -27,6 +27,8 @@ class Preparation:
     n_features: int
     #: If the table had no names: where the fitted columns stood in it, and how many it had.
     placement: Placement | None = None
+    #: What the fit was told stands for a missing value. It does so in new rows too.
+    na: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -68,5 +70,5 @@ def prepare(
         elif len(found.rows):
             dataset, kept = missing.complete_columns(dataset, found)
             weights = None if weights is None else weights[kept]
-    preparation = Preparation(dataset.names, dataset.shape[1], dataset.placement)
+    preparation = Preparation(dataset.names, dataset.shape[1], dataset.placement, dataset.na)
     return Prepared.of(dataset, preparation, column_weights=weights, missing=to_impute)
