@@ -64,6 +64,8 @@ def _in_own_folder(request, tmp_path, monkeypatch):
         *[(name, SHUFFLED, "id") for name in ("Patient", "Run", "Sr", "Unnamed: 0", "day")],
         *[(name, CODES, "label") for name in ("class", "labels", "Batch", "age_group", "Subject")],
         *[(name, CODES, "label") for name in ("treatment", "Month", "state code")],
+        ("Unnamed: 0", COUNTER % 150, "label"),
+        ("X", CODES, None),
         ("nr", np.sort(CODES), "label"),
         ("target", FRACTIONS, "label"),
         ("X1", MONTHS, "id"),
@@ -205,6 +207,11 @@ IN_DOUBT = {
         ["--transpose"],
         [(3, N - 2), (3, N)],
     ),
+    "a word in a sample": (
+        with_cells("s2", {350: "lost"}, COUNTS),
+        ["--transpose"],
+        [(2, N), (2, N)],
+    ),
     "first tallies": (
         with_first_row(["N_a", 5, 5, 5], with_first_row(["N_b", *[10**6] * 3], COUNTS)),
         ["--transpose"],
@@ -278,6 +285,20 @@ def test_variables_that_are_only_large_or_only_named_apart_are_data():
     named = with_cells("gene", {0: "actin", 1: "tubulin"}, COUNTS)
     for columns in (largest, named):
         assert prinax.read(saved(columns), transpose=True).shape == (3, len(columns["gene"]))
+
+
+def test_variables_that_are_left_out_are_not_judged(command):
+    columns = with_first_row(["__b", *[10**6] * 3], with_first_row(["__a", *["lost"] * 3], COUNTS))
+    assert ["--exclude", "__a"] in readings(command, saved(columns), "--transpose")
+    assert prinax.read("t.csv", transpose=True, exclude="__*").shape == (3, N)
+    assert prinax.read("t.csv", transpose=True, columns="g0:g9").shape == (3, 10)
+
+
+def test_a_sample_sheet_says_which_columns_are_samples():
+    organs = ["liver", "brain", "heart", "lung"]
+    sheet = pd.DataFrame({"sample": organs, "kind": list("aabb")})
+    path = saved(GENES | {"size": DISTINCT} | samples(*organs))
+    assert list(prinax.read(path, transpose=True, samples=sheet).ids) == organs
 
 
 def test_ids_that_seldom_repeat_are_in_doubt_with_no_header(command):

@@ -20,7 +20,12 @@ _NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?(e[+-]?\d{1,3})?")
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+    return _spaced(name).strip()
+
+
+def _spaced(name: str) -> str:
+    """An underscore at either end stays, as a space, so that the pattern _* is not just *."""
+    return re.sub(r"[\s_]+", " ", name.strip()).casefold()
 
 
 def _meaning(name: str) -> str | Decimal:
@@ -141,8 +146,8 @@ class Header:
         if vector := self._entries_of(item):
             return vector
         if "*" in item:  # only this is special, since names often hold brackets
-            pattern = re.compile(".*".join(map(re.escape, _folded(item).split("*"))))
-            matches = [at for at, name in enumerate(self.names) if pattern.fullmatch(_folded(name))]
+            pattern = re.compile(".*".join(map(re.escape, _spaced(item).split("*"))))
+            matches = [at for at, name in enumerate(self.names) if pattern.fullmatch(_spaced(name))]
             return matches or None
         for split in re.finditer(r"[:-]", item):
             start, stop = item[: split.start()].strip(), item[split.end() :].strip()

@@ -72,6 +72,11 @@ def name_says(name: str) -> NameSays | None:
     return "factor" if last in _FACTORS else "row" if last in _ROWS | _COUNTERS else None
 
 
+def is_blank(name: str) -> bool:
+    """Whether a name is empty, or stands for an empty one."""
+    return not name or name.startswith("Unnamed: ")
+
+
 def leading_unnamed(names: Sequence[str] | None) -> int:
     """How many first columns have no name, or one that a program made up for an index."""
     if names is None:

@@ -40,6 +40,21 @@ def after_turn(
     return request.with_options(columns=columns, exclude=exclude)
 
 
+def unchosen_rows(saved: Dataset, header: Header, request: ReadRequest) -> set[int]:
+    """The rows of the file that will be left out once they are columns, and so are not judged."""
+    columns, exclude = (_divided(request.options[choice], header)[1] for choice in _CHOICES)
+    if saved.ids is None or not (columns or exclude):
+        return set()
+    variables = Header([str(name).strip() for name in saved.ids[:]], saved.shape[0])
+
+    def rows_named(items: list[str]) -> set[int]:
+        parts = [part for item in items for part in _parts_of(item, variables)]
+        return {row for part in parts for row in variables.lookup(part) or ()}
+
+    unwanted = set(range(variables.width)) - rows_named(columns) if columns else set()
+    return unwanted | rows_named(exclude)
+
+
 def _variables_in(request: ReadRequest, choice: _Choice, header: Header, variables: Header) -> Any:
     """The part of a choice that names variables. `header` is that of the file as it is saved."""
     own, waiting = _divided(request.options[choice], header)
@@ -55,8 +70,7 @@ def _variables_in(request: ReadRequest, choice: _Choice, header: Header, variabl
                 + ". For the row, rename it in the file."
             )
     for item in waiting:
-        is_whole = variables.lookup(item) is not None
-        for name in [item] if is_whole else item.split(","):
+        for name in _parts_of(item, variables):
             # A position counts the file's columns, so a number here has to be a variable's name.
             numbers = re.findall(r"\d+", name) if re.fullmatch(r"[\d\s:-]+", name) else []
             is_position = variables.named(name) is None and None in map(variables.named, numbers)
@@ -66,6 +80,10 @@ def _variables_in(request: ReadRequest, choice: _Choice, header: Header, variabl
                     f"({listing(header.names)}), nor one of its rows ({listing(variables.names)})."
                 )
     return waiting or None
+
+
+def _parts_of(item: str, variables: Header) -> list[str]:
+    return [item] if variables.lookup(item) is not None else item.split(",")
 
 
 def _divided(spec: Any, header: Header) -> tuple[list[Any], list[str]]:

@@ -17,7 +17,9 @@ _CODE = re.compile(r"-?(9{2,}(\.9+)?|([78])\3{2,}|3276[78]|65535)|-9(\.9+)?")
 _ROUND = re.compile(r"-\d\d?0+|[1-9]0{3,}|-?1e\+\d\d")
 
 
-def words_doubt(dataset: Dataset, cells: Sequence[tuple[int, str, str]]) -> Doubt:
+def words_doubt(
+    dataset: Dataset, cells: Sequence[tuple[int, str, str]], is_transposed: bool
+) -> Doubt:
     """For words among numbers, each given as its row, its column and its text."""
     rows, columns, spellings = (list(dict.fromkeys(part)) for part in zip(*cells, strict=True))
     row, column, text = cells[0]
@@ -27,11 +29,17 @@ def words_doubt(dataset: Dataset, cells: Sequence[tuple[int, str, str]]) -> Doub
         evidence += f" That is so of {counted(len(cells), 'cell')}, in {listing(columns, repr)}"
         evidence += f": {listing([each[:20] for each in spellings], repr)}."
     readings: dict[str, Any] = {}
-    if len(rows) <= _MOST_SPELLINGS and len(cells) > 2 * len(rows):
+    are_whole_rows = len(rows) <= _MOST_SPELLINGS and len(cells) > 2 * len(rows)
+    if are_whole_rows and not is_transposed:
         readings["If such a row is no observation"] = {"exclude_rows": [*map(dataset.place, rows)]}
+    elif are_whole_rows and dataset.ids is not None:
+        readings["If such a row is no variable"] = {"exclude": [str(dataset.ids[r]) for r in rows]}
     if len(spellings) <= _MOST_SPELLINGS:
         readings["If that stands for a missing value"] = {"na": spellings}
-    readings["If such a column is no measurement"] = {"label": columns}
+    if not is_transposed:
+        readings["If such a column is no measurement"] = {"label": columns}
+    elif len(columns) < dataset.shape[1]:
+        readings["If such a column is no sample"] = {"exclude": columns}
     return Doubt(evidence + " Mend the file, or say what is meant.", readings)
 
 

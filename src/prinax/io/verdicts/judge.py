@@ -17,10 +17,11 @@ from prinax._util.words import listing
 from prinax.io.dataset import Dataset
 from prinax.io.evidence import Evidence
 from prinax.io.header import Header
-from prinax.io.names import leading_unnamed, name_says
+from prinax.io.names import is_blank, leading_unnamed, name_says
 from prinax.io.request import ReadRequest
 from prinax.io.roles import aside_notes, choose_ids, no_numbers_error, role_notes
 from prinax.io.text.cells import NumberFormat, words_among_numbers
+from prinax.io.turned_choices import unchosen_rows
 from prinax.io.verdicts.cells import missing_code_doubts, words_doubt
 from prinax.io.verdicts.columns import (
     COUNTS_ROWS,
@@ -55,21 +56,24 @@ def judge(dataset: Dataset, request: ReadRequest) -> Dataset:
         return without_excluded_rows(dataset, options["exclude_rows"])
     is_transposed = options["transpose"]
     verdicts = _column_verdicts(dataset, evidence.header, request) if evidence.is_open else {}
+    if is_transposed and options["samples"] is not None:  # the sheet says which are samples
+        verdicts = {at: found for at, found in verdicts.items() if found != ("doubt", _BESIDE_RUN)}
     doubts = _column_doubts(dataset, evidence.header, verdicts, is_transposed)
     names = dataset.names or ()
     reasons = {names[at]: why for at, (_verdict, why) in sorted(verdicts.items())}
     dataset, may_name = _with_verdicts(dataset, evidence, verdicts, request)
     dataset = _with_ids(dataset, evidence.header, may_name, reasons, is_transposed)
     excluded = excluded_rows(dataset, options["exclude_rows"])
-    dataset, words = _unread_cells(dataset, evidence, set(excluded), is_transposed)
-    doubts += [words_doubt(dataset, words)] if words else []
+    unchosen = unchosen_rows(dataset, evidence.header, request) if is_transposed else set()
+    dataset, words = _unread_cells(dataset, evidence, {*excluded, *unchosen}, is_transposed)
+    doubts += [words_doubt(dataset, words, is_transposed)] if words else []
     dataset = without_rows(replace(dataset, evidence=None), excluded)
     is_for_fit = not (request.new_rows or request.scores or request.triangle)
     if not options["keep_odd"] and not is_transposed and (is_for_fit or request.drops_totals):
         dataset, odd_rows = judge_edge_rows(dataset, not request.drops_totals, is_for_fit)
         doubts += odd_rows
     if not options["keep_odd"] and is_transposed and is_for_fit:
-        doubts += tally_doubts(dataset, options)
+        doubts += tally_doubts(dataset, unchosen)
     if not options["keep_odd"] and is_for_fit:
         doubts += missing_code_doubts(dataset)
     if doubts:
@@ -98,6 +102,9 @@ def _column_verdicts(dataset: Dataset, header: Header, request: ReadRequest) -> 
         verdict = column_verdict(names[at], values, is_unnamed, is_first=positions[at] == 0)
         if is_transposed and positions[at] == 0 and _is_axis(names[at], values, head):
             verdict = "id", "an axis"
+        is_index = at in unnamed and header.given and is_blank(names[at]) and are_whole(values)
+        if is_index and verdict[0] != "id":
+            verdict = "id", "row numbers"  # they repeat where tables were stacked
         if verdict[0] != "measurement":
             verdicts[at] = verdict
     if request.triangle:  # every other column holds distances

@@ -14,7 +14,6 @@ from prinax.io.verdicts.doubts import Doubt
 from prinax.io.verdicts.totals import is_summary_word
 from prinax.io.verdicts.values import are_whole, column_range, is_even, is_sorted
 from prinax.messages import advice, option
-from prinax.options import ReadOptions
 
 _EDGE_ROWS, _NEAR_ROWS = 3, 200
 _MOST_TALLIES = 8
@@ -88,17 +87,16 @@ def judge_edge_rows(
     return dataset, doubts
 
 
-def tally_doubts(dataset: Dataset, options: ReadOptions) -> list[Doubt]:
+def tally_doubts(dataset: Dataset, unchosen: set[int]) -> list[Doubt]:
     """Where rows are variables: first or last rows that count what no variable was given."""
     n = dataset.shape[0]
     if dataset.ids is None or n < 20:
         return []
-    named = {part for item in items_of(options["exclude"]) for part in str(item).split(",")}
     doubts = []
     for inwards in (range(min(n, _NEAR_ROWS)), range(n - 1, max(n - _NEAR_ROWS, 0) - 1, -1)):
         ids = [str(dataset.ids[row]) for row in inwards]
         count = _count_named_apart(ids)
-        if not count or named.intersection(ids[:count]):
+        if not count or unchosen.intersection(inwards[:count]):
             continue
         rows = sorted(inwards[:count])
         tallies = dataset.matrix.read(slice(rows[0], rows[-1] + 1)).dense()
