@@ -129,7 +129,7 @@ def aside_notes(reasons: dict[str, str]) -> list[str]:
         for why in dict.fromkeys(reasons.values())
     ]
     note = f"Left out of the measurements: {'; '.join(groups)}."
-    return [note + advice(" {columns} brings one back.")] if groups else []
+    return [note + advice(" To use one, list it with the others in {columns}.")] if groups else []
 
 
 def _are_distinct(cells: Any) -> bool:
