@@ -203,6 +203,12 @@ def test_arff_refusals(read, old, new, message):
         read(ARFF.replace(old, new), "a.arff")
 
 
+def test_a_name_makes_no_label_of_a_numeric_attribute(read):
+    assert read(ARFF.replace("mass", "BadGroup"), "a.arff").names == ("leaf area", "BadGroup")
+    with pytest.raises(prinax.InputError, match="'class' is named like a label, but declared"):
+        read(ARFF.replace("mass", "class"), "a.arff")
+
+
 def test_arff_is_judged_as_any_file_is(read):
     top = "@relation r\n" + "".join(f"@attribute {name} real\n" for name in ("id", *"abcd"))
     dataset = read(counts(top + "@data\n", range(70, 100)), "a.arff")

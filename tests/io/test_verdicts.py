@@ -64,7 +64,7 @@ def _in_own_folder(request, tmp_path, monkeypatch):
         *[(name, SHUFFLED, "id") for name in ("Patient", "Run", "Sr", "Unnamed: 0", "day")],
         *[(name, CODES, "label") for name in ("class", "labels", "Batch", "age_group", "Subject")],
         *[(name, CODES, "label") for name in ("treatment", "Month", "state code")],
-        ("Unnamed: 0", COUNTER % 150, "label"),
+        *[(name, COUNTER % 150, "label") for name in ("Unnamed: 0", "class_label", "batch no")],
         ("X", CODES, None),
         ("nr", np.sort(CODES), "label"),
         ("target", FRACTIONS, "label"),
@@ -92,6 +92,34 @@ def test_a_column_by_itself(name, values, role):
     if role:
         kept = dataset.ids if role == "id" else dataset.labels[name]
         assert_array_equal(np.array(kept, float), values)
+
+
+def test_many_numbers_under_a_name_that_ends_like_a_label_are_in_doubt(command):
+    path = saved({"sales_target": DISTINCT, "cost_target": DISTINCT[::-1]} | PLAIN)
+    for options, width in zip(readings(command, path), (3, 5), strict=True):
+        command("fit", path, *options, "-o", "m.npz")
+        assert prinax.load("m.npz").n_features == width
+
+
+@pytest.mark.parametrize(
+    ("name", "counter"), [("", COUNTER - 1), ("Unnamed: 0", DISTINCT), ("index", COUNTER)]
+)
+@pytest.mark.parametrize("second", ["g1", "g0"])
+def test_a_row_counter_gives_way_to_the_names_of_variables(name, counter, second):
+    genes = ["g0", second, *GENES["gene"][2:-2], "__lost", "__unsure"]
+    counts = {
+        sample: [*cells[:-2], 10**6, 0] for sample, cells in samples("s1", "s2", "s3").items()
+    }
+    path = saved({name: counter, "gene": genes} | counts)
+    with pytest.raises(prinax.InputError, match="tallies"):
+        prinax.read(path, transpose=True)
+    dataset = prinax.read(path, transpose=True, exclude=genes[-2:])
+    assert (dataset.names[2:], list(dataset.ids)) == (tuple(genes[2:-2]), list(counts))
+
+
+def test_a_counter_names_the_variables_where_the_text_only_groups_them():
+    path = saved({"": COUNTER, "strand": ["up", "down"] * (N // 2)} | samples("s1", "s2", "s3"))
+    assert prinax.read(path, transpose=True).names == tuple(map(str, COUNTER))
 
 
 def test_an_id_keeps_its_spelling():

@@ -24,3 +24,5 @@ class Evidence(NamedTuple):
     spelt: tuple[str, ...]
     weights: str | None
     odd_cells: tuple[OddCell, ...] = ()
+    #: The format has a type for labels, so a name alone does not make one of a numeric column.
+    declares_labels: bool = False

@@ -99,9 +99,14 @@ def choose_ids(
     """Which of these labels names the rows, if any does.
 
     It is the first whose cells all differ. One that is unnamed, or named as an ID, goes first.
+    Variables need real names, so there a row counter gives way even to names with a few repeats.
     """
     unnamed, names = leading_unnamed(header.given), header.names
     ranked = sorted(columns, key=lambda c: (c >= unnamed and name_says(names[c]) != "id", c))
+    if is_transposed:
+        counters = [c for c in ranked if _is_counter(cells(c), is_unnamed=c < unnamed)]
+        if counters:
+            ranked = [c for c in ranked if c not in counters and _seldom_repeat(cells(c))] or ranked
     distinct = (column for column in ranked if _are_distinct(cells(column)))
     return next(distinct, ranked[0] if is_transposed and ranked else None)
 
@@ -130,6 +135,17 @@ def aside_notes(reasons: dict[str, str]) -> list[str]:
     ]
     note = f"Left out of the measurements: {'; '.join(groups)}."
     return [note + advice(" To use one, list it with the others in {columns}.")] if groups else []
+
+
+def _is_counter(cells: Any, is_unnamed: bool) -> bool:
+    """Whether cells count from 0 or 1. A saved index has no name, and may be filtered or sorted."""
+    texts = list(map(str, cells[:64]))
+    counts = ([str(start + row) for row in range(len(texts))] for start in (0, 1))
+    return all(map(str.isdecimal, texts)) if is_unnamed else texts in counts
+
+
+def _seldom_repeat(cells: Any) -> bool:
+    return len(set(map(str, cells))) >= 0.8 * len(cells)
 
 
 def _are_distinct(cells: Any) -> bool:

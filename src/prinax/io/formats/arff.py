@@ -5,6 +5,7 @@ liac-arff reads strings and sparse rows, which SciPy's reader does not.
 
 import io
 import re
+from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
@@ -57,7 +58,9 @@ def _dataset(frame: Any, request: ReadRequest) -> Dataset:
     builder = DatasetBuilder(header, roles, request, FLOAT64, "row")
     values = table.matrix(roles.numeric).read(slice(0, len(frame))).dense()
     builder.add(values, [table.labels(c) for c in roles.texts], 1 + np.arange(len(frame)))
-    return builder.finish(roles.notes)
+    dataset = builder.finish(roles.notes)
+    evidence = dataset.evidence and dataset.evidence._replace(declares_labels=True)
+    return replace(dataset, evidence=evidence)
 
 
 def _plain(line: str) -> str:

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from prinax._util.arrays import Array
-from prinax.io.names import CALENDAR, NameSays, name_says, words_of
+from prinax.io.names import CALENDAR, LABEL_WORDS, NameSays, name_says, words_of
 from prinax.io.verdicts.values import are_whole, is_even, is_sorted
 
 #: An "id" names the rows if no two are alike, and is a label otherwise.
@@ -14,6 +14,7 @@ Verdict = Literal["measurement", "id", "label", "doubt"]
 #: Fewer values can count from 1 to n, or be all different, by chance.
 ENOUGH_ROWS = 8
 COUNTS_ROWS = "holds each of"
+NAMED_AS_LABEL = "is named like a label"
 _FEW_LEVELS, _LEAST_CODE = 12, 10_000
 _SMALL_TABLE = 2**18  # cells
 # Under these names, distinct whole numbers can only be a key. The others may measure something.
@@ -21,7 +22,7 @@ _KEYS = {"no", "No", "nr", "Nr", "#", "index", "Index", "idx", "key", "name", "N
 
 
 def column_verdict(
-    name: str, values: Array, is_unnamed: bool, is_first: bool
+    name: str, values: Array, is_unnamed: bool, is_first: bool, declares_labels: bool
 ) -> tuple[Verdict, str]:
     """The verdict, and the evidence for it. `values` has NaN where a cell holds no number."""
     says = None if is_unnamed else name_says(name)
@@ -33,14 +34,15 @@ def column_verdict(
         return "id", "times"
     if not are_whole(levels):
         if says == "label" and len(words) == 1:
-            return "label", "named as a label"
+            return _label_verdict(words, has_few=False, declares_labels=declares_labels)
         is_replicate = words[:1] == ["sample"] and _number_replicates(numbers)
         return ("id", "named as an ID") if is_replicate else ("measurement", "")
     n = len(numbers)
     if says == "id":
         return "id", "named as an ID"
-    if says == "label" or (says == "factor" and len(levels) <= min(_FEW_LEVELS, n / 2)):
-        return "label", "named as a label"
+    has_few = len(levels) <= min(_FEW_LEVELS, n / 2)
+    if says == "label" or (says == "factor" and has_few):
+        return _label_verdict(words, has_few, declares_labels)
     if _are_dates(levels) and (len(levels) >= 6 or "date" in words):
         return "id", "dates"
     if is_unnamed and len(levels) == n:
@@ -57,6 +59,18 @@ def column_verdict(
     elif repeats := _rows_per_subject(levels, counts):
         return "doubt", f"holds {len(levels):,} codes, mostly {repeats:,} times each, like IDs"
     return "measurement", ""
+
+
+def _label_verdict(words: list[str], has_few: bool, declares_labels: bool) -> tuple[Verdict, str]:
+    """The verdict under a name for a label. A compound, such as "sales target", says less."""
+    is_compound = words[-1] in LABEL_WORDS and not LABEL_WORDS.issuperset(words)
+    if declares_labels and is_compound:
+        return "measurement", ""
+    if declares_labels:  # as the target of a regression is
+        return "doubt", f"{NAMED_AS_LABEL}, but declared numeric"
+    if is_compound and not has_few:
+        return "doubt", f"{NAMED_AS_LABEL}, but holds many different numbers"
+    return "label", "named as a label"
 
 
 def _are_in_calendar(levels: Array, unit: str) -> bool:

@@ -26,6 +26,7 @@ from prinax.io.verdicts.cells import missing_code_doubts, words_doubt
 from prinax.io.verdicts.columns import (
     COUNTS_ROWS,
     ENOUGH_ROWS,
+    NAMED_AS_LABEL,
     Verdict,
     column_verdict,
     may_need_verdict,
@@ -55,7 +56,7 @@ def judge(dataset: Dataset, request: ReadRequest) -> Dataset:
     if evidence is None:  # a bare matrix
         return without_excluded_rows(dataset, options["exclude_rows"])
     is_transposed = options["transpose"]
-    verdicts = _column_verdicts(dataset, evidence.header, request) if evidence.is_open else {}
+    verdicts = _column_verdicts(dataset, evidence, request) if evidence.is_open else {}
     if is_transposed and options["samples"] is not None:  # the sheet says which are samples
         verdicts = {at: found for at, found in verdicts.items() if found != ("doubt", _BESIDE_RUN)}
     doubts = _column_doubts(dataset, evidence.header, verdicts, is_transposed)
@@ -81,9 +82,10 @@ def judge(dataset: Dataset, request: ReadRequest) -> Dataset:
     return dataset
 
 
-def _column_verdicts(dataset: Dataset, header: Header, request: ReadRequest) -> Verdicts:
+def _column_verdicts(dataset: Dataset, evidence: Evidence, request: ReadRequest) -> Verdicts:
     """The verdicts on the numeric columns that are not plainly measurements."""
     (n, p), matrix, is_transposed = dataset.shape, dataset.matrix, request.options["transpose"]
+    header, declares_labels = evidence.header, evidence.declares_labels
     positions = header.match(dataset.names or ())
     names = [header.given[at or 0] if header.given else "" for at in positions]
     head = matrix.read(slice(0, min(n, _HEAD_ROWS))).dense().astype(float)
@@ -99,7 +101,7 @@ def _column_verdicts(dataset: Dataset, header: Header, request: ReadRequest) -> 
     verdicts: Verdicts = {}
     for at, values in zip(suspects, picked(matrix, suspects).T if suspects else (), strict=True):
         is_unnamed = at in unnamed and (bool(header.given) or _is_unlike_others(values, head))
-        verdict = column_verdict(names[at], values, is_unnamed, is_first=positions[at] == 0)
+        verdict = column_verdict(names[at], values, is_unnamed, positions[at] == 0, declares_labels)
         if is_transposed and positions[at] == 0 and _is_axis(names[at], values, head):
             verdict = "id", "an axis"
         is_index = at in unnamed and header.given and is_blank(names[at]) and are_whole(values)
@@ -109,7 +111,11 @@ def _column_verdicts(dataset: Dataset, header: Header, request: ReadRequest) -> 
             verdicts[at] = verdict
     if request.triangle:  # every other column holds distances
         return {at: ("id", why) for at, (_verdict, why) in verdicts.items() if positions[at] == 0}
-    counting = [at for at, (verdict, _why) in verdicts.items() if verdict == "doubt"]
+    counting = [
+        at
+        for at, (verdict, why) in verdicts.items()
+        if verdict == "doubt" and not why.startswith(NAMED_AS_LABEL)
+    ]
     for at in counting:
         if len(counting) > 1:  # ranks, or the points of a grid
             del verdicts[at]
@@ -176,8 +182,10 @@ def _column_doubts(
         subject = "samples" if is_transposed else "measurements"
         readings: dict[str, Any] = {f"If not among the {subject}": {"label": group}}
         evidence = f"Column {group[0]!r} {'is ' * (why == _BESIDE_RUN)}{why}."
-        if len(group) > 1:
+        if len(group) > 1 and why == _BESIDE_RUN:
             evidence = f"Columns {listing(group, repr)} are unlike the run of columns beside them."
+        elif len(group) > 1:
+            evidence = f"Each of the columns {listing(group, repr)} {why}."
         if why.startswith(COUNTS_ROWS):
             readings = {"If it only numbers the rows": {"id": group[0]}}
         elif is_transposed:
