@@ -58,8 +58,8 @@ def peak_bytes(call):
     return peak
 
 
-def peer(k, solver, scale=False):
-    pca = PCA(k, svd_solver=solver, random_state=0)
+def peer(k, solver, scale=False, whiten=False):
+    pca = PCA(k, svd_solver=solver, whiten=whiten, random_state=0)
     return make_pipeline(StandardScaler(), pca) if scale else pca
 
 
@@ -69,7 +69,7 @@ def peer_shares(fitted):
 
 def exact_shares(data, count, scale=False):
     """Variance ratios in float64, by SciPy and NumPy alone."""
-    n, p = data.shape
+    (n, p), data = data.shape, data if sparse.issparse(data) else np.asarray(data)
     mean = np.asarray(data.mean(axis=0, dtype=np.float64)).ravel()
     if sparse.issparse(data):
         data = data.astype(np.float64)

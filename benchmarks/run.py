@@ -1,6 +1,6 @@
 """Time prinax beside scikit-learn's solvers on data in memory, with each one's error.
 
-python benchmarks/run.py [WORKLOAD ...] [--chart FILE.svg]
+python benchmarks/run.py [WORKLOAD | everyday | tuned ...] [--chart FILE.svg]
 """
 
 import argparse
@@ -25,7 +25,7 @@ from measure import (
 )
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
-from workloads import WORKLOADS
+from workloads import EVERYDAY, WORKLOADS
 
 import prinax
 from prinax.charts import Chart
@@ -33,6 +33,7 @@ from prinax.charts.marks import PALETTE, quantity
 
 MEASURES = ("error", "memory")
 HEADER = ("workload", "k", "prinax", "first call", *MEASURES, "peer", "time", *MEASURES)
+EVERYDAY_HEADER = ("workload", "k", "prinax", "error", "peer", "time", "error")
 FIRST_CALL = """
 import pickle, time, prinax
 data, fit = pickle.load(open({path!r}, "rb")), prinax.fit
@@ -71,12 +72,43 @@ def compare(workload, points):
         return f"{errors[tool]:.0e}", f"{peak_bytes(calls[tool]) / 1e6:.0f} MB"
 
     best = min(workload.peers, key=lambda solver: (errors[solver] > ACCURATE, times[solver]))
-    kind = "sparse " * hasattr(data, "nnz") + data.dtype.name
-    title = f"{workload.name}: {data.shape[0]:,} x {data.shape[1]:,} {kind}"
     ours = duration(times["prinax"]), duration(first_call(workload, data)), *measures("prinax")
     name = best + " (not accurate)" * (errors[best] > ACCURATE)
-    cells = [title, workload.k or "all", *ours, name, duration(times[best]), *measures(best)]
+    theirs = name, duration(times[best]), *measures(best)
+    cells = [title(workload, data), workload.k or "all", *ours, *theirs]
     return cells, times[best] / times["prinax"], workload.target
+
+
+def compare_everyday(workload):
+    """`PCA(k).fit_transform`, as people call it."""
+    data, options = workload.make(), {"scale": workload.scale, "whiten": workload.whiten}
+    estimators = {"prinax": prinax.PCA(workload.k, **options)}
+    estimators |= {solver: peer(workload.k, solver, **options) for solver in workload.peers}
+    exact = exact_shares(data, estimators["prinax"].fit(data).n_components_, workload.scale)
+    times, errors = {}, {}
+    for tool, estimator in estimators.items():
+        times[tool] = best_time(partial(estimator.fit_transform, data), repeats=5)[0]
+        errors[tool] = worst_error(peer_shares(estimator), exact)
+    best = min(workload.peers, key=lambda solver: (errors[solver] > ACCURATE, times[solver]))
+    name = best + " (not accurate)" * (errors[best] > ACCURATE)
+    ours, theirs = ((duration(times[tool]), f"{errors[tool]:.0e}") for tool in ("prinax", best))
+    cells = [title(workload, data), workload.k or "all", *ours, name, *theirs]
+    return cells, times[best] / times["prinax"], workload.target
+
+
+def title(workload, data):
+    kind = "sparse " * hasattr(data, "nnz") + (
+        "frame" if hasattr(data, "iloc") else data.dtype.name
+    )
+    return f"{workload.name}: {data.shape[0]:,} x {data.shape[1]:,} {kind}"
+
+
+def print_results(header, results):
+    if results:
+        rows = [[*cells, f"**{ratio:.2f}x**", f"{target:g}x"] for cells, ratio, target in results]
+        print_table((*header, "ratio", "target"), rows)
+        mean = np.exp(np.log([ratio for _, ratio, _ in results]).mean())
+        print(f"\nGeometric mean: {mean:.2f}x.\n")
 
 
 def small_rows():
@@ -131,13 +163,11 @@ def main():
     parser.add_argument("names", nargs="*")
     parser.add_argument("--chart")
     arguments = parser.parse_args()
-    points, chosen = [], [w for w in WORKLOADS if w.name in (arguments.names or [w.name])]
-    results = [compare(workload, points) for workload in chosen]
-    if not arguments.names or "small" in arguments.names:
-        results += small_rows()
-    rows = [[*cells, f"**{ratio:.2f}x**", f"{target:g}x"] for cells, ratio, target in results]
-    print_table((*HEADER, "ratio", "target"), rows)
-    print(f"\nGeometric mean: {np.exp(np.log([ratio for _, ratio, _ in results]).mean()):.2f}x.")
+    names, points = set(arguments.names or ["everyday", "tuned"]), []
+    everyday = [compare_everyday(each) for each in EVERYDAY if names & {each.name, "everyday"}]
+    print_results(EVERYDAY_HEADER, everyday)
+    tuned = [compare(each, points) for each in WORKLOADS if names & {each.name, "tuned"}]
+    print_results(HEADER, tuned + list(small_rows() if names & {"small", "tuned"} else ()))
     print(f"{hardware()}. {limits()}")
     if arguments.chart:
         draw(points, arguments.chart)

@@ -20,6 +20,7 @@ class Workload:
     target: float
     peers: tuple[str, ...]
     scale: bool = False
+    whiten: bool = False
 
 
 def decaying(n, p, dtype, power=1.0, floor=1e-3, offset=1.0, seed=0):
@@ -63,6 +64,63 @@ def topic_counts(n, p, density, dtype=np.float64, topics=40, seed=0):
     return sparse.vstack([rows(min(step, n - i), draws) for i in range(0, n, step)], format="csr")
 
 
+def embeddings(n, p, dtype):
+    """Rows of length 1 about a shared direction, with a slowly falling spectrum."""
+    rows = decaying(n, p, np.float32, power=0.7, floor=4e-3, offset=0.08)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows.astype(dtype, copy=False)
+
+
+def rectified(n, p):
+    """Features after a ReLU: none is negative, and many are zero."""
+    rows = decaying(n, p, np.float32, offset=0.03)
+    return np.maximum(rows, 0, out=rows)
+
+
+def scaled_cells(n, p):
+    """Logarithms of counts in twelve types of cell, standardised and clipped at 10."""
+    random = np.random.default_rng(0)
+    rates = np.exp(random.normal(-2, 1, p) + random.normal(0, 0.5, (12, p)))
+    types, rows = random.integers(0, 12, n), np.empty((n, p), np.float32)
+    for first in range(0, n, 2000):
+        rows[first : first + 2000] = np.log1p(random.poisson(rates[types[first : first + 2000]]))
+    rows -= rows.mean(axis=0, dtype=float)
+    rows /= rows.std(axis=0, dtype=float)
+    return rows.clip(max=10, out=rows)
+
+
+def activations(n, p):
+    """A few columns are far larger than the rest, as in a language model."""
+    rows = decaying(n, p, np.float32, power=0.8, offset=0.1)
+    rows[:, :: p // 5] *= 20
+    return rows
+
+
+def spectra(n, p, noise=1e-3):
+    """Mixtures of thirty smooth peaks on a baseline."""
+    random = np.random.default_rng(0)
+    places, widths = random.uniform(0, 1, (30, 1)), random.uniform(0.01, 0.1, (30, 1))
+    peaks = np.exp(-0.5 * ((np.linspace(0, 1, p) - places) / widths) ** 2)
+    return 0.5 + random.gamma(2, 0.1, (n, 30)) @ peaks + random.normal(0, noise, (n, p))
+
+
+def ratings(n, p, per_row):
+    """One to five stars, with some items far more popular than others."""
+    random = np.random.default_rng(0)
+    popularity = 1 / np.arange(10, p + 10)
+    items = random.choice(p, n * per_row, p=popularity / popularity.sum()).astype(np.int32)
+    stars, starts = random.integers(1, 6, len(items)), np.arange(n + 1, dtype=np.int32) * per_row
+    matrix = sparse.csr_array((stars.astype(float), items, starts), (n, p))
+    matrix.sum_duplicates()
+    return matrix
+
+
+def frame(values):
+    import pandas as pd
+
+    return pd.DataFrame(values).add_prefix("x")
+
+
 def fashion_mnist():
     pixels = np.frombuffer(gzip.decompress(FASHION.read_bytes()), np.uint8, offset=16)
     return pixels.reshape(-1, 784)
@@ -81,7 +139,7 @@ def gloss_tfidf():
 
 
 f4, f8 = np.float32, np.float64
-EIGH, ITERATIVE = ("covariance_eigh",), ("arpack", "randomized")
+EIGH, FULL, ITERATIVE = ("covariance_eigh",), ("full",), ("arpack", "randomized")
 
 WORKLOADS = [
     Workload("narrow", lambda: decaying(4_000_000, 32, f8), 8, 2.5, EIGH),
@@ -97,4 +155,33 @@ WORKLOADS = [
     Workload("cells", lambda: topic_counts(200_000, 2_000, 0.09, f4), 50, 4, ("arpack",)),
     Workload("text", lambda: topic_counts(200_000, 50_000, 0.002), 100, 5, ("arpack",)),
     Workload("glosses", gloss_tfidf, 100, 3, ("arpack",)),
+]
+
+#: Timed as `PCA(k).fit_transform`, against every solver of scikit-learn's that is in the running.
+EVERYDAY = [
+    Workload("pixels95", lambda: fashion_mnist() / 255, 0.95, 1.1, EIGH),
+    Workload("pixels", lambda: fashion_mnist() / 255, 50, 1.4, EIGH),
+    Workload("pixels32", lambda: fashion_mnist() / f4(255), 50, 6, (*EIGH, *ITERATIVE)),
+    Workload("pixels-all", lambda: fashion_mnist()[:25_000] / 255, None, 1.05, EIGH),
+    Workload("vectors", lambda: embeddings(100_000, 1_536, f4), 256, 1.5, EIGH),
+    Workload("vectors16", lambda: embeddings(200_000, 512, np.float16), 64, 3, EIGH),
+    Workload("features", lambda: rectified(20_000, 2_048), 200, 2, EIGH, whiten=True),
+    Workload("scaled-cells", lambda: scaled_cells(50_000, 2_000), 50, 2, EIGH),
+    Workload("activations", lambda: activations(10_000, 3_584), 10, 2.5, ITERATIVE),
+    Workload(
+        "faces",
+        lambda: decaying(1_500, 2_500, f4, 1.3, 1e-4, 0.5),
+        150,
+        2,
+        (*ITERATIVE, "full"),
+        whiten=True,
+    ),
+    Workload("expression", lambda: decaying(500, 20_000, f8, floor=0.01, offset=5), None, 4, FULL),
+    Workload("methylation", lambda: 0.5 + decaying(300, 400_000, f8, offset=0.1), 10, 5, ITERATIVE),
+    Workload("table", lambda: frame(decaying(500_000, 40, f8)), 0.9, 4.5, EIGH, scale=True),
+    Workload("returns", lambda: frame(decaying(2_500, 500, f8, 1.5, 0.01, 0)), None, 1.1, EIGH),
+    Workload("bands", lambda: (spectra(300_000, 200, 0.01) * 3000).astype("u2"), 30, 3, EIGH),
+    Workload("spectra", lambda: spectra(2_000, 1_200), 20, 3, (*EIGH, *ITERATIVE)),
+    Workload("ratings", lambda: ratings(100_000, 20_000, 6), 5, 1.3, ("arpack",)),
+    Workload("documents", lambda: topic_counts(20_000, 50_000, 0.002), 100, 6, ("arpack",)),
 ]
