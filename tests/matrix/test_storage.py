@@ -48,7 +48,7 @@ def test_gaps_are_placed_and_dropped(kind, tmp_path):
     values = falling(600, 8)
     values[407, 3] = np.nan
     data = maker(kind, values, tmp_path)
-    with pytest.raises(prinax.InputError, match=r"row 407.*column '?3"):
+    with pytest.raises(prinax.InputError, match=r"row '?407.*column '?3"):
         prinax.fit(data())
     assert_contract(prinax.fit(data(), missing="drop"), np.delete(values, 407, axis=0))
 

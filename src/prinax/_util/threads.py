@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -113,6 +113,20 @@ def run_parallel(task: Callable[[Any, threading.Event], T], parts: Sequence[Any]
             stop.set()
             wait(others)
             raise
+
+
+def shared_out(task: Callable[[Any], T], items: Sequence[Any], threads: int) -> list[T]:
+    """`map`, where each of these threads takes the next item as soon as it is free."""
+    if threads == 1 or len(items) == 1:
+        return [*map(task, items)]
+    waiting, results = iter(range(len(items))), {}
+
+    def work(_part: int, stop: threading.Event) -> None:
+        for at in takewhile(lambda _at: not stop.is_set(), waiting):
+            results[at] = task(items[at])
+
+    run_parallel(work, range(min(threads, len(items))))
+    return [results[at] for at in range(len(items))]
 
 
 def in_order(task: Callable[[Any], T], items: Sequence[Any]) -> Generator[T, None, None]:

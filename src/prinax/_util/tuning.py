@@ -145,3 +145,18 @@ STREAM_BYTES = 2**32
 KERNEL_BYTES = 100 * 10**6
 #: IDs and labels up to this many cells are kept even where no output needs them, for messages.
 ALWAYS_KEPT_LABELS = 200_000
+
+# Cross products in 16-bit integers.
+
+#: Fewer multiplications would not repay loading the kernels.
+PAIRED_PRODUCTS = 4 * 10**9
+#: On narrower rows, packing costs more than the products save: for exact and for rounded integers,
+PAIRED_COLUMNS, ROUNDED_COLUMNS = 128, 256
+#: and for column-major data, which must be copied first.
+PAIRED_STRIDED_COLUMNS = 768
+#: With fewer rows than these, rounding would often miss the contract, and the pass be wasted.
+ROUNDED_ROWS, ROUNDED_ROWS_PER_COLUMN = 8192, 5
+#: Large values need short runs, and below this many rows ending each costs all that is gained.
+SHORTEST_PAYING_RUN = 32
+#: Each thread has a cross product of its own up to this size, which stays in its cache.
+OWN_CROSS_BYTES = 2**22

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise, starmap
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,17 @@ RowFunction = BlockFunction[FullBlock]
 Blocks = Iterator[tuple[slice, Block]]
 
 
+class Pairing(NamedTuple):
+    """How rows become 16-bit integers for a cross product."""
+
+    #: Every value times this is a whole number. With None, values are rounded at random instead.
+    gain: int | None
+    #: Rows that one int32 sums. For rounded values, a shorter run gives smaller steps.
+    run: int
+    #: Threads that share one cross product, each adding to its own squares of it.
+    threads: int = 1
+
+
 @dataclass(frozen=True)
 class BlockPlan:
     """How one pass is divided: the rows in a block, and the most threads that may share them."""
@@ -35,6 +46,8 @@ class BlockPlan:
     order: Literal["C", "F"] = "C"
     #: The first pass sums these blocks by a compiled kernel.
     compiled: bool = False
+    #: Or it multiplies them as integers.
+    pairing: Pairing | None = None
 
 
 class Matrix(ABC):

@@ -25,10 +25,32 @@ def allowance(matrix: Matrix) -> int:
     return max(input_bytes // 4, tuning.LEAST_ALLOWANCE_BYTES)
 
 
+def may_pair(matrix: Matrix) -> bool:
+    """Whether a cross product is large enough to repay the kernels for 16-bit integers."""
+    if matrix.sparse or not matrix.is_local or matrix.shape[0] < tuning.LEAST_CROSS_ROWS:
+        return False
+    if matrix.strided and matrix.shape[1] < tuning.PAIRED_STRIDED_COLUMNS:
+        return False
+    if matrix.shape[1] < (1 if matrix.dtype.itemsize == 1 else tuning.PAIRED_COLUMNS):
+        return False
+    is_long = matrix.entries >= tuning.COMPILED_SUMS_ENTRIES
+    return is_long or matrix.entries * matrix.shape[1] >= tuning.PAIRED_PRODUCTS
+
+
+def may_round(matrix: Matrix) -> bool:
+    """Whether it also has so many rows that the errors of rounding to integers average out."""
+    n, p = matrix.shape
+    is_tall = n >= max(tuning.ROUNDED_ROWS, tuning.ROUNDED_ROWS_PER_COLUMN * p)
+    return is_tall and p >= tuning.ROUNDED_COLUMNS and may_pair(matrix) and matrix.dtype.kind == "f"
+
+
 def cross_seconds(matrix: Matrix, dtype: DType) -> float:
     """One pass that forms AᵀA."""
     length, size = matrix.shape
-    speed = 2 if dtype == FLOAT32 or (matrix.dtype.itemsize == 1 and not matrix.sparse) else 1
+    speed: float = (
+        2 if dtype == FLOAT32 or (matrix.dtype.itemsize == 1 and not matrix.sparse) else 1
+    )
+    speed *= 1.6 if speed == 2 and may_round(matrix) else 1
     dense = length * size * (size / (_FLOPS * speed) + 4e-10) + 4e-9 * size * size
     if matrix.sparse:
         pairs = 1.3 * matrix.entries**2 / length

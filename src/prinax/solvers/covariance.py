@@ -4,13 +4,11 @@ Squaring is fast and loses small eigenvalues, so each answer is checked against 
 its rounding errors, and repaired by the cheapest step that is enough.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from prinax._util import tuning
 from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array
 from prinax.matrix import costs
 from prinax.matrix.summation import CROSS_PRODUCT_TERMS, worst_rounding
@@ -18,17 +16,12 @@ from prinax.solvers.budget import krylov_seconds
 from prinax.solvers.krylov import krylov
 from prinax.solvers.lapack import Pairs, eigenpairs, graded_eigenpairs
 from prinax.solvers.operators import MatrixOperator
+from prinax.solvers.rounding import Estimate, rounding_scales, with_errors, with_measured_rounding
 from prinax.solvers.spectrum import Request, Spectrum, TooCoarseError, TooCostlyError
 from prinax.solvers.svd import singular_noise
-from prinax.standardize.standardized import CrossProduct, Standardized
+from prinax.standardize.cross_product import CrossProduct
+from prinax.standardize.standardized import Standardized
 
-#: Eigenpairs that have been found, with their errors under a cross product's `rounding`.
-Estimate = Callable[[CrossProduct], Spectrum]
-
-# The rounding of an entry, in ε, that no measurement may talk down. Continuous data has about 1.
-_LEAST_ROUNDING = 16
-# Rounding errors, in their usual size, that the estimate for one eigenvalue allows for.
-_MARGIN = 8
 # How far the error estimates overstate the square of a typical error.
 _OVERSTATEMENT = {FLOAT32: 16, FLOAT64: 2}
 # Columns whose sums of squares differ by more than this gain from being equilibrated.
@@ -37,48 +30,38 @@ _GRADED_RANGE = 1e4
 
 def covariance(A: Standardized, request: Request, cross: CrossProduct) -> Spectrum:
     """Solve by the cross product, with as many repairs as its rounding errors call for."""
+    if cross.dither is not None:
+        if request.is_met_by(
+            spectrum := (_leading(cross, request) or _every(cross, request))(cross)
+        ):
+            return spectrum
+        spectrum = covariance(A, request, A.cross_product())
+        return replace(spectrum, notes=("16-bit products were too coarse", *spectrum.notes))
     if (leading := _leading(cross, request)) is not None:
-        cross = _with_measured_rounding(A, cross, request, leading)
+        cross = with_measured_rounding(A, cross, request, leading)
         if request.is_met_by(spectrum := leading(cross)):
             return spectrum
     values, _vectors = pairs = eigenpairs(cross.matrix)
     noise = (4 + 0.25 * len(values) ** 0.5) * EPSILON[FLOAT64] * values[0]
-    whole = partial(_with_errors, request=request, pairs=pairs, noise=noise)
+    whole = partial(with_errors, request=request, pairs=pairs, noise=noise)
     if leading is None:
-        cross = _with_measured_rounding(A, cross, request, whole)
+        cross = with_measured_rounding(A, cross, request, whole)
     if request.is_met_by(spectrum := whole(cross)):
         return spectrum
     diagonal = cross.matrix.diagonal()
     is_graded = diagonal.max() > _GRADED_RANGE * diagonal.min()
     if is_graded and costs.eigh_seconds(A.size) < costs.cross_seconds(A.matrix, FLOAT64):
         finer = graded_eigenpairs(cross.matrix)
-        graded = _with_errors(cross, request, finer, singular_noise(finer[0]))
+        graded = with_errors(cross, request, finer, singular_noise(finer[0]))
         if request.is_met_by(graded):
             return replace(graded, notes=("equilibrated columns of very different sizes",))
     return _refined(A, cross, request, pairs, noise)
 
 
-def _with_measured_rounding(
-    A: Standardized, cross: CrossProduct, request: Request, estimate: Estimate
-) -> CrossProduct:
-    """Measure float32's rounding in a float64 pass, where the worst case alone fails the contract.
-
-    Only data that repeats its values comes near the worst case.
-    """
-    if A.dtype != FLOAT32 or A.size < tuning.MEASURED_ROUNDING_SIZE:
-        return cross
-    least = _LEAST_ROUNDING * EPSILON[FLOAT32]
-    spectrum = estimate(cross)
-    at_best = replace(cross, rounding=least)
-    if request.is_met_by(spectrum) or not request.is_met_by(estimate(at_best)):
-        return cross
-    probes = spectrum.vectors[:, request.probed(spectrum.vectors.shape[1])]
-    errors = replace(A, dtype=FLOAT64).normal_times(probes) - cross.matrix @ probes
-    scales = np.maximum(_rounding_scales(cross, probes), np.finfo(float).tiny)
-    along = np.abs(np.einsum("ij,ij->j", probes, errors)) / scales
-    typical = np.linalg.norm(errors, axis=0) / np.sqrt(scales * cross.magnitude.sum())
-    measured = max(least, 3 * along.max(), _MARGIN * typical.max())
-    return replace(cross, rounding=min(cross.rounding, measured))
+def _every(cross: CrossProduct, request: Request) -> Estimate:
+    values, _vectors = pairs = eigenpairs(cross.matrix)
+    noise = (4 + 0.25 * len(values) ** 0.5) * EPSILON[FLOAT64] * values[0]
+    return partial(with_errors, request=request, pairs=pairs, noise=noise)
 
 
 def eigensolve_seconds(size: int, n_components: int | None) -> float:
@@ -106,45 +89,11 @@ def _leading(cross: CrossProduct, request: Request) -> Estimate | None:
     def estimate(cross: CrossProduct) -> Spectrum:
         is_flat = found.discarded_size > 0.8 * found.values[-1]
         pairs = found.values, found.vectors
-        spectrum = _with_errors(cross, request, pairs, found.value_errors, is_flat)
+        spectrum = with_errors(cross, request, pairs, found.value_errors, is_flat)
         residuals = spectrum.residuals - found.value_errors + found.residuals
         return replace(spectrum, residuals=residuals, discarded_size=found.discarded_size)
 
     return estimate
-
-
-def _with_errors(
-    cross: CrossProduct, request: Request, pairs: Pairs, noise: Array | float, is_flat: bool = False
-) -> Spectrum:
-    """The wanted pairs, with the rounding of the matrix added to the eigensolver's `noise`."""
-    values, vectors = pairs
-    n_components = request.wanted(values) or len(values)
-    vectors = vectors[:, :n_components]
-    unit, scales = cross.rounding, _rounding_scales(cross, vectors)
-    noise = noise if isinstance(noise, float) else noise[:n_components]
-    clusters = _cluster_sizes(values, unit * scales, len(vectors), is_flat)
-    # Equal columns round alike, so their errors add up to a share of the value itself.
-    errors = unit * np.maximum(scales * np.sqrt(clusters), values[:n_components]) + noise
-    residuals = unit / _MARGIN * np.sqrt(scales * cross.magnitude.sum()) + noise
-    return Spectrum(np.maximum(values, 0), vectors, errors, residuals)
-
-
-def _rounding_scales(cross: CrossProduct, vectors: Array) -> Array:
-    """What the rounding along each vector is in proportion to."""
-    own = np.einsum("i,ij,ij->j", cross.magnitude, vectors, vectors)
-    return np.asarray(own + np.einsum("i,ij->j", cross.bias, vectors) ** 2)
-
-
-def _cluster_sizes(values: Array, errors: Array, size: int, is_flat: bool) -> Array:
-    """How many values lie close enough to each wanted one for rounding to mix them.
-
-    Errors in the entries shift a cluster of m values by about √m times one error. Where `values`
-    stops early, a cluster that reaches its end may go on to fill the spectrum.
-    """
-    wanted, reach, rising = values[: len(errors)], errors * size**0.5, values[::-1]
-    counts = rising.searchsorted(wanted + reach, "right") - rising.searchsorted(wanted - reach)
-    is_open = (len(values) < size) & (wanted - reach <= values[-1]) & ((counts > 1) | is_flat)
-    return np.where(is_open, size, np.maximum(counts, 1))
 
 
 def _refined(
@@ -153,8 +102,8 @@ def _refined(
     """Measure the small variances again, in a pass over the data rotated onto their axes."""
     values, vectors = pairs
     size = len(values)
-    whole = _with_errors(cross, replace(request, n_components=size), pairs, noise)
-    entry_errors = cross.rounding * _rounding_scales(cross, vectors) + noise
+    whole = with_errors(cross, replace(request, n_components=size), pairs, noise)
+    entry_errors = cross.rounding * rounding_scales(cross, vectors) + noise
     head = _trusted_head(whole, request, entry_errors, _OVERSTATEMENT[A.dtype])
     if A.dtype == FLOAT32 and head < 2 * size // 3:
         raise TooCoarseError("float32 products were too coarse for the smaller variances")

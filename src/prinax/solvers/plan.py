@@ -31,6 +31,8 @@ class Route:
     seconds: float
     bytes: int
     max_deferred_mean: float = 0.0
+    #: See `Standardized.may_round`.
+    rounds: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,13 @@ class Plan:
     def raw_rows(self, matrix: Matrix, progress: Progress) -> Standardized:
         """The rows, not yet centred or scaled, for passes in this plan's precision and memory."""
         allowance = min(costs.allowance(matrix), self.memory)
-        return Standardized(matrix, dtype=self.route.dtype, progress=progress, allowance=allowance)
+        return Standardized(
+            matrix,
+            dtype=self.route.dtype,
+            progress=progress,
+            allowance=allowance,
+            may_round=self.route.rounds,
+        )
 
 
 def choose_plan(
@@ -156,7 +164,7 @@ def _formed(
     # The sum and one block's product, or LAPACK's copy, result and workspace.
     matrices = 10 + dtype.itemsize if solving < costs.eigh_seconds(size) else 40
     needed = matrices * size * size + _result_bytes(side, by_columns, n_components, dtype)
-    return Route(solver, by_columns, dtype, False, seconds, needed)
+    return Route(solver, by_columns, dtype, False, seconds, needed, rounds=dtype == FLOAT32)
 
 
 def _iterative(side: Matrix, by_columns: bool, n_components: int | None, dtype: DType) -> Route:

@@ -17,9 +17,10 @@ from prinax.solvers.plan import Plan, Route, route_for
 from prinax.solvers.power import power
 from prinax.solvers.spectrum import Request, Spectrum, TooCoarseError, TooCostlyError
 from prinax.solvers.svd import svd
+from prinax.standardize.cross_product import CrossProduct
 from prinax.standardize.distances import residual_sums
 from prinax.standardize.first_pass import FirstPass
-from prinax.standardize.standardized import CrossProduct, Standardized
+from prinax.standardize.standardized import Standardized
 
 _HEAVY_COLUMNS = 64
 # Below this share of the total, a remainder found by subtraction may have under two right digits.

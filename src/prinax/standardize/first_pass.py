@@ -8,18 +8,21 @@ import numpy as np
 from prinax._util import tuning
 from prinax._util.arrays import EPSILON, FLOAT64, Array, add_outer
 from prinax._util.progress import Progress
+from prinax._util.threads import own_threads
 from prinax.errors import InputError, NoVarianceError
 from prinax.matrix import blocking
 from prinax.matrix.base import BlockPlan, Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.mapped import MappedMatrix
+from prinax.matrix.pairing import paired_plan
 from prinax.messages import advice, option
 from prinax.standardize import extremes
 from prinax.standardize.columns import ColumnStatistics
+from prinax.standardize.cross_product import CrossProduct, scaled_cross
 from prinax.standardize.factor import Factored, Root
 from prinax.standardize.moments import Moments, measure_columns, measure_rows
-from prinax.standardize.standardized import CrossProduct, Standardized, scaled_cross
+from prinax.standardize.standardized import Standardized
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +64,12 @@ def first_pass(
     if weights is not None:
         weight_unit = 4.0 ** (np.frexp(weights.max())[1] // 2)
         weights = weights / weight_unit
-    moments = _measure(raw, weights, with_cross)
+    moments = _measure(raw, weights, with_cross, how.scale)
     exponents, shared = _exponents_needed(raw, weights, moments, how)
     if exponents is not None:
         rescaled = MappedMatrix(raw.matrix, partial(_rescaled, -exponents, weights), FLOAT64)
-        raw = replace(raw, matrix=rescaled, dtype=FLOAT64)
-        moments = _measure(raw, weights, with_cross)
+        raw = replace(raw, matrix=rescaled, dtype=FLOAT64, may_round=False)
+        moments = _measure(raw, weights, with_cross, how.scale)
     measured = _described(moments, how, weight_unit)
     if how.scale:
         summed = raw if with_cross else replace(raw, dtype=FLOAT64)
@@ -128,11 +131,14 @@ def _described(moments: Moments, how: Standardization, weight_unit: float = 1.0)
     return FirstPass(columns, squares / scale**2, varying, weight, weight_unit**0.5)
 
 
-def _measure(raw: Standardized, weights: Array | None, with_cross: bool) -> Moments:
+def _measure(raw: Standardized, weights: Array | None, with_cross: bool, scale: bool) -> Moments:
     matrix = raw.matrix
     if with_cross:
-        block_plan = blocking.cross_plan(matrix, raw.dtype, raw.allowance, raw.progress)
-        return measure_rows(matrix, weights, raw.dtype, block_plan, with_scatter=True)
+        room = raw.allowance, raw.progress
+        paired = paired_plan(matrix, weights is not None, raw.may_round, scale, *room)
+        block_plan = paired or blocking.cross_plan(matrix, raw.dtype, *room)
+        with own_threads(needed=paired is not None):
+            return measure_rows(matrix, weights, raw.dtype, block_plan, with_scatter=True)
     if blocking.compiles_sums(matrix, False, raw.allowance):
         rows = max(matrix.rows_holding(tuning.LARGE_ENTRIES), 8)
         block_plan = BlockPlan(rows, progress=raw.progress, compiled=True)
@@ -185,13 +191,13 @@ def _cross(
     if not varying.all():
         matrix[~varying] = matrix[:, ~varying] = 0
         magnitude = magnitude * varying
+    rounding = moments.rounding or raw.cross_rounding
     bias = np.sqrt(np.maximum(magnitude - moments.squares, 0))
     if not how.center:
         mean = moments.origin + moments.offset
         add_outer(matrix, moments.weight * mean, mean)
         # This term is added in float64, whatever the products were made in.
-        relative_rounding = EPSILON[FLOAT64] / EPSILON[raw.dtype]
-        magnitude = magnitude + moments.weight * mean**2 * relative_rounding
+        magnitude = magnitude + moments.weight * mean**2 * min(128 * EPSILON[FLOAT64] / rounding, 1)
     is_scaled = how.scale or how.column_weights is not None
     factor = 1 / measured.columns.scale if is_scaled else None
-    return scaled_cross(CrossProduct(matrix, magnitude, bias, raw.cross_rounding), factor)
+    return scaled_cross(CrossProduct(matrix, magnitude, bias, rounding, moments.dither), factor)

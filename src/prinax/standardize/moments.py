@@ -13,11 +13,13 @@ import numpy as np
 
 from prinax._util import tuning
 from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, add_outer, quiet
-from prinax.matrix.base import BlockPlan, Blocks, Matrix
+from prinax.matrix.base import BlockPlan, Blocks, Matrix, Pairing
 from prinax.matrix.block import Block
+from prinax.matrix.kernels.pairs import PairedSums
 from prinax.matrix.kernels.sums import CompiledSums
 from prinax.matrix.summation import RunningSum
 from prinax.standardize.columns import FAR_DEVIATIONS
+from prinax.standardize.cross_product import Dither
 
 # The most that a shift may be off, in squared deviations, before it costs digits that matter.
 _MAX_SHIFT_ERROR = {FLOAT32: 8.0, FLOAT64: 1e3}
@@ -40,6 +42,9 @@ class Moments:
     squares: Array
     magnitude: Array
     scatter: Array | None
+    #: The relative rounding of the scatter, if integers made it less than that of its dtype.
+    rounding: float | None = None
+    dither: Dither | None = None
 
     @property
     def varying(self) -> Array:
@@ -63,14 +68,20 @@ class Moments:
         offset = self.offset + step * (other.weight / weight)
         squares = self.squares + other.squares + pull * step
         magnitude = self.magnitude + other.magnitude + pull * step
-        return Moments(weight, self.origin, offset, squares, magnitude, self.scatter)
+        rounding = self.rounding and other.rounding and max(self.rounding, other.rounding)
+        dither = Dither.joined(self.dither, other.dither)
+        return Moments(
+            weight, self.origin, offset, squares, magnitude, self.scatter, rounding, dither
+        )
 
 
 def measure_rows(
     matrix: Matrix, weights: Array | None, dtype: DType, plan: BlockPlan, with_scatter: bool
 ) -> Moments:
     """Moments from blocks of rows. Takes a second pass only if the first rows misled the shift."""
-    summing = _Summing(weights, dtype, matrix.dtype, matrix.sparse, with_scatter, plan.compiled)
+    summing = _Summing(
+        weights, dtype, matrix.dtype, matrix.sparse, with_scatter, plan.compiled, plan.pairing
+    )
     return summing.settled(lambda work: matrix.reduce(work, Moments.merge, plan))
 
 
@@ -99,6 +110,7 @@ class _Summing:
     sparse: bool
     with_scatter: bool = False
     compiled: bool = False
+    pairing: Pairing | None = None
 
     def settled(self, run: Callable[[Callable[[Blocks], Moments]], Moments]) -> Moments:
         """The moments from `run`'s pass, which is made again if the first shift cost digits."""
@@ -111,15 +123,16 @@ class _Summing:
     def moments(self, blocks: Blocks, given: Array | None = None) -> Moments:
         """One worker's moments."""
         block_weights: list[float] = []
-        sums, has_weight = None, False
+        sums, has_weight, n_rows = None, False, 0
         for span, block in blocks:
             weights = None if self.weights is None else self.weights[span]
             if not has_weight:
                 shift = self._typical_row(block, weights) if given is None else given
             block_weights.append(block.shape[0] if weights is None else weights.sum())
             has_weight = has_weight or block_weights[-1] > 0
+            n_rows += block.shape[0]
             sums = sums or _Sums(self, block.shape[1])
-            sums.add(block, shift, weights)
+            sums.add(span, block, shift, weights)
         assert sums is not None
         weight, (totals, products) = math.fsum(block_weights), sums.totals()
         offset = totals / (weight or 1.0)
@@ -128,7 +141,26 @@ class _Summing:
             magnitude, scatter = products.diagonal().copy(), products
             add_outer(scatter, -totals, offset)
         squares = magnitude - totals * offset
-        return Moments(float(weight), shift, offset, squares, magnitude, scatter)
+        moments = Moments(float(weight), shift, offset, squares, magnitude, scatter)
+        if sums.variances:
+            moments.dither = Dither(np.array(sums.variances), weight**0.5 * offset[None], n_rows)
+        if self.pairing and sums.is_all_paired:
+            moments.rounding = self._paired_rounding(moments, self.pairing.gain)
+        return moments
+
+    def _paired_rounding(self, moments: Moments, gain: int | None) -> float:
+        """What is left where the products themselves are exact."""
+        if gain is None:  # of the values, their squares and their sums
+            return 4 * EPSILON[self.dtype]
+        if gain == 1:
+            return 8 * EPSILON[FLOAT64]
+        # A value is off its whole number by the rounding of its own size, which is about zero.
+        ratios = moments.weight * np.square(moments.origin + moments.offset) / moments.magnitude
+        return float(
+            8
+            * np.finfo(self.stored).eps
+            * np.sqrt(1 + ratios.max(where=moments.varying, initial=0))
+        )
 
     def _typical_row(self, block: Block, weights: Array | None) -> Array:
         """A shift near the mean that `dtype` holds exactly, and that equals any constant column.
@@ -147,7 +179,9 @@ class _Summing:
         deviations = sample - first
         drift = np.add.reduce(deviations) / len(rows)
         typical = first + drift
-        if self.sparse or (is_large and self.stored == self.dtype and not self.compiled):
+        if self.sparse or (
+            is_large and self.stored == self.dtype and not (self.compiled or self.pairing)
+        ):
             variance = np.einsum("ij,ij->j", deviations, deviations) / len(rows) - drift**2
             distance = (typical / np.sqrt(np.maximum(variance, 1e-300))) ** 2
             if self.sparse:
@@ -175,6 +209,11 @@ class _Summing:
 
     def _representable(self, shift: Array) -> Array:
         is_float = self.stored.kind == "f"
+        if is_float and self.pairing and (gain := self.pairing.gain):
+            whole = np.rint(shift * gain) / gain  # a constant column keeps its own last digit
+            shift = np.where(
+                abs(whole - shift) <= 4 * np.finfo(self.stored).eps * abs(shift), shift, whole
+            )
         return shift.astype(self.dtype).astype(FLOAT64) if is_float else np.rint(shift)
 
 
@@ -184,14 +223,20 @@ class _Sums:
     def __init__(self, how: _Summing, width: int) -> None:
         self.dtype, self.with_cross = dtype, with_cross = how.dtype, how.with_scatter
         are_whole = how.stored.kind != "f" and how.weights is None and not how.sparse
-        are_bytes = are_whole and how.stored.itemsize == 1
-        self.kernel = CompiledSums(width, dtype, are_bytes, with_cross) if how.compiled else None
+        self.kernel: CompiledSums | PairedSums | None = None
+        self.variances: list[Array] = []
+        self.is_all_paired = how.pairing is not None
+        if how.pairing:
+            self.kernel = PairedSums(width, how.stored, how.pairing, self.variances)
+        elif how.compiled:
+            self.kernel = CompiledSums(width, dtype, with_cross)
         self.tries_float32 = are_whole and with_cross
         self.sums, self.products = RunningSum(), RunningSum()
 
-    def add(self, block: Block, shift: Array, weights: Array | None) -> None:
-        if self.kernel is not None and self.kernel.add(block, shift, weights):
+    def add(self, span: slice, block: Block, shift: Array, weights: Array | None) -> None:
+        if self.kernel is not None and self.kernel.add(span, block, shift, weights):
             return
+        self.is_all_paired = False
         self._retire_kernel()
         parts = _exact_parts(block, shift) if self.tries_float32 else None
         if parts is None:

@@ -21,21 +21,7 @@ from prinax.matrix.dense import DenseBlock
 from prinax.matrix.summation import PRODUCT_RUN, RunningSum, stacked_factor, worst_rounding
 from prinax.standardize.block_formula import BlockFormula
 from prinax.standardize.columns import ColumnStatistics
-
-
-@dataclass(frozen=True, eq=False)
-class CrossProduct:
-    """AᵀA, with what its rounding errors are in proportion to.
-
-    `magnitude` is the diagonal as it was summed; `bias` is the part of its root that all rows
-    shared, whose errors add up instead of cancelling. `rounding` is the most that an entry may be
-    off, as a share of those.
-    """
-
-    matrix: Array
-    magnitude: Array
-    bias: Array
-    rounding: float
+from prinax.standardize.cross_product import CrossProduct, scaled_cross
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +40,8 @@ class Standardized:
     #: A mean of up to this many times the data's spread is subtracted after a product, not before.
     #: That saves a copy of each block, and multiplies rounding errors by as much.
     max_deferred_mean: float = 0.0
+    #: The first pass may round the values of its cross product to 16 bits.
+    may_round: bool = False
 
     @property
     def size(self) -> int:
@@ -263,19 +251,6 @@ class Standardized:
         part = columns.mean * columns.far if self.matrix.sparse else columns.mean
         is_needed = part.any() if always else columns.far.any() and not self.deferred_mean_square
         return part.astype(self.dtype) if is_needed else None
-
-
-def scaled_cross(cross: CrossProduct, factor: Array | None) -> CrossProduct:
-    """The cross product of the matrix with each column times its factor. Reuses the matrix."""
-    if factor is None:
-        return cross
-    matrix, is_used = cross.matrix, factor != 0
-    if not is_used.all():  # a row of weight 0 may have overflowed
-        matrix[~is_used] = matrix[:, ~is_used] = 0
-    matrix *= factor
-    matrix *= factor[:, None]
-    magnitude, bias = (np.where(is_used, part, 0) for part in (cross.magnitude, cross.bias))
-    return replace(cross, magnitude=magnitude * factor**2, bias=bias * factor)
 
 
 def _cross_and_sums(

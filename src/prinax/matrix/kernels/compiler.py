@@ -10,12 +10,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from prinax.matrix.kernels import loops
+from prinax.matrix.kernels import loops, pair_loops
 
 
 def compile_loop(name: str, signature: tuple[tuple[str, int, str], ...], symbol: str) -> Any:
     """An LLVM module whose function `symbol` takes each array's address, shape and strides."""
-    loop = getattr(loops, name)
+    loop = getattr(loops, name, None) or getattr(pair_loops, name)
     kinds = [types.Array(from_dtype(np.dtype(code)), *rest) for code, *rest in signature]
     arguments = _unpacker(kinds)
 

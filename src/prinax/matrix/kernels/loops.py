@@ -25,7 +25,7 @@ from prinax.matrix.kernels.simd import (
 )
 
 OPTIONS = {"error_model": "numpy", "_nrt": False}
-_compiled: Any = register_jitable(**OPTIONS)
+compiled: Any = register_jitable(**OPTIONS)
 
 # Tile sizes that keep every running sum in a vector register.
 _ROWS = 12 if has_avx512() else 6
@@ -34,7 +34,7 @@ _TILE_ROWS, _TILE_LINES = (8, 2) if has_avx512() else (6, 1)
 _RUN = 128
 
 
-@_compiled
+@compiled
 def squares(values: Array, shift: Array, roots: Array, sums: Array, out: Array) -> None:
     """Add up each column's weighted deviations from `shift` in `sums`, and their squares in `out`.
 
@@ -52,7 +52,7 @@ def squares(values: Array, shift: Array, roots: Array, sums: Array, out: Array) 
         _carry(out[0], out[1])
 
 
-@_compiled
+@compiled
 def cross(
     values: Array, shift: Array, roots: Array, sums: Array, out: Array, packed: Array
 ) -> None:
@@ -76,23 +76,7 @@ def cross(
                 _carry(out[0, i, : i + 1], out[1, i, : i + 1])
 
 
-@_compiled
-def cross_bytes(values: Array, shift: Array, sums: Array, out: Array, packed: Array) -> None:
-    """`cross` in exact integers, with two rows in each row of `packed`."""
-    for first in range(0, len(values), 2 * len(packed)):
-        rows = values[first : first + 2 * len(packed)]
-        for pair in range((len(rows) + 1) // 2):
-            has_second = np.int32(2 * pair + 1 < len(rows))
-            upper, lower = rows[2 * pair], rows[2 * pair + has_second]
-            for column in range(len(shift)):
-                low = np.int32(upper[column] - shift[column])
-                high = np.int32((lower[column] - shift[column]) * has_second)
-                packed[pair, column] = (low & 0xFFFF) | (high << 16)
-                sums[0, column] += np.int32(low + high)
-        _add_lower_cross(packed[: (len(rows) + 1) // 2], len(shift), out[0], rows)
-
-
-@_compiled
+@compiled
 def _carry(recent: Array, carried: Array) -> None:
     """Move a recent sum into the carried one, and leave behind what rounds off."""
     for at in range(len(recent)):
@@ -101,7 +85,7 @@ def _carry(recent: Array, carried: Array) -> None:
         carried[at] = total
 
 
-@_compiled
+@compiled
 def _add_lower_cross(packed: Array, width: int, out: Array, rows: Array) -> None:
     """Add the lower triangle of `packed.T @ packed` to `out`, a tile at a time.
 
@@ -141,7 +125,7 @@ def _add_tile(
             add_to(out, i + m, j + part * lanes(packed), totals[part * _TILE_ROWS + m])
 
 
-@_compiled
+@compiled
 def _prefetch_rows(values: Array, first: int, column: int) -> None:
     """Fetch the next rows, which the processor does by itself only where they are contiguous."""
     if not is_contiguous(values) and not column % lanes(values):
@@ -149,7 +133,7 @@ def _prefetch_rows(values: Array, first: int, column: int) -> None:
             prefetch(values, row * values.strides[0] + column * values.strides[1])
 
 
-@_compiled
+@compiled
 def gather_dense(values: Array, panel: Array, out: Array) -> None:
     """`out += values @ panel`, for a panel of one line."""
     n_rows, n_columns = values.shape
@@ -171,7 +155,7 @@ def gather_dense(values: Array, panel: Array, out: Array) -> None:
         store(out, i, total)
 
 
-@_compiled
+@compiled
 def scatter_dense(values: Array, panel: Array, out: Array) -> None:
     """`out += values.T @ panel`, for a panel of one line."""
     n_rows, n_columns = values.shape
@@ -191,7 +175,7 @@ def scatter_dense(values: Array, panel: Array, out: Array) -> None:
             store(out, j, multiply_add(values[i, j], line, load(out, j)))
 
 
-@_compiled
+@compiled
 def gather_sparse(starts: Array, columns: Array, data: Array, panel: Array, out: Array) -> None:
     """`out += A @ panel`, for A in CSR."""
     one, lines = np.uintp(1), np.uintp(panel.shape[1] // lanes(panel))
@@ -212,7 +196,7 @@ def gather_sparse(starts: Array, columns: Array, data: Array, panel: Array, out:
             store(out, row * lines + part, multiply_add(1, odd, even))
 
 
-@_compiled
+@compiled
 def scatter_sparse(starts: Array, columns: Array, data: Array, panel: Array, out: Array) -> None:
     """`out += A.T @ panel`, for A in CSR."""
     lines = np.uintp(panel.shape[1] // lanes(panel))

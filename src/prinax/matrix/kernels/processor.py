@@ -31,3 +31,9 @@ def has_avx512() -> bool:
     """Whether there is AVX-512, whose registers hold 32 cache lines where AVX2's hold 8."""
     found = processor()
     return found is not None and "+avx512f" in found.features.split(",")
+
+
+def has_pair_products() -> bool:
+    """Whether one instruction multiplies many pairs of int16, as on x86 from AVX2 on."""
+    found = processor()
+    return found is not None and "+avx2" in found.features.split(",")

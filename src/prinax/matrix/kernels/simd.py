@@ -118,8 +118,7 @@ def multiply_add(_typing: Any, factor: Any, line: Any, total: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(line)
         scalar = context.cast(builder, arguments[0], factor, line.dtype)
-        first = builder.insert_element(ir.Constant(vector, None), scalar, cgutils.int32_t(0))
-        spread = _picked(builder, first, [0] * line.count)
+        spread = _spread(builder, scalar, vector)
         if line.dtype == types.int32:
             return builder.add(_pair_products(builder, spread, arguments[1]), arguments[2])
         kind = ir.FunctionType(vector, [vector] * 3)
@@ -139,12 +138,49 @@ def add_to(_typing: Any, matrix: Any, row: Any, column: Any, line: Any) -> Any:
         first = cgutils.get_item_pointer(context, builder, matrix, array, arguments[1:3])
         doubles = ir.VectorType(ir.DoubleType(), line.count)
         place = builder.bitcast(first, doubles.as_pointer())
-        widen = builder.sitofp if line.dtype == types.int32 else builder.fpext
-        total = builder.fadd(builder.load(place, align=1), widen(arguments[3], doubles))
+        total = builder.fadd(builder.load(place, align=1), builder.fpext(arguments[3], doubles))
         builder.store(total, place, align=1)
         return context.get_dummy_value()
 
     return types.none(matrix, types.intp, types.intp, line), emit
+
+
+@intrinsic
+def add_scaled_to(_typing: Any, matrix: Any, row: Any, column: Any, line: Any, steps: Any) -> Any:
+    """`add_to` for a line of integers, each times the `steps` of its row and of its column."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        doubles = ir.VectorType(ir.DoubleType(), line.count)
+        array = context.make_array(matrix)(context, builder, arguments[0])
+        first = cgutils.get_item_pointer(context, builder, matrix, array, arguments[1:3])
+        place = builder.bitcast(first, doubles.as_pointer())
+        sizes = context.make_array(steps)(context, builder, arguments[4]).data
+        across = builder.bitcast(builder.gep(sizes, [arguments[2]]), doubles.as_pointer())
+        down = _spread(builder, builder.load(builder.gep(sizes, [arguments[1]])), doubles)
+        scaled = builder.fmul(builder.sitofp(arguments[3], doubles), down)
+        term = builder.fmul(scaled, builder.load(across, align=1), flags=["contract"])
+        total = builder.fadd(builder.load(place, align=1), term, flags=["contract"])
+        builder.store(total, place, align=1)
+        return context.get_dummy_value()
+
+    return types.none(matrix, types.intp, types.intp, line, steps), emit
+
+
+@intrinsic
+def as_float(_typing: Any, value: Any) -> Any:
+    """A float as it is, and a uint16 as the float16 that has its bits."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        if value != types.uint16:
+            return arguments[0]
+        return builder.fpext(builder.bitcast(arguments[0], ir.HalfType()), ir.FloatType())
+
+    return (types.float32 if value == types.uint16 else value)(value), emit
+
+
+def _spread(builder: Any, scalar: Any, vector: Any) -> Any:
+    first = builder.insert_element(ir.Constant(vector, None), scalar, cgutils.int32_t(0))
+    return _picked(builder, first, [0] * vector.count)
 
 
 def _picked(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:

@@ -14,31 +14,28 @@ _TILE_OVERHANG = 7  # columns beyond the last that a tile may touch
 class CompiledSums:
     """Column sums of shifted dense blocks, with their squares or all their cross products."""
 
-    def __init__(self, width: int, dtype: DType, are_bytes: bool, with_cross: bool) -> None:
-        self.dtype, self.with_cross, self.are_bytes = dtype, with_cross, are_bytes and with_cross
+    def __init__(self, width: int, dtype: DType, with_cross: bool) -> None:
+        self.dtype, self.with_cross = dtype, with_cross
         self.sums = np.zeros((2, width))  # a compensated sum, in parts
         if not with_cross:
             self.products: Array = np.zeros((2, width))
             return
-        packed = np.dtype(np.int32) if self.are_bytes else dtype
         # An odd number of lines spreads a column over all of a cache's sets.
-        lines = -(-(width + _TILE_OVERHANG) // line_width(packed)) | 1
-        padded = lines * line_width(packed)
+        lines = -(-(width + _TILE_OVERHANG) // line_width(dtype)) | 1
+        padded = lines * line_width(dtype)
         # Few enough rows that a tile's operands stay in the nearest cache.
         column_bytes = 1024 if has_avx512() else 512
-        self.packed = aligned_zeros(column_bytes // packed.itemsize, padded, packed)
-        parts = 2 if packed == FLOAT64 else 1  # float64 adds narrower products with no loss
+        self.packed = aligned_zeros(column_bytes // dtype.itemsize, padded, dtype)
+        parts = 2 if dtype == FLOAT64 else 1  # float64 adds narrower products with no loss
         self.products = aligned_zeros(parts * padded, padded, FLOAT64).reshape(parts, padded, -1)
 
-    def add(self, block: Block, shift: Array, weights: Array | None) -> bool:
+    def add(self, _span: slice, block: Block, shift: Array, weights: Array | None) -> bool:
         """Add the block, or return False if the kernel cannot run."""
         values = block.dense()
         values = values.view(np.uint8) if values.dtype == bool else values
         if values.dtype not in _READ_AS_STORED or not values.flags.aligned:
             values, shift = block.shifted(shift, self.dtype).dense(), np.zeros(len(shift))
         totals = self.sums, self.products
-        if self.are_bytes:
-            return run("cross_bytes", values, shift.astype(np.int32), *totals, self.packed)
         roots = np.ones(len(values)) if weights is None else np.sqrt(weights)
         factors = shift.astype(self.dtype), roots.astype(self.dtype, copy=False)
         if self.with_cross:
