@@ -12,7 +12,8 @@ from prinax.io.inputs import as_dataset
 from prinax.io.recognize import kind_of
 from prinax.io.request import ReadRequest
 from prinax.messages import advice
-from prinax.methods.dispatch import Fit, fit_prepared
+from prinax.methods.assembly import Fit
+from prinax.methods.dispatch import fit_prepared
 from prinax.methods.dominance import noting_dominance
 from prinax.methods.rules import Choices, compare_rules
 from prinax.methods.streams import summarize
@@ -75,10 +76,10 @@ def _fit_dataset(
     with closing(Progress(options["progress"])) as progress:
         prepared = prepare(dataset, wanted.count, options, progress)
         try:
-            model, rows = fit_prepared(prepared, wanted, options, progress)
+            model, rows, scores = fit_prepared(prepared, wanted, options, progress)
         except NonFiniteError as error:
             raise prepared.explain(error, missing_remedy) from None
-    return Fit(noting_dominance(model, rows), rows)
+    return Fit(noting_dominance(model, rows), rows, scores)
 
 
 def _read(data: Any, wanted: ComponentChoice, options: FitOptions) -> Dataset:
@@ -117,4 +118,4 @@ def impute(
 
 def choose_k(data: Any, share: float = 0.9, **options: Unpack[FitOptions]) -> Choices:
     """What every rule for the number of components says. The options are those of `fit`."""
-    return compare_rules(*fit_with_rows(data, None, options), share)
+    return compare_rules(*fit_with_rows(data, None, options)[:2], share)

@@ -32,6 +32,7 @@ class _Cores:
         self.threads = 1
         self.limiter: Any = None
         self.pool: ThreadPoolExecutor | None = None
+        self.idle_pools: dict[int, ThreadPoolExecutor] = {}
 
 
 _cores = _Cores()
@@ -86,8 +87,11 @@ def _pool() -> Iterator[ThreadPoolExecutor]:
             with cores.settings:
                 cores.limiter = limit.enter_context(_blas().limit(limits=1))
             # MKL and OpenMP builds keep a limit for each thread, so each worker sets its own.
-            with ThreadPoolExecutor(cores.threads, "prinax", _limit_this_thread) as cores.pool:
-                yield cores.pool
+            if cores.threads not in cores.idle_pools:  # starting threads takes a millisecond
+                pool = ThreadPoolExecutor(cores.threads, "prinax", _limit_this_thread)
+                cores.idle_pools = {cores.threads: pool}
+            cores.pool = cores.idle_pools[cores.threads]
+            yield cores.pool
         finally:
             with cores.settings:
                 limit.close()
@@ -137,12 +141,15 @@ def in_order(task: Callable[[Any], T], items: Sequence[Any]) -> Generator[T, Non
         return
     with _pool() as pool:
         waiting: deque[Future[T]] = deque()
-        for item in items:
-            waiting.append(pool.submit(task, item))
-            if len(waiting) > threads:
+        try:
+            for item in items:
+                waiting.append(pool.submit(task, item))
+                if len(waiting) > threads:
+                    yield waiting.popleft().result()
+            while waiting:
                 yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        finally:
+            wait(waiting)
 
 
 def read_ahead(items: Iterator[T]) -> Iterator[T]:

@@ -32,6 +32,8 @@ PREFETCHED_BYTES = 2**14
 MOST_STRIDED_ENTRIES = 2**23
 #: Rows over which BLAS repays repacking a wide panel, which it does for each block.
 REPACKED_ROWS = 384
+#: Scoring on more axes than this is bound by arithmetic, and gains from longer blocks.
+WIDE_PANEL = 64
 #: Rows of a cross product's block: enough that adding up the blocks' products costs little.
 LEAST_CROSS_ROWS, MOST_CROSS_ROWS = 2048, 8192
 #: Rows of bytes whose products are still exact in float32, for wide and for narrow data.
@@ -108,7 +110,7 @@ OWN_THREADS_SECONDS = 3e-4
 #: A first pass over fewer values would not repay loading the kernels,
 COMPILED_SUMS_ENTRIES = 2**24
 #: nor would a shorter iteration,
-COMPILED_SECONDS = 0.06
+COMPILED_SECONDS = 0.015
 #: unless it is sparse and has this many, since SciPy's products are four times slower,
 COMPILED_SPARSE_ENTRIES = 200_000
 #: nor would scoring sparse rows in fewer multiply-adds.
@@ -128,6 +130,8 @@ NEVER_ITERATE_SIZE = 64
 MEASURED_ROUNDING_SIZE = 128
 #: Up to this size, `eigh` takes milliseconds: too few to repay iterating, or BLAS's threads.
 QUICK_EIGH_SIZE = 400
+#: From this size on, finding only some eigenvectors repays loading SciPy.
+PARTIAL_EIGH_SIZE = 900
 #: From this size on, LAPACK takes long enough that Ctrl-C must be able to end the wait.
 INTERRUPTIBLE_SIZE = 1600
 #: Up to this many points, MDS finds its whole spectrum without being asked.
@@ -156,6 +160,8 @@ PAIRED_COLUMNS, ROUNDED_COLUMNS = 128, 256
 PAIRED_STRIDED_COLUMNS = 768
 #: With fewer rows than these, rounding would often miss the contract, and the pass be wasted.
 ROUNDED_ROWS, ROUNDED_ROWS_PER_COLUMN = 8192, 5
+#: float64 rows are rounded too, if they have this many columns for each pair that is corrected.
+CORRECTED_COLUMNS_PER_PAIR = 10
 #: Large values need short runs, and below this many rows ending each costs all that is gained.
 SHORTEST_PAYING_RUN = 32
 #: Each thread has a cross product of its own up to this size, which stays in its cache.

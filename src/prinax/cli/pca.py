@@ -71,7 +71,7 @@ def fit(
     # The table has been read, so only the options of the fit itself are left to apply.
     spent = declared(ReadOptions).keys() - {"memory"}
     fitting: Any = {name: value for name, value in options.items() if name not in spent}
-    model, used = fit_with_rows(table, wanted, fitting | {"progress": progress})
+    model, used, _scores = fit_with_rows(table, wanted, fitting | {"progress": progress})
     note(*(added for added in used.notes if added not in table.notes), used.use_note)
     note(*(added for added in model.info.notes if added not in used.notes))
     model = _in_command_words(model)

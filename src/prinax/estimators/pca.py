@@ -14,7 +14,7 @@ from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, FLOAT64, Array
 from prinax.analysis import probabilistic
 from prinax.errors import InputError
-from prinax.fitting import fit
+from prinax.fitting import fit_with_rows
 from prinax.io.arrays import checked_weights
 from prinax.io.dataset import Dataset
 from prinax.io.fitted_columns import match_columns
@@ -24,7 +24,7 @@ from prinax.io.recognize import as_frame, as_series, kind_of, library_of
 from prinax.matrix.dense import DenseMatrix, unmasked
 from prinax.methods.summary import Summary
 from prinax.model.model import Model
-from prinax.options import Solver, check_choice
+from prinax.options import FitOptions, Solver, check_choice
 
 _SOLVERS: dict[str, Solver] = {
     "full": "svd",
@@ -116,8 +116,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit(X).transform(X)`."""
         rows = self._validated(X, reset=True, least_rows=2)
-        self._fit(rows, _aligned(sample_weight, X))
-        return self.model_.transform(rows)
+        scores = self._fit(rows, _aligned(sample_weight, X))
+        is_plain = scores is not None and isinstance(rows, np.ndarray) and self.model_.n_components
+        return scores if is_plain else self.model_.transform(rows)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. The answer equals one fit on all rows so far, and is found when first read."""
@@ -172,7 +173,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 f"This {type(self).__name__} is not fitted yet. Call fit or partial_fit first."
             )
         try:
-            return self._solved(self._summary, self.n_components, None)
+            return self._solved(self._summary, self.n_components, None)[0]
         except InputError as error:
             raise _NoAnswerYetError(str(error)) from None
 
@@ -245,7 +246,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _fit(self, rows: Any, sample_weight: Any) -> None:
+    def _fit(self, rows: Any, sample_weight: Any) -> Array | None:
+        """Fit, and give the scores if they came free."""
         n_components = self.n_components
         if sample_weight is not None:
             sample_weight = checked_weights(
@@ -255,34 +257,34 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 raise InputError("Every sample weight is zero. Give at least two rows a weight.")
             if n_components is None and not (sample_weight % 1).any():
                 n_components = int(min(sample_weight.sum(), rows.shape[1]))  # as if repeated
-        model = self._solved(rows, n_components, sample_weight)
+        model, scores = self._solved(rows, n_components, sample_weight)
         self._forget_results()
         self.model_, self._is_streaming = model, False
         self.__dict__.pop("_summary", None)
         if isinstance(rows, np.ndarray) and rows.size <= tuning.RESUMABLE_ENTRIES:
             self._summary = Summary.of_checked_rows(rows, sample_weight)
+        return scores
 
     def _forget_results(self) -> None:
         for name in ("model_", *_EDITABLE):
             self.__dict__.pop(name, None)
 
-    def _solved(self, rows: Any, n_components: Any, sample_weight: Any) -> Model:
+    def _solved(
+        self, rows: Any, n_components: Any, sample_weight: Any
+    ) -> tuple[Model, Array | None]:
         check_choice("svd_solver", self.svd_solver, tuple(_SOLVERS))
         keeps_none = isinstance(n_components, int | np.integer) and n_components == 0
-        model = fit(
-            rows,
-            1 if keeps_none else n_components,
-            center=self.center,
-            scale=self.scale,
-            whiten=self.whiten,
-            ddof=self.ddof,
-            sample_weight=sample_weight,
-            solver=_SOLVERS[self.svd_solver],
-        )
+        options: FitOptions = {"center": self.center, "scale": self.scale, "whiten": self.whiten}
+        options |= {
+            "ddof": self.ddof,
+            "sample_weight": sample_weight,
+            "solver": _SOLVERS[self.svd_solver],
+        }
+        model, _rows, scores = fit_with_rows(rows, 1 if keeps_none else n_components, options)
         if "feature_names_in_" in vars(self):
             named = replace(model._preparation, feature_names=tuple(self.feature_names_in_))
             model = replace(model, _preparation=named)
-        return model._leading(0) if keeps_none else model
+        return model._leading(0) if keeps_none else model, scores
 
     def _validated(self, X: Any, reset: bool = False, least_rows: int = 1) -> Any:
         """scikit-learn's checks, less its pass to look for NaN, which the arithmetic finds."""
@@ -293,6 +295,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             if X.shape[1] == self.n_features_in_:
                 return X
         X = as_frame(X)
+        is_pandas = kind_of(X) == "frame" and library_of(X) == "pandas"
+        if is_pandas and len(X) >= least_rows and {*X.dtypes} in ({FLOAT32}, {FLOAT64}):
+            return validate_data(self, X, reset=reset, skip_check_array=True).to_numpy()
         stays_in_place = library_of(X) in ("dask", "torch", "cupy") and kind_of(X) != "dask frame"
         if stays_in_place:
             return validate_data(self, X, reset=reset, skip_check_array=True)

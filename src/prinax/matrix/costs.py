@@ -6,6 +6,8 @@ constants so that the same call takes the same route everywhere.
 
 import math
 
+import numpy as np
+
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, DType, line_width
 from prinax.matrix.base import Matrix
@@ -42,6 +44,20 @@ def may_round(matrix: Matrix) -> bool:
     n, p = matrix.shape
     is_tall = n >= max(tuning.ROUNDED_ROWS, tuning.ROUNDED_ROWS_PER_COLUMN * p)
     return is_tall and p >= tuning.ROUNDED_COLUMNS and may_pair(matrix) and matrix.dtype.kind == "f"
+
+
+def corrected_pairs(n_components: int) -> int:
+    """The pairs that an exact pass multiplies, to correct this many of a rounded cross product."""
+    return -(-(n_components + max(n_components // 4, 6)) // 8) * 8
+
+
+def repays_correcting(matrix: Matrix, n_components: int | None) -> bool:
+    """Whether rounded products and an exact pass are quicker than a float64 cross product."""
+    if n_components is None or matrix.dtype != np.float64 or not may_round(matrix):
+        return False
+    return matrix.shape[1] >= tuning.CORRECTED_COLUMNS_PER_PAIR * (
+        corrected_pairs(n_components) + 24
+    )
 
 
 def cross_seconds(matrix: Matrix, dtype: DType) -> float:

@@ -31,14 +31,13 @@ def paired_plan(
     progress: Progress | None,
 ) -> BlockPlan | None:
     """The first pass through integers, or None. Only with `rounds` may they be inexact."""
-    n, p = matrix.shape
+    p = matrix.shape[1]
     if not may_pair(matrix) or allowance < tuning.KERNEL_BYTES:
         return None
     sample = _sample(matrix, 2)
     pairing = None if is_weighted else _exact_pairing(sample, matrix)
     if pairing is None and rounds and may_round(matrix):
-        suits = n >= _ROWS_FOR_ANY_SPECTRUM * p or _stands_out(_sample(matrix, _PART_ROWS), scale)
-        pairing = Pairing(None, 256 if n >= max(60 * p, 2**16) else 128) if suits else None
+        pairing = _rounded_pairing(matrix, scale)
     if pairing is None or not has_pair_products():  # asking loads LLVM, so it comes last
         return None
     threads = thread_count()
@@ -47,6 +46,16 @@ def paired_plan(
         return BlockPlan(groups * GROUP_ROWS, progress=progress, pairing=pairing)
     groups = min(max(threads, 4), max(allowance // (8 * GROUP_ROWS * p), 1))
     return BlockPlan(groups * GROUP_ROWS, 1, progress, pairing=pairing._replace(threads=threads))
+
+
+def _rounded_pairing(matrix: Matrix, scale: bool) -> Pairing | None:
+    """The longest run whose errors are likely to meet the contract. Fewer rows need finer steps."""
+    n, p = matrix.shape
+    if n >= max(60 * p, 2**16):
+        return Pairing(None, 256)
+    if n >= _ROWS_FOR_ANY_SPECTRUM * p or _stands_out(_sample(matrix, _PART_ROWS), scale):
+        return Pairing(None, 128)
+    return Pairing(None, 64) if 2 * n >= _ROWS_FOR_ANY_SPECTRUM * p else None
 
 
 def _sample(matrix: Matrix, rows: int) -> Array:

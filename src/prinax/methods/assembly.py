@@ -1,19 +1,30 @@
 """Making a model from any solver's answer: the sign rule, and the record of the fit."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from prinax._util.arrays import FLOAT32, Array, result_dtype, row_bands
 from prinax.methods.problem import Problem
 from prinax.model.info import FitInfo
 from prinax.model.model import Model
+from prinax.prep.prepared import Prepared
 from prinax.solvers.solve import Solution
 from prinax.standardize.first_pass import FirstPass
 
 
-def assemble(problem: Problem, measured: FirstPass, solution: Solution) -> Model:
+class Fit(NamedTuple):
+    """A model, the complete rows that it was fitted on, and their scores if those came free."""
+
+    model: Model
+    rows: Prepared
+    scores: Array | None = None
+
+
+def assemble(problem: Problem, measured: FirstPass, solution: Solution) -> Fit:
     data, how, unit = problem.data, problem.standardization, measured.unit
     components = np.ascontiguousarray(solution.axes.T, result_dtype(data.matrix.dtype))
-    fix_signs(components)
+    signs = fix_signs(components)
     names, constant = data.names, (~measured.varying).nonzero()[0].tolist()
     info = FitInfo(
         solver=solution.solver,
@@ -43,13 +54,24 @@ def assemble(problem: Problem, measured: FirstPass, solution: Solution) -> Model
         _weighted_columns=data.column_weights is not None,
         _files=data.files,
     )
-    return model.truncate(1.0) if problem.wanted.share == 1 else model
+    if problem.wanted.share == 1:
+        return Fit(model.truncate(1.0), data)
+    if solution.scores is None or components.dtype != solution.scores.dtype:
+        return Fit(model, data)
+    factors = signs * unit * (model._whitening if model.whiten else 1)
+    return Fit(model, data, solution.scores * factors)
 
 
-def fix_signs(components: Array) -> None:
-    """Make each axis's largest entry positive. Entries that tie within rounding go to the first."""
+def fix_signs(components: Array) -> Array:
+    """Make each axis's largest entry positive, and give the signs that did it.
+
+    Entries that tie within rounding go to the first.
+    """
+    signs = []
     tie = 1e-5 if components.dtype == FLOAT32 else 1e-9
     for axes in row_bands(components):
         sizes = np.abs(axes)
         leaders = (sizes >= (1 - tie) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
-        axes *= np.sign(axes[np.arange(len(axes)), leaders])[:, None]
+        signs.append(np.sign(axes[np.arange(len(axes)), leaders]))
+        axes *= signs[-1][:, None]
+    return signs[0] if len(signs) == 1 else np.concatenate(signs)

@@ -46,7 +46,7 @@ class Imputation:
     def fit_filled(self, values: Array, wanted: ComponentChoice) -> tuple[Model, Dataset]:
         matrix = self.missing.filled(self.dataset.matrix, values, FLOAT64, self.options["memory"])
         filled = replace(self.dataset, matrix=matrix)
-        return pca(filled, wanted, self.options, self.progress), filled
+        return pca(filled, wanted, self.options, self.progress).model, filled
 
     def solve(self, rank: int) -> Array:
         """The values that equal their own reconstruction from `rank` components."""

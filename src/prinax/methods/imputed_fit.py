@@ -31,7 +31,7 @@ def imputed_pca(
     missing, data = data.missing, replace(data, missing=None)
     assert missing is not None
     if not len(missing.rows):  # the only missing cells were in empty rows
-        model = pca(data, wanted, options, progress)
+        model = pca(data, wanted, options, progress).model
         return replace(model, shrinkage=model._fill_shrinkage()), data
     imputation = Imputation(data, missing, options, progress)
     rank = _imputation_rank(data, wanted, lambda k: imputation.fit_filled(imputation.means, k)[0])
@@ -44,7 +44,7 @@ def imputed_pca(
         )
         matrix = missing.filled(data.matrix, values, data.matrix.dtype, options["memory"])
         complete = replace(data, matrix=matrix).noting(note, *_range_notes(data, missing, values))
-        model = pca(complete, wanted, options, progress)
+        model = pca(complete, wanted, options, progress).model
         if model.n_components >= rank:
             break
         rank = model.n_components  # the missing cells' own noise had made a share seem to need more

@@ -6,11 +6,10 @@ eigenvectors of ZᵀZ, and their variances are its eigenvalues over n − ddof.
 
 from prinax._util.progress import Progress
 from prinax._util.threads import own_threads
-from prinax.methods.assembly import assemble
+from prinax.methods.assembly import Fit, assemble
 from prinax.methods.problem import Problem
 from prinax.methods.shortcut import solve_small
 from prinax.model.components import ComponentChoice
-from prinax.model.model import Model
 from prinax.options import FitOptions
 from prinax.prep.prepared import Prepared
 from prinax.solvers.plan import choose_plan, suits_own_threads
@@ -18,7 +17,7 @@ from prinax.solvers.solve import solve
 from prinax.standardize.first_pass import first_pass
 
 
-def pca(data: Prepared, wanted: ComponentChoice, options: FitOptions, progress: Progress) -> Model:
+def pca(data: Prepared, wanted: ComponentChoice, options: FitOptions, progress: Progress) -> Fit:
     """The model of complete rows. Raises `NonFiniteError` at a missing cell."""
     problem = Problem(data, wanted, options, progress)
     if small := solve_small(problem):  # the same steps in a few calls, where calls take the time

@@ -4,20 +4,22 @@ Squaring is fast and loses small eigenvalues, so each answer is checked against 
 its rounding errors, and repaired by the cheapest step that is enough.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from prinax._util import tuning
 from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array
 from prinax.matrix import costs
 from prinax.matrix.summation import CROSS_PRODUCT_TERMS, worst_rounding
-from prinax.solvers.budget import krylov_seconds
-from prinax.solvers.krylov import krylov
+from prinax.solvers.contract import contract_for
+from prinax.solvers.correction import corrected
 from prinax.solvers.lapack import Pairs, eigenpairs, graded_eigenpairs
-from prinax.solvers.operators import MatrixOperator
-from prinax.solvers.rounding import Estimate, rounding_scales, with_errors, with_measured_rounding
-from prinax.solvers.spectrum import Request, Spectrum, TooCoarseError, TooCostlyError
+from prinax.solvers.leading import leading
+from prinax.solvers.rounding import rounding_scales, with_errors, with_measured_rounding
+from prinax.solvers.spectrum import Request, Spectrum, TooCoarseError
 from prinax.solvers.svd import singular_noise
 from prinax.standardize.cross_product import CrossProduct
 from prinax.standardize.standardized import Standardized
@@ -31,23 +33,23 @@ _GRADED_RANGE = 1e4
 def covariance(A: Standardized, request: Request, cross: CrossProduct) -> Spectrum:
     """Solve by the cross product, with as many repairs as its rounding errors call for."""
     if cross.dither is not None:
-        if request.is_met_by(
-            spectrum := (_leading(cross, request) or _every(cross, request))(cross)
-        ):
+        if request.is_met_by(spectrum := _from_rounded(A, request, cross)):
             return spectrum
         spectrum = covariance(A, request, A.cross_product())
         return replace(spectrum, notes=("16-bit products were too coarse", *spectrum.notes))
-    if (leading := _leading(cross, request)) is not None:
-        cross = with_measured_rounding(A, cross, request, leading)
-        if request.is_met_by(spectrum := leading(cross)):
+    if (few := leading(cross, request, A.dtype)) is not None:
+        cross = with_measured_rounding(A, cross, request, few)
+        if request.is_met_by(spectrum := few(cross)):
             return spectrum
-    values, _vectors = pairs = eigenpairs(cross.matrix)
-    noise = (4 + 0.25 * len(values) ** 0.5) * EPSILON[FLOAT64] * values[0]
+    pairs, noise = _every_pair(cross)
     whole = partial(with_errors, request=request, pairs=pairs, noise=noise)
-    if leading is None:
+    if few is None:
         cross = with_measured_rounding(A, cross, request, whole)
     if request.is_met_by(spectrum := whole(cross)):
         return spectrum
+    if A.size > tuning.QUICK_EIGH_SIZE and request.is_met_by(whole(cross, noise=0.0)):
+        with suppress(TooCoarseError):  # only the eigensolver's own noise was in the way
+            return _refined(A, cross, request, pairs, noise, from_matrix=True)
     diagonal = cross.matrix.diagonal()
     is_graded = diagonal.max() > _GRADED_RANGE * diagonal.min()
     if is_graded and costs.eigh_seconds(A.size) < costs.cross_seconds(A.matrix, FLOAT64):
@@ -55,67 +57,61 @@ def covariance(A: Standardized, request: Request, cross: CrossProduct) -> Spectr
         graded = with_errors(cross, request, finer, singular_noise(finer[0]))
         if request.is_met_by(graded):
             return replace(graded, notes=("equilibrated columns of very different sizes",))
-    return _refined(A, cross, request, pairs, noise)
+    return _refined(A, cross, request, pairs, noise, from_matrix=False)
 
 
-def _every(cross: CrossProduct, request: Request) -> Estimate:
+def _every_pair(cross: CrossProduct) -> tuple[Pairs, float]:
+    """With the error that the eigensolver may make in any value."""
     values, _vectors = pairs = eigenpairs(cross.matrix)
-    noise = (4 + 0.25 * len(values) ** 0.5) * EPSILON[FLOAT64] * values[0]
-    return partial(with_errors, request=request, pairs=pairs, noise=noise)
+    return pairs, float((4 + 0.25 * len(values) ** 0.5) * EPSILON[FLOAT64] * values[0])
 
 
-def eigensolve_seconds(size: int, n_components: int | None) -> float:
-    """The expected time to solve a formed cross product, by the quicker way."""
-    return min(costs.eigh_seconds(size), _iteration_seconds(size, n_components))
-
-
-def _iteration_seconds(size: int, n_components: int | None) -> float:
-    one_pass = MatrixOperator.seconds_for(size)
-    expected = n_components or costs.TYPICAL_SHARE_COUNT
-    return krylov_seconds(size, FLOAT64, expected, MatrixOperator.width, one_pass)
-
-
-def _leading(cross: CrossProduct, request: Request) -> Estimate | None:
-    """Only the wanted pairs, by Krylov iteration, if that is quicker than finding them all."""
-    size = len(cross.matrix)
-    budget = costs.eigh_seconds(size)
-    if _iteration_seconds(size, request.n_components) >= 0.7 * budget:
-        return None
-    try:
-        found = krylov(MatrixOperator(cross.matrix), request, budget)
-    except TooCostlyError:
-        return None
-
-    def estimate(cross: CrossProduct) -> Spectrum:
-        is_flat = found.discarded_size > 0.8 * found.values[-1]
-        pairs = found.values, found.vectors
-        spectrum = with_errors(cross, request, pairs, found.value_errors, is_flat)
-        residuals = spectrum.residuals - found.value_errors + found.residuals
-        return replace(spectrum, residuals=residuals, discarded_size=found.discarded_size)
-
-    return estimate
+def _from_rounded(A: Standardized, request: Request, cross: CrossProduct) -> Spectrum:
+    """The pairs of a cross product of 16-bit values. For float64, they are then corrected."""
+    k, rough = request.n_components, request
+    if is_corrected := A.dtype == FLOAT64 and k is not None:
+        count = costs.corrected_pairs(k or 0)
+        rough = replace(request, n_components=count, contract=contract_for(FLOAT32, None))
+    few = leading(cross, rough, FLOAT32)
+    spectrum = few(cross) if few else with_errors(cross, rough, *_every_pair(cross))
+    if not (is_corrected and k):
+        return spectrum
+    rest = spectrum.values[count:]
+    size = rest @ rest / rest.sum() if rest.any() else spectrum.discarded_size
+    return corrected(A, cross, replace(spectrum, discarded_size=size), k)
 
 
 def _refined(
-    A: Standardized, cross: CrossProduct, request: Request, pairs: Pairs, noise: float
+    A: Standardized,
+    cross: CrossProduct,
+    request: Request,
+    pairs: Pairs,
+    noise: float,
+    from_matrix: bool,
 ) -> Spectrum:
-    """Measure the small variances again, in a pass over the data rotated onto their axes."""
+    """Find the small variances again by themselves: from the matrix, or in a pass over the data."""
     values, vectors = pairs
     size = len(values)
     whole = with_errors(cross, replace(request, n_components=size), pairs, noise)
     entry_errors = cross.rounding * rounding_scales(cross, vectors) + noise
     head = _trusted_head(whole, request, entry_errors, _OVERSTATEMENT[A.dtype])
-    if A.dtype == FLOAT32 and head < 2 * size // 3:
+    if (A.dtype == FLOAT32 or from_matrix) and head < 2 * size // 3:
         raise TooCoarseError("float32 products were too coarse for the smaller variances")
     tail = vectors[:, head:]
-    tail_values, turn, rounding = _pairs_within(A, tail)
+    if from_matrix:
+        tail_values, turn = graded_eigenpairs(tail.T @ (cross.matrix @ tail))
+        own = replace(request, n_components=size - head)
+        rounding = with_errors(cross, own, (tail_values, tail @ turn), 0.0).value_errors
+    else:
+        tail_values, turn, rounding = _pairs_within(A, tail)
     values = np.concatenate([whole.values[:head], tail_values])
     vectors = np.hstack([vectors[:, :head], tail @ turn])
     errors = np.concatenate([whole.value_errors[:head], rounding + singular_noise(values)[head:]])
     residuals = np.concatenate([whole.residuals[:head], whole.residuals[head:] @ np.square(turn)])
     order = np.argsort(-values, kind="stable")
     wanted = order[: request.wanted(values[order]) or size]
-    notes = (f"measured the {size - head} smallest variances again in a second pass",)
+    how = "by themselves" if from_matrix else "in a second pass"
+    notes = (f"measured the {size - head} smallest variances again {how}",)
     spectrum = Spectrum(values[order], vectors[:, wanted], errors[wanted], residuals[wanted], notes)
     if not request.is_met_by(spectrum):
         raise TooCoarseError("the cross product was too coarse for the smaller variances")

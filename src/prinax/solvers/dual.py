@@ -12,15 +12,28 @@ from prinax.standardize.standardized import Standardized
 
 #: A σ under this share of the largest is rounding, and gives no direction.
 _NULL = {FLOAT32: 1e-6, FLOAT64: 1e-13}
+#: A tenth of what the contract allows, so such axes need not be made orthonormal.
+_NEGLIGIBLE_OVERLAP = 1e-11
+_FEW_NULL = 4
 
 
-def lift(A: Standardized, spectrum: Spectrum, rank: int) -> Array:
-    """The axes, p x k, for a spectrum of ZZᵀ."""
-    n_components = spectrum.vectors.shape[1]
-    sigmas = np.sqrt(np.maximum(spectrum.values[:n_components], 0))
-    is_null = (sigmas <= _NULL[A.dtype] * sigmas[0]) | (np.arange(n_components) >= rank)
+def lift(A: Standardized, spectrum: Spectrum, rank: int) -> tuple[Array, Array | None]:
+    """The axes, p x k, for a spectrum of ZZᵀ. With them Z · axes, if that is σu to rounding."""
+    k = spectrum.vectors.shape[1]
+    sigmas = np.sqrt(np.maximum(spectrum.values[:k], 0))
+    is_null = (sigmas <= _NULL[A.dtype] * sigmas[0]) | (np.arange(k) >= rank)
     axes = A.times(spectrum.vectors / np.where(is_null, np.inf, sigmas), order="F")
-    return completed(axes, is_null)
+    # Two axes overlap by no more than the residual of either over the smaller of their values.
+    errors = np.maximum(spectrum.residuals[:k], spectrum.value_errors[:k])[~is_null]
+    overlap = (errors / sigmas[~is_null] ** 2).max()
+    if overlap > _NEGLIGIBLE_OVERLAP or is_null.sum() > _FEW_NULL or A.dtype != FLOAT64:
+        return completed(axes, is_null), None
+    for column in np.flatnonzero(is_null):
+        noise = np.random.default_rng(column).random(len(axes)) - 0.5
+        for _round in range(2):
+            noise -= axes @ (noise @ axes)
+        axes[:, column] = noise / np.linalg.norm(noise)
+    return axes, spectrum.vectors * np.where(is_null, 0, sigmas)
 
 
 def completed(axes: Array, is_null: Array) -> Array:

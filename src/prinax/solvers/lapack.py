@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import Array
+from prinax._util.arrays import Array, DType
 from prinax._util.threads import interruptible
 
 T = TypeVar("T")
@@ -22,6 +22,30 @@ def eigenpairs(symmetric: Array) -> Pairs:
     """All eigenvalues, and their eigenvectors as columns."""
     values, vectors = _run(lambda: np.linalg.eigh(symmetric), len(symmetric))
     return values[::-1], vectors[:, ::-1]
+
+
+def leading_eigenvectors(symmetric: Array, count: int, dtype: DType) -> Array:
+    """Those of the `count` largest values of a cross product, found in `dtype`, in float64."""
+    from scipy.linalg import eigh
+
+    size = len(symmetric)
+    scaled = np.multiply(symmetric, 1 / symmetric.diagonal().max(), np.empty((size, size), dtype))
+    wanted = {
+        "subset_by_index": (size - count, size - 1),
+        "overwrite_a": True,
+        "check_finite": False,
+    }
+    return np.asarray(_run(lambda: eigh(scaled.T, **wanted), size)[1], np.float64)
+
+
+def pairs_in_span(basis: Array, projected: Array) -> Pairs:
+    """Rayleigh-Ritz: the values of `projected` = basisᵀ S basis, and the turn onto their vectors.
+
+    The basis need only be nearly orthonormal; `basis @ turn` is so exactly.
+    """
+    inverse = np.linalg.inv(np.linalg.cholesky(basis.T @ basis))
+    values, turn = eigenpairs(inverse @ ((projected + projected.T) / 2) @ inverse.T)
+    return values, inverse.T @ turn
 
 
 def right_singular_pairs(factor: Array, complete: bool = False) -> Pairs:

@@ -13,7 +13,7 @@ from prinax.matrix import costs
 from prinax.matrix.base import Matrix
 from prinax.messages import advice
 from prinax.solvers.budget import krylov_seconds, least_capacity
-from prinax.solvers.covariance import eigensolve_seconds
+from prinax.solvers.leading import eigensolve_seconds
 from prinax.standardize.standardized import Standardized
 
 #: See `Standardized.max_deferred_mean`. A Krylov run checks whether it could afford this.
@@ -103,7 +103,8 @@ def _quickest(matrix: Matrix, n_components: int | None, memory: int) -> Plan:
         fallback = direct if n_components is None and direct.bytes <= memory else None
         reason = f"{formed} would take {format_bytes(direct.bytes)}"
         return Plan(iterative, reason, memory, fallback)
-    if iterative.seconds < 0.75 * direct.seconds:
+    # An iteration's time is a guess, and more so for a share. What it spends in vain is lost.
+    if iterative.seconds < (0.3 if n_components is None else 0.7) * direct.seconds:
         return Plan(iterative, f"iterating should be quicker than {formed}", memory, direct)
     return Plan(direct, f"{formed} should be quicker than iterating", memory)
 
@@ -157,14 +158,22 @@ def _formed(
     # The small variances of narrow data would need a second pass, which costs more than float64.
     if side.sparse or (size < tuning.MEASURED_ROUNDING_SIZE and (n_components or size) > size // 4):
         dtype = FLOAT64
-    solving = eigensolve_seconds(size, n_components)
+    solving = eigensolve_seconds(size, n_components, dtype)
     seconds = costs.cross_seconds(side, dtype) + solving
+    is_corrected = not by_columns and costs.repays_correcting(side, n_components)
+    if is_corrected:
+        exact_pass = costs.pass_seconds(
+            side, dtype, costs.corrected_pairs(n_components or 0), False
+        )
+        seconds = min(seconds, 0.35 * (seconds - solving) + exact_pass + solving)
     if by_columns:
         seconds += costs.moments_seconds(side) + _lift_seconds(side, n_components, dtype, False)
     # The sum and one block's product, or LAPACK's copy, result and workspace.
     matrices = 10 + dtype.itemsize if solving < costs.eigh_seconds(size) else 40
     needed = matrices * size * size + _result_bytes(side, by_columns, n_components, dtype)
-    return Route(solver, by_columns, dtype, False, seconds, needed, rounds=dtype == FLOAT32)
+    return Route(
+        solver, by_columns, dtype, False, seconds, needed, rounds=dtype == FLOAT32 or is_corrected
+    )
 
 
 def _iterative(side: Matrix, by_columns: bool, n_components: int | None, dtype: DType) -> Route:

@@ -44,6 +44,8 @@ class Solution(NamedTuple):
     reason: str
     accuracy: float
     residual: float
+    #: Z · axes, where a route by columns has it to full accuracy already.
+    scores: Array | None = None
 
 
 def solve(Z: Standardized, plan: Plan, request: Request, measured: FirstPass) -> Solution:
@@ -57,14 +59,17 @@ def solve(Z: Standardized, plan: Plan, request: Request, measured: FirstPass) ->
         except TooCostlyError:
             assert plan.fallback is not None
             route = plan.fallback
+            if route.solver == "covariance" and route.dtype == Z.dtype:
+                cross = measured.form_cross(route.rounds)
             reasons.append(f"the iteration was converging slowly, so {route.solver} took over")
         except (TooCoarseError, np.linalg.LinAlgError) as error:
             if route.solver == "svd":
                 raise
             route, cross = _more_careful(route, oriented, Z, request, plan.memory), None
             reasons.append(f"{error}, so {route.solver} ran with more care")
+    scores = None
     if route.by_columns:
-        axes = lift(replace(oriented, max_deferred_mean=0), spectrum, request.rank)
+        axes, scores = lift(replace(oriented, max_deferred_mean=0), spectrum, request.rank)
         spectrum = replace(spectrum, vectors=axes)
     by_rows = replace(Z, dtype=oriented.dtype)
     leftover, dimensions = _leftover(by_rows, spectrum, request, measured.squares)
@@ -86,6 +91,7 @@ def solve(Z: Standardized, plan: Plan, request: Request, measured: FirstPass) ->
         reason=reason,
         accuracy=max(accuracy, measured.scale_rounding),
         residual=float(spectrum.residuals[:k].max() / values[0]),
+        scores=scores if Z.root_weights is None else None,
     )
 
 

@@ -1,5 +1,6 @@
 """The first pass: from raw rows to the standardised matrix Z, by way of their moments."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -52,6 +53,8 @@ class FirstPass:
     unit: float = 1.0
     scale_rounding: float = 0.0
     cross: CrossProduct | None = None
+    #: Otherwise, this forms it in the same way later. Its argument is `may_round`.
+    form_cross: Callable[[bool], CrossProduct | None] = lambda _may_round: None
 
 
 def first_pass(
@@ -76,6 +79,12 @@ def first_pass(
         measured = replace(measured, scale_rounding=summed.cross_rounding / 2)
     if moments.scatter is not None:
         measured = replace(measured, cross=_cross(moments, measured, how, raw))
+    elif exponents is None:
+
+        def form_cross(may_round: bool) -> CrossProduct | None:
+            return first_pass(replace(raw, may_round=may_round), how, with_cross=True)[1].cross
+
+        measured = replace(measured, form_cross=form_cross)
     root_weights = None if weights is None else np.sqrt(weights)
     Z = replace(raw, columns=measured.columns, root_weights=root_weights)
     if exponents is not None:

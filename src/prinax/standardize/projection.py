@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, quiet, result_dtype
+from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, line_width, quiet, result_dtype
 from prinax.matrix import blocking
 from prinax.matrix.base import BlockPlan, Matrix, RowFunction
 from prinax.matrix.block import Block, FullBlock
@@ -42,6 +42,8 @@ class Projection:
                 if math.isfinite(np.vdot(scores, scores)):
                     return scores.astype(dtype, copy=False)
         compiled = matrix.sparse and matrix.entries * n_components >= tuning.COMPILED_SCORING_WORK
+        if not matrix.sparse and matrix.is_local and 0 < n_components <= line_width(dtype):
+            compiled = matrix.entries >= tuning.COMPILED_SUMS_ENTRIES and not matrix.strided
         if matrix.against_grain and n_components and matrix.transposed():
             Z = Standardized(matrix, self.columns, dtype=self._working(dtype), compiled=compiled)
             if np.isfinite(scores := Z.times(self.panel)).all():
@@ -117,6 +119,10 @@ class Projection:
 def _block_plan(matrix: Matrix, dtype: DType, n_components: int) -> BlockPlan:
     rows = blocking.product_rows(matrix, dtype, n_components, copies=True)
     is_large = matrix.sparse or matrix.entries > tuning.THREADED_DENSE_ENTRIES
+    if n_components > tuning.WIDE_PANEL and not matrix.sparse:  # BLAS repacks it for each block
+        rows = max(
+            rows, matrix.rows_holding(tuning.SCANNED_ENTRIES if is_large else tuning.LARGE_ENTRIES)
+        )
     return BlockPlan(rows) if is_large else BlockPlan(rows, workers=1)
 
 
