@@ -107,6 +107,12 @@ THREADED_SPARSE_ENTRIES, THREADED_DENSE_ENTRIES = 2**18, 2**21
 THREADED_SECONDS = 1e-3
 #: A product that takes longer gains more from our threads than an iteration loses without BLAS's.
 OWN_THREADS_SECONDS = 3e-4
+#: Threads share one cross product where that puts this many times as many of them to work,
+SHARING_GAIN = 1.3
+#: in tiles that are wide enough to repay packing their operands,
+LEAST_TILE_COLUMNS = 48
+#: and each thread prepares at least this much of a block.
+SHARED_BAND_ENTRIES = 2**16
 #: A first pass over fewer values would not repay loading the kernels,
 COMPILED_SUMS_ENTRIES = 2**24
 #: nor would a shorter iteration,

@@ -7,15 +7,16 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import pairwise, starmap
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from prinax._util.arrays import Array, DType, spans
+from prinax._util import tuning
+from prinax._util.arrays import Array, DType, quiet, spans
 from prinax._util.progress import Progress
-from prinax._util.threads import run_parallel, thread_count
+from prinax._util.threads import own_threads, run_parallel, shared_out, thread_count
 from prinax.matrix.block import Block, FullBlock
 
 T = TypeVar("T")
@@ -48,6 +49,8 @@ class BlockPlan:
     compiled: bool = False
     #: Or it multiplies them as integers.
     pairing: Pairing | None = None
+    #: Threads that share each block of a lone worker, and add to one cross product.
+    sharing: int = 1
 
 
 class Matrix(ABC):
@@ -111,12 +114,23 @@ class Matrix(ABC):
         if length <= plan.rows:
             whole = slice(0, length)
             return work(iter([(whole, self.read(whole))]))
-        threads = 1 if plan.workers == 1 else min(plan.workers, thread_count())
-        parts = self._split(min(threads, -(-length // plan.rows)))
+        parts = self.runs(plan)
         if len(parts) == 1:
             return work(self._blocks(parts[0], plan, threading.Event()))
-        results = run_parallel(lambda part, stop: work(self._blocks(part, plan, stop)), parts)
+        with own_threads(needed=True):
+            results = run_parallel(lambda part, stop: work(self._blocks(part, plan, stop)), parts)
+            while len(results) > 2:  # neighbours merge side by side, since the results may be large
+                pairs = [results[at : at + 2] for at in range(0, len(results), 2)]
+                results = shared_out(quiet(partial(reduce, merge)), pairs, len(pairs))
         return reduce(merge, results)
+
+    def runs(self, plan: BlockPlan) -> list[slice]:
+        """Each worker's rows. Where blocks are fewer than threads, they are cut smaller."""
+        length = self.shape[0]
+        if plan.workers == 1 or length <= plan.rows:
+            return [slice(0, length)]
+        pieces = max(-(-length // plan.rows), self.entries // tuning.BAND_ENTRIES)
+        return self._split(min(plan.workers, thread_count(), pieces))
 
     def fold(self, function: BlockFunction[T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
         """One pass that merges a result for each block, in row order."""

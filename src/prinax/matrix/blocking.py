@@ -1,5 +1,7 @@
 """How each kind of pass is cut into blocks, and whether a compiled kernel sums them."""
 
+from dataclasses import replace
+
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, DType
 from prinax._util.progress import Progress
@@ -7,6 +9,7 @@ from prinax._util.threads import thread_count
 from prinax.matrix.base import BlockPlan, Matrix
 from prinax.matrix.costs import cross_seconds
 from prinax.matrix.kernels.processor import has_avx512
+from prinax.matrix.sharing import tiles
 from prinax.matrix.summation import PRODUCT_RUN
 
 _TILE_ROWS = 12  # the product kernels take this many rows at a time
@@ -56,12 +59,13 @@ def cross_plan(
 ) -> BlockPlan:
     """Blocks long enough that adding up their cross products costs little, if memory allows."""
     width = matrix.shape[1]
-    worker_bytes = 2 * width * width * (8 + dtype.itemsize)
     is_long = cross_seconds(matrix, dtype) > tuning.THREADED_SECONDS
-    workers = max(allowance // worker_bytes, 1) if is_long else 1
+    workers = _cross_workers(width, dtype, allowance) if is_long else 1
+    if is_long and (shared := shared_plan(matrix, width, dtype, allowance, progress)):
+        rows = matrix.rows_holding(_sparse_cross_entries(width))
+        return replace(shared, rows=rows) if stays_sparse(matrix) else shared
     if matrix.sparse:
-        entries = max(tuning.SPARSE_COPY_ENTRIES, min(width * width, tuning.LARGE_ENTRIES))
-        return BlockPlan(shared_rows(matrix, entries), workers, progress)
+        return BlockPlan(shared_rows(matrix, _sparse_cross_entries(width)), workers, progress)
     if compiles_sums(matrix, True, allowance):
         rows = max(tuning.LARGE_ENTRIES // width // 512, 1) * 512  # whole packs of the kernel
         return BlockPlan(rows, workers, progress, compiled=True)
@@ -71,6 +75,51 @@ def cross_plan(
         rows = max(tuning.CACHED_ENTRIES // width, tuning.LEAST_CROSS_ROWS)
         rows = min(rows, PRODUCT_RUN) if dtype == FLOAT32 else rows
     else:
-        affordable = max(allowance // (6 * width * dtype.itemsize), 256)
-        rows = min(tuning.MOST_CROSS_ROWS, affordable)
+        rows = tuning.MOST_CROSS_ROWS
+    rows = min(rows, _affordable_rows(width, dtype, allowance, min(workers, thread_count())))
     return BlockPlan(rows // 64 * 64, workers, progress)
+
+
+def shared_plan(
+    matrix: Matrix, width: int, dtype: DType, allowance: int, progress: Progress | None
+) -> BlockPlan | None:
+    """A pass whose threads share one cross product, if too few have room for their own."""
+    threads = thread_count()
+    if threads <= 2 or not matrix.is_local:  # two threads fit, or BLAS keeps both busy
+        return None
+    sharing = min(threads, len(tiles(width, threads)))
+    if sharing < tuning.SHARING_GAIN * _cross_workers(width, dtype, allowance):
+        return None
+    rows = _affordable_rows(max(width, matrix.shape[1]), dtype, allowance, 1)
+    return BlockPlan(min(rows, tuning.MOST_CROSS_ROWS), 1, progress, sharing=threads)
+
+
+def stays_sparse(matrix: Matrix) -> bool:
+    """Whether its cross product is quicker without filling in the zeros."""
+    n, p = matrix.shape
+    return matrix.sparse and matrix.entries < tuning.DENSE_CROSS_DENSITY * n * p
+
+
+def factor_plan(matrix: Matrix, allowance: int, progress: Progress | None) -> BlockPlan:
+    """Blocks for a QR. Where few workers have room, one runs, and LAPACK takes the threads."""
+    length, width = matrix.shape
+    rows = max(tuning.QR_ENTRIES // width, 4 * width)
+    workers = max(min(allowance // (3 * 8 * rows * width), -(-length // rows)), 1)
+    # Part of LAPACK's QR is serial, so a few workers beat many of its threads. Around a narrow
+    # fit it is held to one.
+    suits_lapack = workers**2 < thread_count() and width > tuning.QUICK_EIGH_SIZE
+    return BlockPlan(rows, 1 if suits_lapack else workers, progress)
+
+
+def _cross_workers(width: int, dtype: DType, allowance: int) -> int:
+    """How many workers have room for a cross product of their own."""
+    return max(allowance // (2 * width * width * (8 + dtype.itemsize)), 1)
+
+
+def _affordable_rows(width: int, dtype: DType, allowance: int, workers: int) -> int:
+    """Rows in a block, such that the workers' copies take a third of the allowance at most."""
+    return max(allowance // (3 * max(workers, 2) * width * dtype.itemsize), 256)
+
+
+def _sparse_cross_entries(width: int) -> int:
+    return max(tuning.SPARSE_COPY_ENTRIES, min(width * width, tuning.LARGE_ENTRIES))

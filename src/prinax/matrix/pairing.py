@@ -45,7 +45,8 @@ def paired_plan(
         groups = max(tuning.SCANNED_ENTRIES // (GROUP_ROWS * p), 1)
         return BlockPlan(groups * GROUP_ROWS, progress=progress, pairing=pairing)
     groups = min(max(threads, 4), max(allowance // (8 * GROUP_ROWS * p), 1))
-    return BlockPlan(groups * GROUP_ROWS, 1, progress, pairing=pairing._replace(threads=threads))
+    pairing = pairing._replace(threads=threads)
+    return BlockPlan(groups * GROUP_ROWS, 1, progress, pairing=pairing, sharing=threads)
 
 
 def _rounded_pairing(matrix: Matrix, scale: bool) -> Pairing | None:

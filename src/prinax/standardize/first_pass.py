@@ -9,7 +9,6 @@ import numpy as np
 from prinax._util import tuning
 from prinax._util.arrays import EPSILON, FLOAT64, Array, add_outer
 from prinax._util.progress import Progress
-from prinax._util.threads import own_threads
 from prinax.errors import InputError, NoVarianceError
 from prinax.matrix import blocking
 from prinax.matrix.base import BlockPlan, Matrix
@@ -146,8 +145,7 @@ def _measure(raw: Standardized, weights: Array | None, with_cross: bool, scale: 
         room = raw.allowance, raw.progress
         paired = paired_plan(matrix, weights is not None, raw.may_round, scale, *room)
         block_plan = paired or blocking.cross_plan(matrix, raw.dtype, *room)
-        with own_threads(needed=paired is not None):
-            return measure_rows(matrix, weights, raw.dtype, block_plan, with_scatter=True)
+        return measure_rows(matrix, weights, raw.dtype, block_plan, with_scatter=True)
     if blocking.compiles_sums(matrix, False, raw.allowance):
         rows = max(matrix.rows_holding(tuning.LARGE_ENTRIES), 8)
         block_plan = BlockPlan(rows, progress=raw.progress, compiled=True)

@@ -13,10 +13,13 @@ import numpy as np
 
 from prinax._util import tuning
 from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType, add_outer, quiet
+from prinax._util.threads import own_threads
 from prinax.matrix.base import BlockPlan, Blocks, Matrix, Pairing
 from prinax.matrix.block import Block
+from prinax.matrix.blocking import stays_sparse
 from prinax.matrix.kernels.pairs import PairedSums
 from prinax.matrix.kernels.sums import CompiledSums
+from prinax.matrix.sharing import SharedCross
 from prinax.matrix.summation import RunningSum
 from prinax.standardize.columns import FAR_DEVIATIONS
 from prinax.standardize.cross_product import Dither
@@ -79,10 +82,11 @@ def measure_rows(
     matrix: Matrix, weights: Array | None, dtype: DType, plan: BlockPlan, with_scatter: bool
 ) -> Moments:
     """Moments from blocks of rows. Takes a second pass only if the first rows misled the shift."""
-    summing = _Summing(
-        weights, dtype, matrix.dtype, matrix.sparse, with_scatter, plan.compiled, plan.pairing
-    )
-    return summing.settled(lambda work: matrix.reduce(work, Moments.merge, plan))
+    sharing = plan.sharing if with_scatter else 1
+    kernels = plan.compiled, plan.pairing, sharing, stays_sparse(matrix)
+    summing = _Summing(weights, dtype, matrix.dtype, matrix.sparse, with_scatter, *kernels)
+    with own_threads(needed=plan.pairing is not None or sharing > 1):
+        return summing.settled(lambda work: matrix.reduce(work, Moments.merge, plan))
 
 
 def measure_columns(transposed: Matrix, weights: Array | None, plan: BlockPlan) -> Moments:
@@ -111,6 +115,8 @@ class _Summing:
     with_scatter: bool = False
     compiled: bool = False
     pairing: Pairing | None = None
+    sharing: int = 1
+    stays_sparse: bool = False
 
     def settled(self, run: Callable[[Callable[[Blocks], Moments]], Moments]) -> Moments:
         """The moments from `run`'s pass, which is made again if the first shift cost digits."""
@@ -232,24 +238,40 @@ class _Sums:
             self.kernel = CompiledSums(width, dtype, with_cross)
         self.tries_float32 = are_whole and with_cross
         self.sums, self.products = RunningSum(), RunningSum()
+        self.how = how
+        self.shared: SharedCross | None = None
 
     def add(self, span: slice, block: Block, shift: Array, weights: Array | None) -> None:
         if self.kernel is not None and self.kernel.add(span, block, shift, weights):
             return
         self.is_all_paired = False
         self._retire_kernel()
+
+        def terms(rows: slice, part: Block) -> tuple[Block, Array]:
+            own = None if weights is None else weights[rows]
+            shifted = part.shifted(shift if shift.any() else None, self.dtype)
+            weighted = shifted if own is None else shifted.scaled_rows(np.sqrt(own))
+            return weighted, shifted.column_sums(own)
+
+        how, whole = self.how, slice(0, block.shape[0])
+        if how.sharing > 1:
+            self.shared = self.shared or SharedCross(
+                block.shape[1], self.dtype, how.sharing, how.stays_sparse
+            )
+            self.shared.add(terms, whole, block)
+            return
         parts = _exact_parts(block, shift) if self.tries_float32 else None
         if parts is None:
             self.tries_float32 = False
-            shifted = block.shifted(shift if shift.any() else None, self.dtype)
-            weighted = shifted if weights is None else shifted.scaled_rows(np.sqrt(weights))
-            products = weighted.cross() if self.with_cross else weighted.column_squares()
-            parts = shifted.column_sums(weights), products
+            weighted, sums = terms(whole, block)
+            parts = sums, weighted.cross() if self.with_cross else weighted.column_squares()
         self._add_parts(*parts)
 
     def totals(self) -> tuple[Array, Array]:
         """The columns' sums, and their sums of squares or all their cross products, in float64."""
         self._retire_kernel()
+        if self.shared is not None:
+            self._add_parts(*self.shared.totals())
         return self.sums.total(), self.products.total()
 
     def _retire_kernel(self) -> None:

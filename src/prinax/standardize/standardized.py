@@ -4,7 +4,7 @@ Each row of Z is also multiplied by the root of its weight. This is all that a s
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import starmap
 from typing import Literal
 
@@ -13,11 +13,13 @@ import numpy as np
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, add_outer, aligned_zeros, quiet
 from prinax._util.progress import Progress
+from prinax._util.threads import own_threads
 from prinax.matrix import summation
 from prinax.matrix.base import BlockFunction, BlockPlan, Blocks, Matrix, RowFunction
 from prinax.matrix.block import Block, FullBlock
-from prinax.matrix.blocking import cross_plan, product_rows
+from prinax.matrix.blocking import cross_plan, factor_plan, product_rows, shared_plan, stays_sparse
 from prinax.matrix.dense import DenseBlock
+from prinax.matrix.sharing import SharedCross
 from prinax.matrix.summation import PRODUCT_RUN, RunningSum, stacked_factor, worst_rounding
 from prinax.standardize.block_formula import BlockFormula
 from prinax.standardize.columns import ColumnStatistics
@@ -130,7 +132,8 @@ class Standardized:
             return weighted, mean_of_rows(span, block.shape[0])
 
         plan = cross_plan(self.matrix, self.dtype, self.allowance, self.progress)
-        matrix, sums = _cross_and_sums(self.matrix, terms, plan)
+        shared = SharedCross(self.size, self.dtype, plan.sharing, stays_sparse(self.matrix))
+        matrix, sums = _cross_and_sums(self.matrix, terms, plan, shared)
         magnitude, bias = matrix.diagonal().copy(), np.zeros(self.size)
         if mean is not None:  # (V − umᵀ)ᵀ(V − umᵀ) = VᵀV − smᵀ + m(‖u‖²m − s)ᵀ, with s = Vᵀu
             weight = np.square(mean_of_rows(slice(None), self.matrix.shape[0])).sum()
@@ -149,7 +152,11 @@ class Standardized:
             rotated = times(span, formula.values(span, block))
             return rotated, None if formula.row_factors is None else formula.row_factors[span]
 
-        total, sums = _cross_and_sums(self.matrix, terms, self.block_plan(width))
+        padded = formula.padded_width(width)
+        plan = shared_plan(self.matrix, padded, self.dtype, self.allowance, self.progress)
+        plan = plan or self.block_plan(width)
+        shared = SharedCross(padded, self.dtype, plan.sharing)
+        total, sums = _cross_and_sums(self.matrix, terms, plan, shared)
         if self.columns is not None and self.columns.mean.any() and not self.by_columns:
             # The rounding of the mean would pass for a small variance, so centre once more.
             add_outer(total, sums, -sums / self.weight)
@@ -158,7 +165,6 @@ class Standardized:
     def triangular_factor(self) -> Array:
         """R with RᵀR = AᵀA, by a QR of each block stacked under the factor so far."""
         formula, size = self.careful_formula, self.size
-        rows = max(tuning.QR_ENTRIES // size, 4 * size)
 
         def work(blocks: Blocks) -> Array:
             factor = np.zeros((0, size))
@@ -166,8 +172,8 @@ class Standardized:
                 factor = formula.explicit(span, block).triangular_factor(factor)
             return factor
 
-        workers = max(self.allowance // (3 * 8 * rows * size), 1)
-        return self.matrix.reduce(work, stacked_factor, BlockPlan(rows, workers, self.progress))
+        plan = factor_plan(self.matrix, self.allowance, self.progress)
+        return self.matrix.reduce(work, stacked_factor, plan)
 
     def explicit(self, span: slice) -> Array:
         """These rows of A itself."""
@@ -254,7 +260,10 @@ class Standardized:
 
 
 def _cross_and_sums(
-    matrix: Matrix, terms: BlockFunction[tuple[Block, Array | None]], plan: BlockPlan
+    matrix: Matrix,
+    terms: BlockFunction[tuple[Block, Array | None]],
+    plan: BlockPlan,
+    shared: SharedCross,
 ) -> tuple[Array, Array]:
     """VᵀV and Vᵀu, where `terms` gives each block's rows of V and of u. None is all ones."""
 
@@ -266,7 +275,16 @@ def _cross_and_sums(
             sums.add(values.column_sums(weights))
         return cross.total(), sums.total()
 
-    return matrix.reduce(work, _add_pairs, plan)
+    if plan.sharing == 1:
+        return matrix.reduce(work, _add_pairs, plan)
+
+    def with_sums(span: slice, block: Block) -> tuple[Block, Array]:
+        values, weights = terms(span, block)
+        return values, values.column_sums(weights)
+
+    with own_threads(needed=True):
+        matrix.collect(partial(shared.add, with_sums), plan)
+        return shared.totals()[::-1]
 
 
 def _add_pairs(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
