@@ -69,6 +69,8 @@ class Matrix(ABC):
     is_local = True
     #: Products are made in float64 whatever the dtype.
     always_double = False
+    #: Though not local, its blocks sum float32 products in runs as short as BLAS's.
+    sums_in_runs = False
     #: Seconds that one pass spends on fetching the data, beyond the arithmetic.
     fetch_seconds = 0.0
 

@@ -1,9 +1,11 @@
 """An array that stays on its device, through the array API.
 
-Everything is multiplied in float64, which no TF32 or half-precision setting touches. Only sums
-and small matrices come to the host.
+Products are made in float32 where a solver asks for it and the device keeps all its digits, and
+otherwise in float64, which no TF32 or half-precision setting touches. Only sums and small matrices
+come to the host.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -12,11 +14,15 @@ import numpy as np
 from array_api_compat import array_namespace, device, is_cupy_array, is_jax_array, is_torch_array
 
 from prinax._util import tuning
-from prinax._util.arrays import FLOAT32, Array, DType
+from prinax._util.arrays import FLOAT32, Array, DType, spans
 from prinax.errors import InputError
 from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction, T
 from prinax.matrix.block import LOW_BITS, Block
 from prinax.matrix.dense import DenseMatrix
+from prinax.matrix.summation import BLAS_RUN
+
+#: A product of this size gets a GPU's half-precision units, if the settings allow them.
+_PROBE_SIZE = 256
 
 
 def to_host(values: Any) -> Array:
@@ -62,6 +68,9 @@ class DeviceBlock:
 
     def shifted(self, shift: Array | None, dtype: DType) -> "DeviceBlock":
         values, double = self.values, self._double
+        if dtype == FLOAT32 and multiplies_in_float32(values):
+            single = DeviceBlock(self.xp.astype(values, self.xp.float32, copy=False))
+            return single if shift is None else single.minus_outer(None, shift)
         if shift is None:
             return DeviceBlock(double(values))
         if self.xp.isdtype(values.dtype, "integral") and np.abs(shift).max() > 2.0**52:
@@ -70,7 +79,7 @@ class DeviceBlock:
         return DeviceBlock(double(values) - self.put(shift))
 
     def scaled_rows(self, factors: Array) -> "DeviceBlock":
-        column = self.put(factors[:, None])
+        column = self._alike(factors[:, None])
         return DeviceBlock(self.xp.where(column == 0, column, self.values * column))
 
     def ldexp(self, exponents: Array) -> "DeviceBlock":
@@ -78,31 +87,34 @@ class DeviceBlock:
         return DeviceBlock(self._double(self.values) * self.put(halves[0]) * self.put(halves[1]))
 
     def times(self, panel: Array, compiled: bool = False) -> "DeviceBlock":
-        return DeviceBlock(self.values @ self.put(panel))
+        return DeviceBlock(self.values @ self._alike(panel))
 
     def add_product(self, panel: Any, out: Array, compiled: bool = False) -> None:
-        out += to_host(self.values @ self.put(panel))
+        out += self.T._summed_product(self._alike(panel))
 
     def minus_outer(
         self, column: Array | None, row: Array, in_place: bool = False
     ) -> "DeviceBlock":
-        outer = self.put(row) if column is None else self.put(column[:, None]) * self.put(row)
+        alike = self._alike
+        outer = alike(row) if column is None else alike(column[:, None]) * alike(row)
         return DeviceBlock(self.values - outer)
 
     def triangular_factor(self, above: Array) -> Array:
-        stacked = self.xp.concat([self.put(above), self.values])
+        stacked = self.xp.concat([self.put(above), self._double(self.values)])
         return np.array(to_host(self.xp.linalg.qr(stacked)[1]))
 
     def cross(self) -> Array:
-        return np.array(to_host(self.values.T @ self.values))
+        return np.array(self._summed_product(self.values))
 
     def column_sums(self, weights: Array | None) -> Array:
+        values = self._double(self.values)
         if weights is None:
-            return to_host(self.xp.sum(self.values, axis=0))
-        return to_host(self.put(weights) @ self.values)
+            return to_host(self.xp.sum(values, axis=0))
+        return to_host(self.put(weights) @ values)
 
     def column_squares(self) -> Array:
-        return np.array(to_host(self.xp.sum(self.values * self.values, axis=0)))
+        values = self._double(self.values)
+        return np.array(to_host(self.xp.sum(values * values, axis=0)))
 
     def column_range(self) -> tuple[Array, Array]:
         return to_host(self.xp.min(self.values, axis=0)), to_host(self.xp.max(self.values, axis=0))
@@ -124,6 +136,47 @@ class DeviceBlock:
 
     def _double(self, values: Any) -> Any:
         return self.xp.astype(values, self.xp.float64, copy=False)
+
+    def _alike(self, operand: Any) -> Any:
+        """The operand on this block's device, in float32 if the block is, or else in float64."""
+        xp = self.xp
+        dtype = xp.float32 if self.values.dtype == xp.float32 else xp.float64
+        return xp.astype(self.put(operand), dtype, copy=False)
+
+    def _summed_product(self, other: Any) -> Array:
+        """The block's transpose times `other`, in float64.
+
+        A device adds in an order of its own, so float32 is given only short runs of rows.
+        """
+        xp, values, length = self.xp, self.values, self.shape[0]
+        if values.dtype != xp.float32:
+            return to_host(values.T @ other)
+        rest = length % BLAS_RUN
+        total = self._double(values[:rest, :].T @ other[:rest, :])
+        runs_at_once = max(tuning.REMOTE_ENTRIES // (self.shape[1] * other.shape[1]), 1)
+        for span in spans(rest, length, runs_at_once * BLAS_RUN):
+            left, right = (
+                xp.reshape(part[span, :], (-1, BLAS_RUN, part.shape[1])) for part in (values, other)
+            )
+            total += xp.sum(left.mT @ right, axis=0, dtype=xp.float64)
+        return to_host(total)
+
+
+def multiplies_in_float32(values: Any) -> bool:
+    """Whether these are many short floats, on a device whose products keep every digit just now.
+
+    TF32, autocast and their like drop an operand's last bits, which a product of two shows.
+    """
+    dtype = numpy_dtype(values)
+    if dtype.kind != "f" or dtype.itemsize > 4 or math.prod(values.shape) < tuning.FLOAT32_ENTRIES:
+        return False
+    xp, last_bit = array_namespace(values), 2.0**-23
+    probe = xp.eye(_PROBE_SIZE, dtype=xp.float32, device=device(values)) * (1 + last_bit)
+    stack = xp.stack([probe, probe])
+    return all(
+        product.dtype == xp.float32 and float(xp.max(product)) == 1 + 2 * last_bit
+        for product in (probe @ probe, stack.mT @ stack)
+    )
 
 
 def numpy_dtype(values: Any) -> DType:
@@ -194,11 +247,12 @@ class _HostedMatrix(DenseMatrix):
 
 
 class DeviceMatrix(Matrix):
-    is_local, always_double = False, True
+    is_local, sums_in_runs = False, True
 
     def __init__(self, values: Any) -> None:
         self.whole = DeviceBlock(values)
         self.shape, self.dtype = self.whole.shape, numpy_dtype(values)
+        self.always_double = not multiplies_in_float32(values)
 
     def read(self, span: slice) -> DeviceBlock:
         return self.whole.rows(span)

@@ -10,8 +10,8 @@ from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
 
 #: Terms in a run that NumPy adds one after another.
 SHORT_RUN = {FLOAT32: 32, FLOAT64: 256}
-#: Rows for one matrix product. BLAS cuts them into runs of at most 384 by itself.
-PRODUCT_RUN = 4096
+#: Rows for one matrix product, and the longest runs that BLAS cuts them into by itself.
+PRODUCT_RUN, BLAS_RUN = 4096, 384
 #: The most terms that one entry of a dense cross product gains in plain sums, over all its levels.
 CROSS_PRODUCT_TERMS = {FLOAT32: 512, FLOAT64: 768}
 #: Parts that a running sum adds plainly, before it carries them into its compensated sum.

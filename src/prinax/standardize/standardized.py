@@ -71,7 +71,8 @@ class Standardized:
     def cross_rounding(self) -> float:
         """The worst relative error of a sum in `cross_product`. SciPy sums a block in one run."""
         terms = summation.CROSS_PRODUCT_TERMS[self.dtype]
-        if self.matrix.sparse or not self.matrix.is_local:
+        has_runs = self.matrix.is_local or (self.matrix.sums_in_runs and self.dtype == FLOAT32)
+        if self.matrix.sparse or not has_runs:
             terms += min(self.matrix.shape[0], self.matrix.rows_holding(tuning.REMOTE_ENTRIES))
         return worst_rounding(min(terms, 8 * self.matrix.shape[0] + 96), self.dtype)
 
