@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from exact import assert_contract
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 import prinax
 
@@ -70,3 +71,18 @@ def test_wide_data_is_scored_by_its_fit_as_transform_would(k, options, unit):
     assert_allclose(scores, estimator.transform(data), rtol=0, atol=1e-11 * abs(scores).max())
     axes = estimator.components_
     assert_allclose(axes @ axes.T, np.eye(len(axes)), atol=1e-11)
+
+
+@pytest.mark.parametrize("solver", ["covariance", "gram", "krylov"])
+@pytest.mark.parametrize(("density", "largest"), [(0.03, 9), (0.3, 9), (0.3, 10**5), (0.3, None)])
+@pytest.mark.parametrize("shape", [(700, 60), (60, 700)])
+def test_sparse_kernels_with_repeated_entries_and_weights(
+    shape, density, largest, solver, monkeypatch
+):
+    monkeypatch.setattr("prinax._util.tuning.COMPILED_SPARSE_ENTRIES", 0)
+    random, each = np.random.default_rng(1), round(density * shape[1])
+    columns = random.integers(0, shape[1], shape[0] * each)  # unsorted, and some twice in a row
+    values = random.integers(1, largest, len(columns)) if largest else random.random(len(columns))
+    data = sparse.csr_array((values * 1.0, columns, np.arange(shape[0] + 1) * each), shape)
+    for options in ({}, {"scale": True, "sample_weight": random.integers(0, 4, shape[0])}):
+        assert_contract(prinax.fit(data, 4, solver=solver, **options), data.toarray(), **options)

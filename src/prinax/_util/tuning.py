@@ -118,7 +118,7 @@ COMPILED_SUMS_ENTRIES = 2**24
 #: nor would a shorter iteration,
 COMPILED_SECONDS = 0.015
 #: unless it is sparse and has this many, since SciPy's products are four times slower,
-COMPILED_SPARSE_ENTRIES = 200_000
+COMPILED_SPARSE_ENTRIES = 50_000
 #: nor would scoring sparse rows in fewer multiply-adds.
 COMPILED_SCORING_WORK = 2**22
 #: On wider rows BLAS beats the compiled cross product: with AVX2, and with AVX-512 or on bytes.
@@ -130,14 +130,18 @@ COMPILED_INTEGER_COLUMNS = 128
 
 #: From this density on, a sparse block's cross product is quicker through BLAS.
 DENSE_CROSS_DENSITY = 0.045
+#: Against a compiled kernel, that takes this density.
+COMPILED_CROSS_DENSITY = 0.12
 #: A cross product up to this size is always quicker to form than to iterate on.
 NEVER_ITERATE_SIZE = 64
 #: Measuring float32's rounding takes a pass, which repays itself only from this size on.
 MEASURED_ROUNDING_SIZE = 128
 #: Up to this size, `eigh` takes milliseconds: too few to repay iterating, or BLAS's threads.
 QUICK_EIGH_SIZE = 400
+#: From this size on, a kernel multiplies a formed cross product quicker than BLAS does.
+COMPILED_MATRIX_SIZE = 1200
 #: From this size on, finding only some eigenvectors repays loading SciPy.
-PARTIAL_EIGH_SIZE = 900
+PARTIAL_EIGH_SIZE = 300
 #: From this size on, LAPACK takes long enough that Ctrl-C must be able to end the wait.
 INTERRUPTIBLE_SIZE = 1600
 #: Up to this many points, MDS finds its whole spectrum without being asked.

@@ -38,7 +38,7 @@ class Block(Protocol):
     def add_product(self, panel: Any, out: Array, compiled: bool = False) -> None:
         """`out += block @ panel`, where `panel` is an array or another block's `values`."""
 
-    def cross(self) -> Array:
+    def cross(self, compiled: bool = False) -> Array:
         """The block's transpose times itself."""
 
     def column_sums(self, weights: Array | None) -> Array:

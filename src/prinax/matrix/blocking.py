@@ -7,7 +7,7 @@ from prinax._util.arrays import FLOAT32, DType
 from prinax._util.progress import Progress
 from prinax._util.threads import thread_count
 from prinax.matrix.base import BlockPlan, Matrix
-from prinax.matrix.costs import cross_seconds
+from prinax.matrix.costs import compiles_sparse_cross, cross_seconds
 from prinax.matrix.kernels.processor import has_avx512
 from prinax.matrix.sharing import tiles
 from prinax.matrix.summation import PRODUCT_RUN
@@ -65,7 +65,9 @@ def cross_plan(
         rows = matrix.rows_holding(_sparse_cross_entries(width))
         return replace(shared, rows=rows) if stays_sparse(matrix) else shared
     if matrix.sparse:
-        return BlockPlan(shared_rows(matrix, _sparse_cross_entries(width)), workers, progress)
+        rows = shared_rows(matrix, _sparse_cross_entries(width))
+        compiled = compiles_sparse_cross(matrix) and allowance >= tuning.KERNEL_BYTES
+        return BlockPlan(rows, workers, progress, compiled=compiled)
     if compiles_sums(matrix, True, allowance):
         rows = max(tuning.LARGE_ENTRIES // width // 512, 1) * 512  # whole packs of the kernel
         return BlockPlan(rows, workers, progress, compiled=True)

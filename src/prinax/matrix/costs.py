@@ -17,7 +17,7 @@ TYPICAL_SHARE_COUNT = 24
 
 
 _FLOPS = 80e9  # float64; float32 runs at twice this
-_CALL_SECONDS = 5e-4  # the calls of one Krylov step, however small its arrays
+_CALL_SECONDS = 3e-4  # the calls of one Krylov step, however small its arrays
 
 
 def allowance(matrix: Matrix) -> int:
@@ -60,6 +60,13 @@ def repays_correcting(matrix: Matrix, n_components: int | None) -> bool:
     )
 
 
+def compiles_sparse_cross(matrix: Matrix) -> bool:
+    """Whether a sparse matrix's cross product is formed by a kernel, a pair of values at a time."""
+    n, p = matrix.shape
+    is_thin = matrix.entries < tuning.COMPILED_CROSS_DENSITY * n * p
+    return is_thin and matrix.is_local and matrix.entries >= tuning.COMPILED_SPARSE_ENTRIES
+
+
 def cross_seconds(matrix: Matrix, dtype: DType) -> float:
     """One pass that forms AᵀA."""
     length, size = matrix.shape
@@ -72,6 +79,8 @@ def cross_seconds(matrix: Matrix, dtype: DType) -> float:
         pairs = 1.3 * matrix.entries**2 / length
         is_dense = matrix.entries >= tuning.DENSE_CROSS_DENSITY * length * size
         dense = (dense if is_dense else 4e-9 * pairs + 1e-8 * size * size) + 8e-9 * matrix.entries
+        if compiles_sparse_cross(matrix):  # its sums fall out of the caches as they grow
+            dense = pairs * (2.5e-10 + 2e-13 * size) + 8e-9 * size * size + 4e-9 * matrix.entries
         dense += 1e-8 * matrix.entries * matrix.against_grain
     return dense + matrix.fetch_seconds
 
@@ -83,7 +92,7 @@ def moments_seconds(matrix: Matrix) -> float:
 
 def eigh_seconds(size: int) -> float:
     """All eigenpairs of a size x size matrix."""
-    return 0.9e-10 * size**3 + 3e-8 * size**2
+    return 0.9e-10 * size**3 + 4.5e-8 * size**2
 
 
 def block_width(matrix: Matrix, dtype: DType, n_components: int) -> int:

@@ -81,7 +81,7 @@ class DenseBlock:
         if not (_suits_kernel(panel, compiled) and _add_by_kernel(self.values, panel, out)):
             out += self.values @ panel
 
-    def cross(self) -> Array:
+    def cross(self, compiled: bool = False) -> Array:
         return summation.cross_product(self.values)
 
     def column_sums(self, weights: Array | None) -> Array:

@@ -103,7 +103,7 @@ class DeviceBlock:
         stacked = self.xp.concat([self.put(above), self._double(self.values)])
         return np.array(to_host(self.xp.linalg.qr(stacked)[1]))
 
-    def cross(self) -> Array:
+    def cross(self, compiled: bool = False) -> Array:
         return np.array(self._summed_product(self.values))
 
     def column_sums(self, weights: Array | None) -> Array:

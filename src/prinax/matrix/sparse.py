@@ -90,14 +90,36 @@ class SparseBlock:
         if not (compiled and native.run(loop, csr.indptr, csr.indices, csr.data, panel, out)):
             out += self.matrix @ panel
 
-    def cross(self) -> Array:
-        n_rows, n_columns = self.shape
-        if self.csr.nnz < tuning.DENSE_CROSS_DENSITY * n_rows * n_columns:
+    def add_normal_product(
+        self, panel: Array, by_row: Array, mean: Array, out: Array
+    ) -> Array | None:
+        """Both products of an iteration, by `loops.normal_sparse`. None if that cannot run."""
+        csr, sums = self.csr, np.zeros((1, panel.shape[1]))
+        arrays = csr.indptr, csr.indices, csr.data, panel, by_row, mean, out, sums
+        return sums[0] if not self.transposed and native.run("normal_sparse", *arrays) else None
+
+    def cross(self, compiled: bool = False) -> Array:
+        (n_rows, n_columns), csr = self.shape, self.csr
+        density = csr.nnz / max(n_rows * n_columns, 1)
+        if compiled and density < tuning.COMPILED_CROSS_DENSITY and not self.transposed:
+            half = np.zeros((n_columns, n_columns), csr.dtype)
+            if native.run("cross_sparse", csr.indptr, csr.indices, csr.data, half):
+                return np.asarray(half + half.T)
+        if density < tuning.DENSE_CROSS_DENSITY:
             return np.asarray((self.T.matrix @ self.matrix).toarray())
-        total = np.zeros((n_columns, n_columns), self.csr.dtype)
+        total = np.zeros((n_columns, n_columns), csr.dtype)
+        # Counts multiply exactly in float32, as long as no sum of squares passes 2²⁴.
+        are_counts = csr.dtype == FLOAT64 and np.array_equal(csr.data, np.rint(csr.data))
+        narrow = (
+            self._with(csr.data.clip(-(2**13), 2**13).astype(np.float32)) if are_counts else self
+        )
         for span in spans(0, n_rows, max(tuning.LARGE_ENTRIES // n_columns, 512)):
-            piece = self.rows(span).dense()
-            total += piece.T @ piece
+            piece = narrow.rows(span).dense()
+            product = piece.T @ piece
+            if narrow is not self and product.diagonal().max() >= 2**24:
+                piece, narrow = self.rows(span).dense(), self
+                product = piece.T @ piece
+            total += product
         return total
 
     @quiet

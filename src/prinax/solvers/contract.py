@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prinax._util.arrays import FLOAT32, Array, DType, result_dtype
+from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,11 @@ class Contract:
         sigmas = np.sqrt(np.maximum(values, 0))
         allowed = self.sigma * sigmas + self.sigma_floor * largest**0.5
         return np.asarray(np.maximum(1.5 * sigmas, allowed) * allowed)
+
+    @property
+    def precision(self) -> DType:
+        """The narrowest floats whose rounding leaves room within these limits."""
+        return FLOAT32 if self.residual_floor >= _SINGLE.residual_floor else FLOAT64
 
     def allows(self, error: float, value: float) -> bool:
         """Whether an eigenvalue may be this far off, even without the floor."""

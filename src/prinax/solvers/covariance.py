@@ -37,7 +37,7 @@ def covariance(A: Standardized, request: Request, cross: CrossProduct) -> Spectr
             return spectrum
         spectrum = covariance(A, request, A.cross_product())
         return replace(spectrum, notes=("16-bit products were too coarse", *spectrum.notes))
-    if (few := leading(cross, request, A.dtype)) is not None:
+    if (few := leading(cross, request)) is not None:
         cross = with_measured_rounding(A, cross, request, few)
         if request.is_met_by(spectrum := few(cross)):
             return spectrum
@@ -72,7 +72,7 @@ def _from_rounded(A: Standardized, request: Request, cross: CrossProduct) -> Spe
     if is_corrected := A.dtype == FLOAT64 and k is not None:
         count = costs.corrected_pairs(k or 0)
         rough = replace(request, n_components=count, contract=contract_for(FLOAT32, None))
-    few = leading(cross, rough, FLOAT32)
+    few = leading(cross, rough)
     spectrum = few(cross) if few else with_errors(cross, rough, *_every_pair(cross))
     if not (is_corrected and k):
         return spectrum

@@ -22,11 +22,11 @@ def eigensolve_seconds(size: int, n_components: int | None, dtype: DType) -> flo
     return min(_direct_seconds(size, n_components, dtype), _iteration_seconds(size, n_components))
 
 
-def leading(cross: CrossProduct, request: Request, dtype: DType) -> Estimate | None:
-    """The wanted pairs, for a contract in this precision. None if all are as quick to find."""
-    size, k = len(cross.matrix), request.n_components
+def leading(cross: CrossProduct, request: Request) -> Estimate | None:
+    """The wanted pairs, or None if all are as quick to find."""
+    size, k, dtype = len(cross.matrix), request.n_components, request.contract.precision
     direct = _direct_seconds(size, k, dtype)
-    if _iteration_seconds(size, k) < 0.5 * direct:
+    if _iteration_seconds(size, k) < 0.9 * direct:
         with suppress(TooCostlyError):
             found = krylov(MatrixOperator(cross.matrix), request, direct)
             return _estimate(found, request, is_flat=found.discarded_size > 0.8 * found.values[-1])
@@ -45,7 +45,7 @@ def _direct_seconds(size: int, n_components: int | None, dtype: DType) -> float:
     whole = costs.eigh_seconds(size)
     if n_components is None or size < tuning.PARTIAL_EIGH_SIZE:
         return whole
-    reducing, each = (0.15, 1.8) if dtype == FLOAT32 else (0.3, 2.8)
+    reducing, each = (0.2, 1.8) if dtype == FLOAT32 else (0.4, 2.8)
     return whole * min(reducing + each * _with_spares(n_components, size) / size, 1)
 
 

@@ -3,8 +3,10 @@
 from dataclasses import replace
 from typing import Protocol
 
+from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, DType, line_width
 from prinax.matrix import costs
+from prinax.matrix.dense import DenseMatrix
 from prinax.standardize.standardized import Standardized
 
 
@@ -55,7 +57,6 @@ class MatrixOperator:
 
     dtype = FLOAT64
     width = line_width(FLOAT64)
-    compiled = runs_own_threads = False
     cancelled = rounding = 0.0
 
     def __init__(self, matrix: Array) -> None:
@@ -63,12 +64,15 @@ class MatrixOperator:
         self.size = len(matrix)
         self.seconds = self.seconds_for(self.size)
         self.allowance = 2 * matrix.nbytes
+        self.compiled = self.runs_own_threads = self.size >= tuning.COMPILED_MATRIX_SIZE
 
     @staticmethod
     def seconds_for(size: int) -> float:
-        return 4.5e-10 * size * size
+        return (2.5e-10 if size >= tuning.COMPILED_MATRIX_SIZE else 4.5e-10) * size * size
 
     def times(self, panel: Array) -> Array:
-        return (panel.T @ self.matrix).T
+        if not self.compiled:
+            return (panel.T @ self.matrix).T
+        return Standardized(DenseMatrix(self.matrix), compiled=True).times(panel)
 
     exact_times = times

@@ -104,7 +104,7 @@ def _quickest(matrix: Matrix, n_components: int | None, memory: int) -> Plan:
         reason = f"{formed} would take {format_bytes(direct.bytes)}"
         return Plan(iterative, reason, memory, fallback)
     # An iteration's time is a guess, and more so for a share. What it spends in vain is lost.
-    if iterative.seconds < (0.3 if n_components is None else 0.7) * direct.seconds:
+    if iterative.seconds < (0.3 if n_components is None else 0.75) * direct.seconds:
         return Plan(iterative, f"iterating should be quicker than {formed}", memory, direct)
     return Plan(direct, f"{formed} should be quicker than iterating", memory)
 
@@ -158,7 +158,7 @@ def _formed(
     # The small variances of narrow data would need a second pass, which costs more than float64.
     if side.sparse or (size < tuning.MEASURED_ROUNDING_SIZE and (n_components or size) > size // 4):
         dtype = FLOAT64
-    solving = eigensolve_seconds(size, n_components, dtype)
+    solving = eigensolve_seconds(size, n_components, result_dtype(side.dtype))
     seconds = costs.cross_seconds(side, dtype) + solving
     is_corrected = not by_columns and costs.repays_correcting(side, n_components)
     if is_corrected:

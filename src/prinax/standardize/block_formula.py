@@ -12,13 +12,18 @@ For Z, the row factors are the roots of the weights, the column factors are 1 / 
 `mean_by_column` is the rest of the mean, and `mean_by_row` is all ones. For Zᵀ they change places.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from prinax._util.arrays import Array, DType, add_outer, aligned_zeros, line_width, quiet
 from prinax.matrix.base import RowFunction
 from prinax.matrix.block import Block, FullBlock
+
+#: Adds a block's products to its last argument, and gives their sums for `BlockFormula.finish`.
+FusedProduct = Callable[[slice, Block, Array], Array | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +47,7 @@ class BlockFormula:
 
     def product_with(self, panel: Array) -> RowFunction:
         """The function from a block's `values` to the standardised block times the panel."""
-        scaled = panel if self.column_factors is None else panel * self.column_factors[:, None]
-        ready = self.padded(scaled)
-        mean_product = None if self.mean_by_column is None else self.mean_by_column @ ready
+        ready, mean_product = self._ready(panel)
 
         def times(span: slice, values: Block) -> FullBlock:
             result = values.times(ready, self.compiled)
@@ -53,6 +56,32 @@ class BlockFormula:
             return self.weighted(span, result)
 
         return times
+
+    def sparse_normal_product(self, panel: Array) -> "FusedProduct | None":
+        """The function that adds a sparse block's part of AᵀA · panel in one kernel, if one can."""
+        if not self.compiled or panel.shape[1] > line_width(self.dtype):
+            return None
+        ready, mean_product = self._ready(panel)
+        mean = np.zeros(ready.shape[1]) if mean_product is None else mean_product
+
+        def add(span: slice, values: Any, out: Array) -> Array | None:
+            by_row = np.ones((2, values.shape[0]), self.dtype)
+            if self.mean_by_row is not None:
+                by_row[0] = self.mean_by_row[span]
+            if self.row_factors is not None:
+                by_row[1] = np.square(self.row_factors[span])
+            sums: Array | None = values.add_normal_product(
+                ready, by_row, mean.astype(self.dtype), out
+            )
+            return sums
+
+        return add
+
+    def _ready(self, panel: Array) -> tuple[Array, Array | None]:
+        """The panel as the stored values multiply it, and its product with the mean."""
+        scaled = panel if self.column_factors is None else panel * self.column_factors[:, None]
+        ready = self.padded(scaled)
+        return ready, None if self.mean_by_column is None else self.mean_by_column @ ready
 
     def padded_width(self, width: int) -> int:
         line = line_width(self.dtype) if self.compiled else 1

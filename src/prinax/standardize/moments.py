@@ -234,8 +234,9 @@ class _Sums:
         self.is_all_paired = how.pairing is not None
         if how.pairing:
             self.kernel = PairedSums(width, how.stored, how.pairing, self.variances)
-        elif how.compiled:
+        elif how.compiled and not how.sparse:
             self.kernel = CompiledSums(width, dtype, with_cross)
+        self.compiled = how.compiled
         self.tries_float32 = are_whole and with_cross
         self.sums, self.products = RunningSum(), RunningSum()
         self.how = how
@@ -264,7 +265,10 @@ class _Sums:
         if parts is None:
             self.tries_float32 = False
             weighted, sums = terms(whole, block)
-            parts = sums, weighted.cross() if self.with_cross else weighted.column_squares()
+            parts = (
+                sums,
+                weighted.cross(self.compiled) if self.with_cross else weighted.column_squares(),
+            )
         self._add_parts(*parts)
 
     def totals(self) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ Each row of Z is also multiplied by the root of its weight. This is all that a s
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import starmap
 from typing import Literal
 
@@ -21,7 +21,7 @@ from prinax.matrix.blocking import cross_plan, factor_plan, product_rows, shared
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.sharing import SharedCross
 from prinax.matrix.summation import PRODUCT_RUN, RunningSum, stacked_factor, worst_rounding
-from prinax.standardize.block_formula import BlockFormula
+from prinax.standardize.block_formula import BlockFormula, FusedProduct
 from prinax.standardize.columns import ColumnStatistics
 from prinax.standardize.cross_product import CrossProduct, scaled_cross
 
@@ -115,7 +115,16 @@ class Standardized:
         """AᵀA · panel, with both products made while a block is in cache."""
         if (along := self._along_grain) is not None:
             return along.times(along.transposed_times(panel)).astype(FLOAT64, copy=False)
-        return self._sum_transposed(self._formula.product_with(panel), panel.shape[1])
+        formula, width = self._formula, panel.shape[1]
+        fused = (
+            formula.sparse_normal_product(panel)
+            if self.matrix.sparse and self.matrix.is_local
+            else None
+        )
+        if fused is None:
+            return self._sum_transposed(formula.product_with(panel), width)
+        product = cache(lambda: formula.product_with(panel))  # only where the kernel cannot run
+        return self._sum_transposed(lambda *block: product()(*block), width, fused)
 
     @quiet
     def cross_product(self) -> CrossProduct:
@@ -180,7 +189,9 @@ class Standardized:
         """These rows of A itself."""
         return self.careful_formula.explicit(span, self.matrix.read(span)).dense()
 
-    def _sum_transposed(self, panel_for: RowFunction, width: int) -> Array:
+    def _sum_transposed(
+        self, panel_for: RowFunction, width: int, fused: FusedProduct | None = None
+    ) -> Array:
         """Aᵀ · panel, where `panel_for` gives the panel's rows for each block."""
         formula, size, run_length = self._formula, self.size, self._run_length
 
@@ -195,11 +206,14 @@ class Standardized:
                     total.add(run)
                     run, rows = aligned_zeros(*shape, formula.dtype), 0
                 values = formula.values(span, block)
+                rows += block.shape[0]
+                if fused and (sums := fused(span, values, run)) is not None:
+                    mean_sums.add(sums)
+                    continue
                 panel = formula.weighted(span, panel_for(span, values))
                 values.T.add_product(panel.values, run, formula.compiled)
                 if formula.mean_by_column is not None:
                     mean_sums.add(panel.column_sums(formula.mean_of_rows(span)))
-                rows += block.shape[0]
             total.add(run)
             return total.total(), mean_sums.total()
 
@@ -272,7 +286,7 @@ def _cross_and_sums(
     def work(blocks: Blocks) -> tuple[Array, Array]:
         cross, sums = RunningSum(), RunningSum()
         for values, weights in starmap(terms, blocks):
-            cross.add(values.cross())
+            cross.add(values.cross(plan.compiled))
             sums.add(values.column_sums(weights))
         return cross.total(), sums.total()
 

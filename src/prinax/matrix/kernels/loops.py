@@ -31,7 +31,7 @@ compiled: Any = register_jitable(**OPTIONS)
 _ROWS = 12 if has_avx512() else 6
 _TILE_ROWS, _TILE_LINES = (8, 2) if has_avx512() else (6, 1)
 # Terms in a plain sum, before it is carried into a compensated one.
-_RUN = 128
+_RUN, _SHORT_RUN = 128, 32
 
 
 @compiled
@@ -178,22 +178,13 @@ def scatter_dense(values: Array, panel: Array, out: Array) -> None:
 @compiled
 def gather_sparse(starts: Array, columns: Array, data: Array, panel: Array, out: Array) -> None:
     """`out += A @ panel`, for A in CSR."""
-    one, lines = np.uintp(1), np.uintp(panel.shape[1] // lanes(panel))
+    lines = np.uintp(panel.shape[1] // lanes(panel))
     for row in range(np.uintp(len(starts) - 1)):
-        first, stop = np.uintp(starts[row]), np.uintp(starts[row + one])
         for part in range(lines):
-            # Two running sums, so that one multiply-add need not wait for the last.
-            even, odd = load(out, row * lines + part), zeros(out)
-            at = first
-            while at + one < stop:
-                here, after = np.uintp(columns[at]), np.uintp(columns[at + one])
-                even = multiply_add(data[at], load(panel, here * lines + part), even)
-                odd = multiply_add(data[at + one], load(panel, after * lines + part), odd)
-                at += one + one
-            if at < stop:
-                here = np.uintp(columns[at])
-                even = multiply_add(data[at], load(panel, here * lines + part), even)
-            store(out, row * lines + part, multiply_add(1, odd, even))
+            total = load(out, row * lines + part)
+            store(
+                out, row * lines + part, _gathered(starts, columns, data, row, panel, part, total)
+            )
 
 
 @compiled
@@ -201,9 +192,68 @@ def scatter_sparse(starts: Array, columns: Array, data: Array, panel: Array, out
     """`out += A.T @ panel`, for A in CSR."""
     lines = np.uintp(panel.shape[1] // lanes(panel))
     for row in range(np.uintp(len(starts) - 1)):
-        first, stop = np.uintp(starts[row]), np.uintp(starts[row + np.uintp(1)])
         for part in range(lines):
-            line = load(panel, row * lines + part)
-            for at in range(first, stop):
-                at_out = np.uintp(columns[at]) * lines + part
-                store(out, at_out, multiply_add(data[at], line, load(out, at_out)))
+            _scatter(starts, columns, data, row, load(panel, row * lines + part), part, out)
+
+
+@compiled
+def normal_sparse(
+    starts: Array, columns: Array, data: Array, panel: Array, by_row: Array, mean: Array,
+    out: Array, sums: Array,
+) -> None:  # fmt: skip
+    """`out += A.T @ T` and `sums += u @ T`, where T = diag(w) · (A @ panel − u · mean).
+
+    `by_row` holds u and w, and the panel is one line wide. No row of T leaves its register.
+    """
+    n_rows, first_part, mean_line = len(starts) - 1, np.uintp(0), load(mean, 0)
+    for first in range(0, n_rows, _SHORT_RUN):
+        total = zeros(out)
+        for row in range(np.uintp(first), np.uintp(min(first + _SHORT_RUN, n_rows))):
+            line = multiply_add(-by_row[0, row], mean_line, zeros(out))
+            line = _gathered(starts, columns, data, row, panel, first_part, line)
+            line = multiply_add(by_row[1, row], line, zeros(out))
+            _scatter(starts, columns, data, row, line, first_part, out)
+            total = multiply_add(by_row[0, row], line, total)
+        add_to(sums, 0, 0, total)
+
+
+@compiled
+def cross_sparse(starts: Array, columns: Array, data: Array, out: Array) -> None:
+    """Add half of `A.T @ A` to `out`, for A in CSR: the whole is `out + out.T`."""
+    one = np.uintp(1)
+    for row in range(np.uintp(len(starts) - 1)):
+        first = np.uintp(starts[row])
+        for at in range(first, np.uintp(starts[row + one])):
+            value, sums = data[at], out[np.uintp(columns[at])]
+            for earlier in range(first, at):
+                sums[np.uintp(columns[earlier])] += value * data[earlier]
+            sums[np.uintp(columns[at])] += value * value / 2
+
+
+@register_jitable(inline="always", **OPTIONS)
+def _gathered(
+    starts: Array, columns: Array, data: Array, row: Any, panel: Array, part: Any, total: Any
+) -> Any:
+    """`total` plus a sparse row times one line of the panel's width."""
+    one, lines = np.uintp(1), np.uintp(panel.shape[1] // lanes(panel))
+    at, stop = np.uintp(starts[row]), np.uintp(starts[row + one])
+    even, odd = total, zeros(panel)  # two sums, so that one multiply-add need not wait for the last
+    while at + one < stop:
+        here, after = np.uintp(columns[at]), np.uintp(columns[at + one])
+        even = multiply_add(data[at], load(panel, here * lines + part), even)
+        odd = multiply_add(data[at + one], load(panel, after * lines + part), odd)
+        at += one + one
+    if at < stop:
+        even = multiply_add(data[at], load(panel, np.uintp(columns[at]) * lines + part), even)
+    return multiply_add(1, odd, even)
+
+
+@register_jitable(inline="always", **OPTIONS)
+def _scatter(
+    starts: Array, columns: Array, data: Array, row: Any, line: Any, part: Any, out: Array
+) -> None:
+    """Add `line` times each value of a sparse row to that column's row of `out`."""
+    lines = np.uintp(out.shape[1] // lanes(out))
+    for at in range(np.uintp(starts[row]), np.uintp(starts[row + np.uintp(1)])):
+        place = np.uintp(columns[at]) * lines + part
+        store(out, place, multiply_add(data[at], line, load(out, place)))
