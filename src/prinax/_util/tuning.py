@@ -114,7 +114,7 @@ LEAST_TILE_COLUMNS = 48
 #: and each thread prepares at least this much of a block.
 SHARED_BAND_ENTRIES = 2**16
 #: A first pass over fewer values would not repay loading the kernels,
-COMPILED_SUMS_ENTRIES = 2**24
+COMPILED_SUMS_ENTRIES = 2**22
 #: nor would a shorter iteration,
 COMPILED_SECONDS = 0.015
 #: unless it is sparse and has this many, since SciPy's products are four times slower,

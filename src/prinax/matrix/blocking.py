@@ -37,11 +37,17 @@ def shared_rows(matrix: Matrix, entries: int) -> int:
     return min(matrix.rows_holding(entries), -(-matrix.shape[0] // thread_count()))
 
 
-def compiles_sums(matrix: Matrix, with_cross: bool, allowance: int) -> bool:
-    """Whether the first pass is quicker through the compiled kernels than through BLAS."""
+def compiles_sums(
+    matrix: Matrix, with_cross: bool, allowance: int, are_loaded: bool = False
+) -> bool:
+    """Whether the first pass is quicker through the compiled kernels than through BLAS.
+
+    With `are_loaded`, a later pass is going to load them anyway.
+    """
     if matrix.sparse or matrix.strided or not matrix.is_local:
         return False
-    if matrix.entries < tuning.COMPILED_SUMS_ENTRIES or allowance < tuning.KERNEL_BYTES:
+    is_long = are_loaded or matrix.entries >= tuning.COMPILED_SUMS_ENTRIES
+    if not is_long or allowance < tuning.KERNEL_BYTES:
         return False
     if not with_cross:
         return True

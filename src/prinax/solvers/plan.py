@@ -59,6 +59,7 @@ class Plan:
             progress=progress,
             allowance=allowance,
             may_round=self.route.rounds,
+            compiled=self.route.compiled,
         )
 
 

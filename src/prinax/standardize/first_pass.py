@@ -146,7 +146,7 @@ def _measure(raw: Standardized, weights: Array | None, with_cross: bool, scale: 
         paired = paired_plan(matrix, weights is not None, raw.may_round, scale, *room)
         block_plan = paired or blocking.cross_plan(matrix, raw.dtype, *room)
         return measure_rows(matrix, weights, raw.dtype, block_plan, with_scatter=True)
-    if blocking.compiles_sums(matrix, False, raw.allowance):
+    if blocking.compiles_sums(matrix, False, raw.allowance, raw.compiled):
         rows = max(matrix.rows_holding(tuning.LARGE_ENTRIES), 8)
         block_plan = BlockPlan(rows, progress=raw.progress, compiled=True)
         return measure_rows(matrix, weights, FLOAT64, block_plan, with_scatter=False)
