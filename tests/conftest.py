@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 
 from prinax.cli.main import run
+from prinax.matrix.kernels.pairs import PairedSums
+from prinax.matrix.kernels.processor import has_pair_products
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -61,3 +63,30 @@ def small_windows(monkeypatch):
     monkeypatch.setattr("prinax.io.builder.memory_limit", lambda *_: 10_000)
     with dask.config.set(scheduler="synchronous"):
         yield
+
+
+@pytest.fixture
+def paired(monkeypatch):
+    """Small data goes through 16-bit integers. Lists the gain of each block, False if refused."""
+    if not has_pair_products():
+        pytest.skip("needs a processor that multiplies pairs of 16-bit integers")
+    for name in (
+        "SHORTCUT_ENTRIES",
+        "FLOAT32_ENTRIES",
+        "PAIRED_PRODUCTS",
+        "PAIRED_COLUMNS",
+        "PAIRED_STRIDED_COLUMNS",
+        "ROUNDED_COLUMNS",
+        "ROUNDED_ROWS",
+        "SCANNED_ENTRIES",
+    ):
+        monkeypatch.setattr(f"prinax._util.tuning.{name}", 1)
+    gains, add = [], PairedSums.add
+
+    def recorded(sums, *block):
+        is_added = add(sums, *block)
+        gains.append(is_added and (sums.gain or "rounded"))
+        return is_added
+
+    monkeypatch.setattr(PairedSums, "add", recorded)
+    return gains

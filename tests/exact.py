@@ -78,6 +78,13 @@ def assert_contract(model, data, **standardization):
     return exact
 
 
+def assert_stated_accuracy(model, exact):
+    sigmas = (exact.sigmas * exact.unit).astype(float)[: model.n_components]
+    assert (sigmas[model.resolved] > 1e-14 * sigmas[0]).all(), model.info
+    errors = np.abs(model.singular_values - sigmas) - 4e-16 * sigmas[0]  # less the reference's own
+    assert (errors <= model.info.accuracy * sigmas)[model.resolved].all(), model.info
+
+
 def planted(n, p, deviations, seed=0):
     """Centred n x p data with exactly these principal standard deviations."""
     random = np.random.default_rng(seed)

@@ -11,7 +11,7 @@ from exact import assert_contract
 from generate import hard_problem
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import prinax
 from prinax._util.arrays import FLOAT64
@@ -30,8 +30,8 @@ def always_compiled():
 
 
 def sums_of(values, shift, weights=None, with_cross=True):
-    sums = CompiledSums(len(shift), FLOAT64, values.itemsize == 1 and weights is None, with_cross)
-    assert sums.add(DenseBlock(values), shift, weights)
+    sums = CompiledSums(len(shift), FLOAT64, with_cross)
+    assert sums.add(slice(0, len(values)), DenseBlock(values), shift, weights)
     return sums.totals()
 
 
@@ -44,17 +44,6 @@ def test_sums_of_any_shape(n, p, with_cross):
     cross = (values - shift).T * weights @ (values - shift)
     assert_allclose(sums, weights @ (values - shift), rtol=0, atol=1e-13 * n)
     assert_allclose(products, cross if with_cross else cross.diagonal(), rtol=0, atol=1e-13 * n)
-
-
-@settings(max_examples=40)
-@given(n=st.integers(1, 1100), p=st.integers(1, 70), dtype=st.sampled_from(["u1", "i1", "?"]))
-def test_bytes_multiply_exactly_at_their_extremes(n, p, dtype):
-    random = np.random.default_rng([n, p])
-    ends = np.array([-128, 127] if dtype == "i1" else [0, 255]).astype(dtype)
-    values, shift = random.choice(ends, (n, p)), random.choice(ends, p).astype(int)
-    sums, cross = sums_of(values, shift.astype(float))
-    assert_array_equal(sums, (values - shift).sum(axis=0))
-    assert_array_equal(cross, (values - shift).T @ (values - shift))
 
 
 @settings(max_examples=100)

@@ -1,11 +1,11 @@
 """Data whose roundings lean one way, on each side of the sizes at which a fit changes its route.
 
-The rows are copies of a few distinct ones, so the exact answer is that of a small weighted table.
+Large data repeats a few distinct rows, so that its exact answer is that of a small weighted table.
 """
 
 import numpy as np
 import pytest
-from exact import assert_contract, exact_pca, planted
+from exact import assert_contract, assert_stated_accuracy, contract_ratios, exact_pca, planted
 from scipy import sparse
 
 import prinax
@@ -57,10 +57,7 @@ def check(distinct, which, k, storage=np.asarray, weights=None, solver="auto", *
     extra = max(model.n_components - len(distinct), 0)
     table, counts = np.pad(distinct, ((0, extra), (0, 0))), np.pad(counts, (0, extra))
     true = assert_contract(model, table, sample_weight=counts, **standardization)
-    sigmas = (true.sigmas * true.unit).astype(float)[: model.n_components]
-    assert (sigmas[model.resolved] > 1e-14 * sigmas[0]).all(), model.info
-    errors = np.abs(model.singular_values - sigmas) - 4e-16 * sigmas[0]  # less the reference's own
-    assert (errors <= model.info.accuracy * sigmas)[model.resolved].all(), model.info
+    assert_stated_accuracy(model, true)
     return model
 
 
@@ -127,3 +124,131 @@ def test_a_remainder_below_the_rounding_of_the_total_is_measured(dtype, noise, s
     model = prinax.fit(storage(data), 5, solver=solver)
     expected = exact_pca(data).variances[5:].sum() * 1199 / 1200
     assert model.reconstruction_error == pytest.approx(expected, rel=1e-2)
+
+
+def against_rounding(kind, seed, n, p):
+    """Values on no grid, whose errors would add up or be uneven if they were rounded carelessly."""
+    random = np.random.default_rng(seed)
+    noise = random.normal(size=(n, p))
+    mixed = noise / np.arange(1, p + 1) ** 0.5 @ np.linalg.qr(random.normal(size=(p, p)))[0]
+    match kind:
+        case "repeated rows":
+            return mixed[np.sort(random.integers(0, 40, n))]
+        case "few values":
+            return random.choice([0, np.pi, -np.e], (n, p), p=[0.6, 0.3, 0.1])
+        case "outlying cells":
+            return mixed * np.where(random.random((n, p)) < 1e-4, 300, 1)
+        case "outlying rows":
+            return mixed * np.where(random.random((n, 1)) < 1e-3, 100, 1)
+        case "unlike columns":
+            return (mixed + 2) * np.logspace(3, -3, p)
+        case "twin columns":
+            mixed[:, 1] = mixed[:, 0] + 0.03 * noise[:, -1] * mixed[:, 0].std()
+            return mixed * np.where(np.arange(p) < 2, 30, 1)
+        case "drifting":
+            return mixed + np.linspace(0, 3, n)[:, None] * noise[0]
+        case "sorted":
+            return mixed[np.argsort(mixed[:, 0])] + 1000
+        case "flat":
+            return planted(n, p, np.ones(p), seed)
+        case "multiples":
+            return np.outer(noise[:, 0], 2.0 ** random.integers(-2, 3, p))
+        case "low rank":
+            return noise[:, :4] @ noise[:4] + 0.05 * noise
+
+
+ROUNDED_KINDS = [
+    "repeated rows",
+    "few values",
+    "outlying cells",
+    "outlying rows",
+    "unlike columns",
+    "twin columns",
+    "drifting",
+    "sorted",
+    "flat",
+    "multiples",
+    "low rank",
+]
+
+
+def check_paired(data, wanted, **standardization):
+    """Fit each number of components or share, and say which kept their 16-bit products."""
+    true, kept = exact_pca(data, **standardization), []
+    for k in wanted:
+        model = prinax.fit(data, k, solver="covariance", **standardization)
+        assert max(contract_ratios(model, true, data.dtype).values()) <= 1, model.info
+        assert_stated_accuracy(model, true)
+        kept.append("too coarse" not in model.info.reason)
+    return kept
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f2"])
+@pytest.mark.parametrize("kind", ROUNDED_KINDS)
+def test_rounding_at_random_keeps_the_contract(kind, dtype, paired):
+    data = against_rounding(kind, 0, 9001, 45).astype(dtype)
+    weights = np.random.default_rng(0).integers(0, 4, len(data)) / 3
+    for standardization in ({}, {"scale": True}, {"center": False, "sample_weight": weights}):
+        kept = check_paired(data, [1, 2, 10, 0.9, None], **standardization)
+        assert kept[0] or kind.startswith("outlying")
+    assert set(paired) == {"rounded"}
+
+
+def test_rounding_that_is_too_coarse_is_done_again_in_floats(paired):
+    data = planted(9001, 45, np.logspace(0, -3, 45)).astype("f4")
+    assert check_paired(data, [1, None]) == [True, False]
+    assert set(paired) == {"rounded"}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_stated_accuracy_covers_the_difference_of_twin_columns(seed, paired):
+    first, second = np.random.default_rng(seed).normal(size=(2, 40_000))
+    check_paired(np.column_stack([first, first + 0.07 * second]).astype("f4"), [2])
+    assert set(paired) == {"rounded"}
+
+
+@pytest.mark.parametrize(
+    ("dtype", "gain"), [("i2", 1), ("f2", 1), ("f4", 255), ("f8", 255), ("f4", 10), ("f8", 1000)]
+)
+@pytest.mark.parametrize("kind", ["repeated rows", "twin columns", "flat", "multiples", "low rank"])
+def test_values_on_a_grid_keep_the_contract(kind, dtype, gain, paired):
+    values = against_rounding(kind, 1, 4001, 45)
+    data = (np.rint(values / np.abs(values).max(axis=0) * 120 + 130) / gain).astype(dtype)
+    for standardization in ({}, {"scale": True}, {"center": False}):
+        check_paired(data, [2, 0.9, None], **standardization)
+    assert set(paired) == {gain}
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize(
+    ("dtype", "gain", "offset"),
+    [("f2", 1, 300), ("f4", 1, 3e6), ("f4", 10, 1e3), ("f4", 10, 1e5), ("f8", 100, 4e4)],
+)
+def test_a_grid_far_from_zero_keeps_the_contract(dtype, gain, offset, scale, paired):
+    steps = np.random.default_rng(0).integers(0, 3, (4001, 20))
+    data = (offset + steps / gain).astype(dtype)
+    check_paired(data, [2, None], scale=scale)
+    model = prinax.fit(data, 2, solver="covariance")
+    np.testing.assert_allclose(model.mean, data.mean(axis=0, dtype=float), rtol=2e-7)
+    assert gain != 1 or set(paired) == {1}
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_column_that_varies_in_its_last_digit_is_not_put_on_the_grid(dtype, paired):
+    data = (np.random.default_rng(0).integers(0, 99, (4001, 20)) / 10).astype(dtype)
+    data[:, 3] = 0.3
+    data[1000:1100, 3] = np.nextafter(data[0, 3], 1, dtype=dtype)
+    check_paired(data, [None], scale=True)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("gain", [1, 10])
+def test_a_grid_that_only_the_sample_shows_keeps_the_contract(dtype, gain, paired, monkeypatch):
+    random = np.random.default_rng(0)
+    data = random.integers(-3, 4, (4001, 20)) / gain
+    data[32:, 0] = 0.437 + 1e-3 * random.normal(size=4001 - 32)
+    data[:32, 0] = np.arange(32) % 2 / gain
+    data = data.astype(dtype)
+    monkeypatch.setattr("prinax.matrix.pairing._sample", lambda *_: data[:32])
+    check_paired(data, [2, None], scale=True)
+    assert False in paired
