@@ -7,7 +7,7 @@ and a solver checks the errors of rounded ones against the contract.
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import FLOAT64, Array, quiet
+from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, quiet, result_dtype
 from prinax._util.progress import Progress
 from prinax._util.threads import thread_count
 from prinax.matrix.base import BlockPlan, Matrix, Pairing
@@ -17,6 +17,8 @@ from prinax.matrix.kernels.processor import has_pair_products
 
 #: Whole numbers, pixels over their range, and a few decimals.
 _GAINS = (1, 255, 256, 10, 100, 1000)
+#: Means and scales keep this error whatever a solver does, so it must be well within the contract.
+_MAX_GRID_ERROR = {FLOAT32: 1e-5, FLOAT64: 1e-11}
 _SAMPLE_PARTS, _PART_ROWS = 16, 16
 #: With fewer rows for each column, rounding suits only a spectrum whose top stands out this far.
 _ROWS_FOR_ANY_SPECTRUM, _STANDING_OUT = 32, 12
@@ -59,6 +61,17 @@ def _rounded_pairing(matrix: Matrix, scale: bool) -> Pairing | None:
     return Pairing(None, 64) if 2 * n >= _ROWS_FOR_ANY_SPECTRUM * p else None
 
 
+@quiet
+def grid_error(means: Array, variances: Array, stored: DType) -> float:
+    """The relative error in sums of squares from taking floats as the fractions that they round.
+
+    It grows with a column's distance from zero, and is infinite where no later pass could mend it.
+    """
+    farthest = (np.square(means) / variances).max(where=means != 0, initial=0)
+    error = float(8 * np.finfo(stored).eps * np.sqrt(1 + farthest))
+    return error if error <= _MAX_GRID_ERROR[result_dtype(stored)] else np.inf
+
+
 def _sample(matrix: Matrix, rows: int) -> Array:
     """Short stretches from all along the matrix, or from its start if reading elsewhere is slow."""
     if matrix.granule > 1 or matrix.fetch_seconds:
@@ -75,6 +88,8 @@ def _exact_pairing(sample: Array, matrix: Matrix) -> Pairing | None:
     for gain in _GAINS if stored.kind == "f" and stored.itemsize > 2 else (1,):
         tolerance = 0 if gain == 1 else 2 * float(np.finfo(stored).eps)
         if all(_are_whole(part * gain, tolerance) for part in (values[0], values)):
+            if gain != 1 and grid_error(values.mean(axis=0), values.var(axis=0), stored) == np.inf:
+                return None
             # The longest run whose columns are likely to be short enough for an int32.
             rows = 2**31 / (1.5 * gain**2 * values.var(axis=0).max() + 1)
             run = min(2 ** int(np.log2(max(rows, 1))), GROUP_ROWS)

@@ -38,8 +38,8 @@ def with_errors(
     errors = unit * np.maximum(scales * np.sqrt(clusters), values[:n_components]) + noise
     residuals = unit / _MARGIN * np.sqrt(scales * cross.magnitude.sum()) + noise
     if cross.dither is not None:
-        trace = cross.magnitude.sum()
-        deviations, more = dither_errors(cross.dither, trace, values[:n_components], vectors)
+        kept = values[:n_components]
+        deviations, more = dither_errors(cross.dither, cross.magnitude, kept, vectors)
         clusters = _cluster_sizes(values, 1.5 * deviations, len(vectors), is_flat)
         errors += deviations * (_DEVIATIONS + 1.5 * np.sqrt(clusters - 1))
         residuals += more
@@ -64,16 +64,20 @@ def _cluster_sizes(values: Array, errors: Array, size: int, is_flat: bool) -> Ar
     return np.where(is_open, size, np.maximum(counts, 1))
 
 
-def dither_errors(dither: Dither, trace: float, values: Array, vectors: Array) -> Pairs:
+def dither_errors(dither: Dither, magnitude: Array, values: Array, vectors: Array) -> Pairs:
     """The standard deviation of each value's error, and the size of its residual, at most.
 
     With errors E in the rows, a value moves by 2 (Zv)·(Ev), and its residual is ZᵀEv + EᵀZv.
+    The diagonal is exact, so it lacks its part of these, which may have cancelled the other parts.
     """
-    along = (dither.variances @ np.square(vectors)).max(axis=0)
+    shares = np.square(vectors)
+    along = (dither.variances @ shares).max(axis=0)
+    diagonal = (magnitude * dither.variances.max(axis=0)) @ np.square(shares)
     squares = np.maximum(values, 0) + np.square(dither.offsets @ vectors).sum(axis=0)
     squares += dither.n_rows * along  # the errors' products with each other
     across = dither.variances.sum(axis=1).max()
-    return 2 * np.sqrt(squares * along), np.sqrt(squares * across + trace * along)
+    residuals = np.sqrt(squares * across + magnitude.sum() * along)
+    return 2 * np.sqrt(squares * along + diagonal), residuals
 
 
 def with_measured_rounding(

@@ -75,7 +75,8 @@ def first_pass(
     measured = _described(moments, how, weight_unit)
     if how.scale:
         summed = raw if with_cross else replace(raw, dtype=FLOAT64)
-        measured = replace(measured, scale_rounding=summed.cross_rounding / 2)
+        rounding = max(summed.cross_rounding, moments.rounding or 0)
+        measured = replace(measured, scale_rounding=rounding / 2)
     if moments.scatter is not None:
         measured = replace(measured, cross=_cross(moments, measured, how, raw))
     elif exponents is None:

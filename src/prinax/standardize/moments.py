@@ -6,7 +6,7 @@ column costs no digits. Results merge in float64 by the update of Chan, Golub an
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -19,8 +19,9 @@ from prinax.matrix.block import Block
 from prinax.matrix.blocking import stays_sparse
 from prinax.matrix.kernels.pairs import PairedSums
 from prinax.matrix.kernels.sums import CompiledSums
+from prinax.matrix.pairing import grid_error
 from prinax.matrix.sharing import SharedCross
-from prinax.matrix.summation import RunningSum
+from prinax.matrix.summation import CROSS_PRODUCT_TERMS, RunningSum, worst_rounding
 from prinax.standardize.columns import FAR_DEVIATIONS
 from prinax.standardize.cross_product import Dither
 
@@ -45,7 +46,7 @@ class Moments:
     squares: Array
     magnitude: Array
     scatter: Array | None
-    #: The relative rounding of the scatter, if integers made it less than that of its dtype.
+    #: The relative rounding of the scatter, if integers made it other than that of its dtype.
     rounding: float | None = None
     dither: Dither | None = None
 
@@ -118,12 +119,31 @@ class _Summing:
     sharing: int = 1
     stays_sparse: bool = False
 
+    @property
+    def gain(self) -> int | None:
+        """What makes every value a whole number, if the pass relies on that."""
+        return self.pairing.gain if self.pairing else None
+
     def settled(self, run: Callable[[Callable[[Blocks], Moments]], Moments]) -> Moments:
-        """The moments from `run`'s pass, which is made again if the first shift cost digits."""
+        """The moments from `run`'s pass, which is made again if its shift or grid cost digits."""
         moments = run(self.moments)
-        if not (moments.magnitude / (2 * _MAX_SHIFT_ERROR[self.dtype]) > moments.squares).any():
-            return moments
-        return run(partial(self.moments, given=self._mean_as_shift(moments)))
+        off_grid = self._grid_error(moments)
+        is_shift_poor = moments.magnitude / (2 * _MAX_SHIFT_ERROR[self.dtype]) > moments.squares
+        if off_grid == np.inf or is_shift_poor.any():
+            # A shift on the grid need not suit values that left it.
+            again = replace(self, pairing=None) if off_grid or not moments.rounding else self
+            return run(partial(again.moments, given=again._mean_as_shift(moments)))
+        if off_grid:
+            summed = worst_rounding(CROSS_PRODUCT_TERMS[self.dtype], self.dtype)
+            moments.rounding = off_grid + (moments.rounding or summed)
+        return moments
+
+    @quiet
+    def _grid_error(self, moments: Moments) -> float:
+        if self.gain in (None, 1):
+            return 0.0
+        variances = moments.squares * moments.varying / moments.weight
+        return grid_error(moments.origin + moments.offset, variances, self.stored)
 
     @quiet  # overflow and NaN are diagnosed from the sums
     def moments(self, blocks: Blocks, given: Array | None = None) -> Moments:
@@ -151,22 +171,9 @@ class _Summing:
         if sums.variances:
             moments.dither = Dither(np.array(sums.variances), weight**0.5 * offset[None], n_rows)
         if self.pairing and sums.is_all_paired:
-            moments.rounding = self._paired_rounding(moments, self.pairing.gain)
+            # The products are exact. What rounds is their sums, or else the values and squares.
+            moments.rounding = 8 * EPSILON[FLOAT64] if self.gain else 4 * EPSILON[self.dtype]
         return moments
-
-    def _paired_rounding(self, moments: Moments, gain: int | None) -> float:
-        """What is left where the products themselves are exact."""
-        if gain is None:  # of the values, their squares and their sums
-            return 4 * EPSILON[self.dtype]
-        if gain == 1:
-            return 8 * EPSILON[FLOAT64]
-        # A value is off its whole number by the rounding of its own size, which is about zero.
-        ratios = moments.weight * np.square(moments.origin + moments.offset) / moments.magnitude
-        return float(
-            8
-            * np.finfo(self.stored).eps
-            * np.sqrt(1 + ratios.max(where=moments.varying, initial=0))
-        )
 
     def _typical_row(self, block: Block, weights: Array | None) -> Array:
         """A shift near the mean that `dtype` holds exactly, and that equals any constant column.
@@ -215,11 +222,8 @@ class _Summing:
 
     def _representable(self, shift: Array) -> Array:
         is_float = self.stored.kind == "f"
-        if is_float and self.pairing and (gain := self.pairing.gain):
-            whole = np.rint(shift * gain) / gain  # a constant column keeps its own last digit
-            shift = np.where(
-                abs(whole - shift) <= 4 * np.finfo(self.stored).eps * abs(shift), shift, whole
-            )
+        if is_float and self.gain:
+            shift = np.rint(shift * self.gain) / self.gain
         return shift.astype(self.dtype).astype(FLOAT64) if is_float else np.rint(shift)
 
 

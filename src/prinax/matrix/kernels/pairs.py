@@ -92,6 +92,7 @@ class PairedSums:
 
     def _readable(self, rows: Array) -> Array:
         """Rows in a layout and a dtype that the loops take. float16 goes as its bits."""
+        rows = rows.astype(rows.dtype.newbyteorder("="), copy=False)
         if rows.dtype == np.float16:
             rows = rows.astype(FLOAT32) if self.gain else rows.view(np.uint16)
         return np.require(rows.view(np.uint8) if rows.dtype == bool else rows, None, ["C", "A"])
