@@ -73,6 +73,7 @@ def paired(monkeypatch):
     for name in (
         "SHORTCUT_ENTRIES",
         "FLOAT32_ENTRIES",
+        "MEASURED_ROUNDING_SIZE",
         "PAIRED_PRODUCTS",
         "PAIRED_COLUMNS",
         "PAIRED_STRIDED_COLUMNS",

@@ -22,7 +22,7 @@ ROUTES = [("u1", 1), ("f8", 255), ("f4", 255), ("f4", "rounded"), ("f2", "rounde
 
 def table(dtype, gain, n=5003, p=37):
     random = np.random.default_rng(0)
-    values = np.clip(random.normal(128, 40 / np.arange(1, p + 1) ** 0.3, (n, p)), 0, 255)
+    values = np.clip(random.normal(100, 60 / np.arange(1, p + 1) ** 0.2, (n, p)), 0, 255)
     return (values / 99 if gain == "rounded" else np.rint(values) / gain).astype(dtype)
 
 
@@ -143,7 +143,7 @@ def test_a_rounded_column_of_any_size(size, scale, paired):
 def test_a_cell_that_is_not_finite_is_found(dtype, gain, value, paired):
     data = table(dtype, gain)
     data[4400, 36] = value
-    with pytest.raises(prinax.InputError, match="row 4,?400, column 36"):
+    with pytest.raises(prinax.InputError, match=r"row 4,?400, column 36"):
         prinax.fit(data, 3, solver="covariance")
     assert gain in paired
 
@@ -213,8 +213,8 @@ import numpy as np
 from llvmlite import binding
 
 features = binding.get_host_cpu_features()
-haswell = "64bit avx avx2 bmi bmi2 cmov cx16 f16c fma popcnt sse sse2 sse3 ssse3 sse4.1 sse4.2"
-features.update({name: name in haswell.split() for name in features})
+newer = "avx512", "avx10", "avxvnni", "avxifma", "avxneconvert", "amx", "evex", "gfni", "vaes"
+features.update({name: False for name in features if name.startswith(newer)})
 binding.get_host_cpu_features, binding.get_host_cpu_name = lambda: features, lambda: "haswell"
 
 from prinax.matrix.base import Pairing

@@ -189,8 +189,11 @@ def test_rounding_at_random_keeps_the_contract(kind, dtype, paired):
     data = against_rounding(kind, 0, 9001, 45).astype(dtype)
     weights = np.random.default_rng(0).integers(0, 4, len(data)) / 3
     for standardization in ({}, {"scale": True}, {"center": False, "sample_weight": weights}):
-        kept = check_paired(data, [1, 2, 10, 0.9, None], **standardization)
-        assert kept[0] or kind.startswith("outlying")
+        check_paired(data, [2, 10, 0.9, None], **standardization)
+        # With a loose tolerance there is no way back, so the rounding's own estimate is judged.
+        model = prinax.fit(data, 10, solver="covariance", tol=0.01, **standardization)
+        assert model.info.passes == 1 or kind == "multiples"
+        assert_stated_accuracy(model, exact_pca(data, **standardization))
     assert set(paired) == {"rounded"}
 
 
