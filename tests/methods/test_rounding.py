@@ -192,8 +192,27 @@ def test_rounding_at_random_keeps_the_contract(kind, dtype, paired):
         check_paired(data, [2, 10, 0.9, None], **standardization)
         # With a loose tolerance there is no way back, so the rounding's own estimate is judged.
         model = prinax.fit(data, 10, solver="covariance", tol=0.01, **standardization)
-        assert model.info.passes == 1 or kind == "multiples"
+        assert "too coarse" not in model.info.reason or kind == "multiples"
         assert_stated_accuracy(model, exact_pca(data, **standardization))
+    assert set(paired) == {"rounded"}
+
+
+@pytest.mark.parametrize("kind", ROUNDED_KINDS)
+def test_corrected_rounding_keeps_the_contract_of_float64(kind, paired, monkeypatch):
+    monkeypatch.setattr("prinax._util.tuning.CORRECTED_COLUMNS_PER_PAIR", 1)
+    data = against_rounding(kind, 0, 9001, 61)
+    weights = np.random.default_rng(0).integers(0, 4, len(data)) / 3
+    for standardization in ({}, {"scale": True}, {"center": False, "sample_weight": weights}):
+        check_paired(data, [1, 3, 10], **standardization)
+    assert set(paired) == {"rounded"}
+
+
+@pytest.mark.parametrize("size", [1e-45, 1e-28, 1e-15, 1e15, 1e40])
+@pytest.mark.parametrize("scale", [False, True])
+def test_corrected_rounding_suits_values_of_any_size(size, scale, paired, monkeypatch):
+    monkeypatch.setattr("prinax._util.tuning.CORRECTED_COLUMNS_PER_PAIR", 1)
+    data = against_rounding("low rank", 0, 4001, 61) * size
+    assert check_paired(data, [3], scale=scale) == [True]
     assert set(paired) == {"rounded"}
 
 

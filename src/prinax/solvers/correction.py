@@ -35,7 +35,7 @@ def corrected(A: Standardized, cross: CrossProduct, rough: Spectrum, k: int) -> 
     vectors, steps, moved = (basis + steps) @ turn[:, :k], steps @ turn[:, :k], moved @ turn[:, :k]
     seen = np.linalg.norm(images @ turn[:, :k] + moved - vectors * values[:k], axis=0)
     along = np.einsum("ij,ij->j", steps, moved)
-    unseen = dither_errors(cross.dither, cross.magnitude.sum(), along, steps)[1]
+    unseen = dither_errors(cross.dither, cross.magnitude, along, steps)[1]
     noise = (8 * EPSILON[FLOAT64] + A.product_rounding(len(values))) * values[0]
     sizes = seen + _DEPENDENCE * unseen
     errors = sizes**2 / np.maximum(values[:k] - values[-1], sizes + noise)

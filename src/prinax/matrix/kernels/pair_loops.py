@@ -90,7 +90,9 @@ def pack_dithered(
         for column in range(width):
             sums[1, column] += step[column]
             size = max(np.sqrt(step[column]) / _LONGEST, largest[column] / _LARGEST)
-            gains[column] = 1 / size if size > 1e-30 else 0
+            gains[column] = 1 / size
+            if gains[column] == np.inf:  # a constant, or too small to have squares
+                gains[column] = 0
             step[column] = 1 / np.float64(gains[column]) if gains[column] else 0
         for row in range(first, stop, 2):
             second = min(row + 1, stop - 1)
