@@ -222,10 +222,13 @@ def test_rounding_that_is_too_coarse_is_done_again_in_floats(paired):
     assert set(paired) == {"rounded"}
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_stated_accuracy_covers_the_difference_of_twin_columns(seed, paired):
-    first, second = np.random.default_rng(seed).normal(size=(2, 40_000))
-    check_paired(np.column_stack([first, first + 0.07 * second]).astype("f4"), [2])
+    first, second = np.random.default_rng(seed).normal(size=(2, 4001))
+    data = np.column_stack([first, first + 0.03 * second]).astype("f4")
+    model = prinax.fit(data, solver="covariance", tol=0.05)
+    assert model.info.passes == 1
+    assert_stated_accuracy(model, exact_pca(data))
     assert set(paired) == {"rounded"}
 
 
