@@ -84,7 +84,7 @@ def test_every_core_works_on_a_krylov_basis(threads):
 
 
 def test_every_core_works_on_a_sparse_pass(threads):
-    n, p, per_row = 100_000, 2_000, 10
+    n, p, per_row = 100_000, 2_000, 85
     columns = np.tile(np.arange(per_row), n)
     counts = sparse.csr_array((np.ones(n * per_row), columns, np.arange(n + 1) * per_row), (n, p))
     matrix = SparseMatrix(sparse_block(counts))
@@ -92,6 +92,14 @@ def test_every_core_works_on_a_sparse_pass(threads):
     cross = blocking.cross_plan(matrix, FLOAT64, Z.allowance, None)
     for plan in (cross, Z.block_plan(8), Z._sum_plan(8)):
         assert cores_at_work(matrix, plan) == threads
+
+
+def test_no_worker_gets_a_sum_that_is_larger_than_its_work(threads):
+    n = 20_000
+    matrix = SparseMatrix(
+        sparse_block(sparse.diags_array([1.0] * 65, offsets=range(65), shape=(n, n)))
+    )
+    assert len(matrix.runs(Standardized(matrix)._sum_plan(8))) == 4
 
 
 def test_results_are_merged_in_row_order(threads):

@@ -113,6 +113,8 @@ SHARING_GAIN = 1.3
 LEAST_TILE_COLUMNS = 48
 #: and each thread prepares at least this much of a block.
 SHARED_BAND_ENTRIES = 2**16
+#: Values for each column that repay clearing and merging a worker's own sum of products.
+OWN_SUM_VALUES = 16
 #: A first pass over fewer values would not repay loading the kernels,
 COMPILED_SUMS_ENTRIES = 2**22
 #: nor would a shorter iteration,

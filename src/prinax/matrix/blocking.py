@@ -31,10 +31,11 @@ def product_rows(matrix: Matrix, dtype: DType, width: int, copies: bool) -> int:
 
 
 def shared_rows(matrix: Matrix, entries: int) -> int:
-    """Rows of a sparse block: up to `entries` values, and few enough to give each thread one."""
+    """Rows of a sparse block: up to `entries` values, and few enough to keep the threads busy."""
     if matrix.entries <= tuning.THREADED_SPARSE_ENTRIES:
         return max(matrix.shape[0], 1)
-    return min(matrix.rows_holding(entries), -(-matrix.shape[0] // thread_count()))
+    threads = min(thread_count(), 2 * matrix.entries // tuning.THREADED_SPARSE_ENTRIES)
+    return min(matrix.rows_holding(entries), -(-matrix.shape[0] // threads))
 
 
 def compiles_sums(

@@ -227,10 +227,12 @@ class Standardized:
         return max(PRODUCT_RUN, self.matrix.rows_holding(values_per_column * self.size))
 
     def _sum_plan(self, width: int) -> BlockPlan:
-        """Blocks for `_sum_transposed`, and as many threads as have room for their own sums."""
+        """Blocks for `_sum_transposed`, and as many threads as have room and work for a sum each."""
         rows = self.block_plan(width).rows
         rows = rows if self.matrix.sparse else min(rows, PRODUCT_RUN)
-        return BlockPlan(rows, max(self.allowance // (16 * self.size * width), 1), self.progress)
+        with_room = max(self.allowance // (16 * self.size * width), 1)
+        repaid = max(self.matrix.entries // (tuning.OWN_SUM_VALUES * self.size), 2)
+        return BlockPlan(rows, min(with_room, repaid), self.progress)
 
     @cached_property
     def _along_grain(self) -> "Standardized | None":
