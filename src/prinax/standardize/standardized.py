@@ -227,7 +227,7 @@ class Standardized:
         return max(PRODUCT_RUN, self.matrix.rows_holding(values_per_column * self.size))
 
     def _sum_plan(self, width: int) -> BlockPlan:
-        """Blocks for `_sum_transposed`, and as many threads as have room and work for a sum each."""
+        """Blocks for `_sum_transposed`, and as many threads as have room and work for a sum."""
         rows = self.block_plan(width).rows
         rows = rows if self.matrix.sparse else min(rows, PRODUCT_RUN)
         with_room = max(self.allowance // (16 * self.size * width), 1)
