@@ -11,8 +11,10 @@ from prinax.solvers.operators import Operator
 from prinax.solvers.spectrum import Request, TooCostlyError
 from prinax.solvers.stopping import RitzPairs
 
-#: Steps run for this many times the cost of a check before the next check is made.
-_STEPS_PER_CHECK = 6
+#: Steps run for up to this many times the cost of a check before the next check is made.
+_STEPS_PER_CHECK = 4
+#: Lanczos speeds up as it goes, so the rest takes this share of what its pace so far suggests.
+_ACCELERATION = 0.7
 #: The iteration gives up after this many times its budget, whatever it expects of the rest.
 _OVERRUN = 2
 #: The eigenvalues of pure noise reach at most this many times their mean (Marchenko and Pastur).
@@ -47,18 +49,22 @@ class TimeBudget:
     def __init__(self, operator: Operator, request: Request, width: int, seconds: float) -> None:
         self.operator, self.request, self.width, self.seconds = operator, request, width, seconds
         self.spent = self.since_check = 0.0
+        self.until_converged = math.inf
+        self._last_check: tuple[float, float] | None = None
 
     def count_step(self, n_active: int) -> None:
         self.since_check += self._step_seconds(n_active)
 
     def is_check_due(self, n_active: int) -> bool:
-        return self.since_check >= _STEPS_PER_CHECK * costs.eigh_seconds(n_active)
+        check = costs.eigh_seconds(n_active)
+        return self.since_check >= min(max(self.until_converged, check), _STEPS_PER_CHECK * check)
 
     def count_check(self) -> None:
         self.spent, self.since_check = self.spent + self.since_check, 0.0
 
     def require_time(self, ritz: RitzPairs, locked: Array) -> None:
         """Raise `TooCostlyError` if finishing is expected to take longer than the budget."""
+        self._expect_convergence(ritz)
         if self.seconds == math.inf:
             return
         if ritz.shortfall == math.inf:
@@ -67,6 +73,16 @@ class TimeBudget:
             remaining = max(self._seconds_by_gap(ritz), self._seconds_in_noise(ritz, locked))
         if remaining > self.seconds or self.spent > _OVERRUN * self.seconds:
             raise TooCostlyError
+
+    def _expect_convergence(self, ritz: RitzPairs) -> None:
+        """Time the next check by the gap, or by the progress since the last if that is quicker."""
+        left = math.log(ritz.shortfall)
+        self.until_converged = self._seconds_by_gap(ritz) if left < math.inf else 0.0
+        self.until_converged = self.until_converged or math.inf
+        if self._last_check and left < self._last_check[0] < math.inf:
+            pace = (self.spent - self._last_check[1]) / (self._last_check[0] - left)
+            self.until_converged = min(self.until_converged, _ACCELERATION * left * pace)
+        self._last_check = left, self.spent
 
     def _seconds_to_share(self, ritz: RitzPairs, locked: Array) -> float:
         """The share of variance is not in reach. No further value is larger than a middling one."""
