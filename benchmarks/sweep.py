@@ -1,6 +1,6 @@
 """Check the planner on random workloads: against our own solvers, and against scikit-learn.
 
-python benchmarks/sweep.py FIRST_SEED COUNT [--no-peers]
+python benchmarks/sweep.py FIRST_SEED COUNT [--no-peers | --no-planner]
 """
 
 import argparse
@@ -39,13 +39,16 @@ def random_workload(seed):
     return data, k, f"{n} x {p} {data.dtype} {kind} k={k}"
 
 
-def against_own(data, k):
-    for solver in "auto", "krylov":
+def against_own(data, k, checks_planner):
+    for solver in ("auto", "krylov")[: 1 + checks_planner]:
         prinax.fit(data, k, solver=solver)  # compiles the kernels, the first time ever
     seconds, model = timed(lambda: prinax.fit(data, k))
     n, p = data.shape
     solvers = ["krylov"] + (["covariance" if p <= n else "gram"] if min(n, p) <= 6000 else [])
-    others = {name: timed(partial(prinax.fit, data, k, solver=name))[0] for name in solvers}
+    others = {
+        name: timed(partial(prinax.fit, data, k, solver=name))[0]
+        for name in solvers * checks_planner
+    }
     return seconds, model, others
 
 
@@ -70,21 +73,23 @@ def main():
     parser.add_argument("first_seed", type=int)
     parser.add_argument("count", type=int)
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--no-planner", action="store_true")
     arguments = parser.parse_args()
     regrets, gains = [], []
     for seed in range(arguments.first_seed, arguments.first_seed + arguments.count):
         data, k, title = random_workload(seed)
-        seconds, model, others = against_own(data, k)
-        regrets.append(seconds / min(others.values()))
+        seconds, model, others = against_own(data, k, not arguments.no_planner)
+        regrets.append(seconds / min(others.values(), default=seconds))
         own = " ".join(f"{name} {value:.3f}" for name, value in others.items())
         line = f"{seed} {title}: {model.info.solver}/{model.info.passes} {seconds:.3f} s ({own})"
-        line += f" = {regrets[-1]:.2f} of our best"
+        line += f" = {regrets[-1]:.2f} of our best" * bool(others)
         if not arguments.no_peers:
             both = timed(partial(prinax.PCA(k).fit_transform, data))[0]
             gains.append(np.divide(against_peers(data, k, model), (seconds, both)))
             line += f"; fit {gains[-1][0]:.2f}x, fit_transform {gains[-1][1]:.2f}x the peer"
         print(line, flush=True)
-    print(f"Planner: worst {max(regrets):.2f}, {sum(np.greater(regrets, 1.25))} over 1.25.")
+    if not arguments.no_planner:
+        print(f"Planner: worst {max(regrets):.2f}, {sum(np.greater(regrets, 1.25))} over 1.25.")
     if gains:
         mean = np.exp(np.nanmean(np.log(gains), axis=0)).round(2)
         print(
