@@ -68,6 +68,7 @@ def small_windows(monkeypatch):
 @pytest.fixture
 def paired(monkeypatch):
     """Small data goes through 16-bit integers. Lists the gain of each block, False if refused."""
+    monkeypatch.setattr("prinax._util.tuning.ROUNDED_SHARE_OF_COMPONENTS", 1)
     if not has_pair_products():
         pytest.skip("needs a processor that multiplies pairs of 16-bit integers")
     for name in (

@@ -172,6 +172,8 @@ PAIRED_COLUMNS, ROUNDED_COLUMNS = 128, 256
 PAIRED_STRIDED_COLUMNS = 768
 #: With fewer rows than these, rounding would often miss the contract, and the pass be wasted.
 ROUNDED_ROWS, ROUNDED_ROWS_PER_COLUMN = 8192, 5
+#: With more of the components wanted, the smallest are nearly always too fine for it.
+ROUNDED_SHARE_OF_COMPONENTS = 0.5
 #: float64 rows are rounded too, if they have this many columns for each pair that is corrected.
 CORRECTED_COLUMNS_PER_PAIR = 10
 #: Large values need short runs, and below this many rows ending each costs all that is gained.

@@ -169,12 +169,12 @@ def _formed(
         seconds = min(seconds, 0.35 * (seconds - solving) + exact_pass + solving)
     if by_columns:
         seconds += costs.moments_seconds(side) + _lift_seconds(side, n_components, dtype, False)
+    is_few = (n_components or 0) <= tuning.ROUNDED_SHARE_OF_COMPONENTS * size
+    rounds = is_corrected or (dtype == FLOAT32 and is_few)
     # The sum and one block's product, or LAPACK's copy, result and workspace.
     matrices = 10 + dtype.itemsize if solving < costs.eigh_seconds(size) else 40
     needed = matrices * size * size + _result_bytes(side, by_columns, n_components, dtype)
-    return Route(
-        solver, by_columns, dtype, False, seconds, needed, rounds=dtype == FLOAT32 or is_corrected
-    )
+    return Route(solver, by_columns, dtype, False, seconds, needed, rounds=rounds)
 
 
 def _iterative(side: Matrix, by_columns: bool, n_components: int | None, dtype: DType) -> Route:
