@@ -143,7 +143,7 @@ QUICK_EIGH_SIZE = 400
 #: From this size on, a kernel multiplies a formed cross product quicker than BLAS does.
 COMPILED_MATRIX_SIZE = 1200
 #: From this size on, finding only some eigenvectors repays loading SciPy.
-PARTIAL_EIGH_SIZE = 300
+PARTIAL_EIGH_SIZE = 320
 #: From this size on, LAPACK takes long enough that Ctrl-C must be able to end the wait.
 INTERRUPTIBLE_SIZE = 1600
 #: Up to this many points, MDS finds its whole spectrum without being asked.
