@@ -105,7 +105,9 @@ def _quickest(matrix: Matrix, n_components: int | None, memory: int) -> Plan:
         reason = f"{formed} would take {format_bytes(direct.bytes)}"
         return Plan(iterative, reason, memory, fallback)
     # An iteration's time is a guess, and more so for a share. What it spends in vain is lost.
-    if iterative.seconds < (0.3 if n_components is None else 0.75) * direct.seconds:
+    # Products in 16 bits gain most from newer processors, so they are harder to beat.
+    margin = 0.75 if direct.rounds and costs.may_round(matrix) else 0.9
+    if iterative.seconds < (0.3 if n_components is None else margin) * direct.seconds:
         return Plan(iterative, f"iterating should be quicker than {formed}", memory, direct)
     return Plan(direct, f"{formed} should be quicker than iterating", memory)
 
