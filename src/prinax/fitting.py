@@ -1,5 +1,6 @@
 """`fit`, the one way in from any data to a model, and what is a short step from it."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from typing import Any, Unpack
 
@@ -22,6 +23,7 @@ from prinax.model.components import ComponentChoice, parse_components
 from prinax.model.model import Model
 from prinax.options import FitOptions, NComponents, checked_fit_options, spelling_out
 from prinax.prep.prepared import prepare
+from prinax.prep.step_names import parse_steps, refuse_learning
 from prinax.standardize.extremes import NonFiniteError
 
 _MISSING_REMEDY = advice(
@@ -91,7 +93,12 @@ def _read(data: Any, wanted: ComponentChoice, options: FitOptions) -> Dataset:
     needs_rows = options["missing"] in ("impute", "drop-columns") or wanted.rule == "cv"
     needs_rows |= options["exclude_rows"] is not None
     if kind_of(data) == "stream" and not needs_rows:
-        return summarize(data, request, weights, options["missing"] == "drop")
+        steps = parse_steps(options["prep"])
+        if isinstance(data, Iterator):
+            remedy = "Pass it through prinax.read, which keeps it on disk"
+            refuse_learning(steps, "this stream can be read only once", remedy)
+        if not any(step.learns for step in steps):
+            return summarize(data, request, options)
     return as_dataset(data, request).weighted(weights)
 
 
@@ -101,14 +108,14 @@ def impute(
     """The measurements of `data` with missing cells filled, as `fit(missing="impute")` fills them.
 
     The options are those of `fit`. A frame comes back as a frame, anything else as an array. A row
-    with no values gets the columns' means.
+    with no values gets the columns' means. With `prep`, the values are the prepared ones.
     """
     if options.setdefault("missing", "impute") != "impute":
         raise InputError("impute always fills in the missing cells. To drop them, use fit.")
     wanted, options = parse_components(n_components), checked_fit_options(options)
     dataset = _read(data, wanted, options)
     rows = _fit_dataset(dataset, wanted, options, _MISSING_REMEDY).rows
-    filled = np.array(rows.to_numpy())
+    filled, dataset = rows.prepared_values(), rows.preparation.replay(dataset, drops_missing=False)
     if len(filled) < dataset.shape[0]:
         complete, filled = filled, np.array(dataset.to_numpy())
         is_empty = np.isnan(filled).all(axis=1)

@@ -142,7 +142,27 @@ class NewRowOptions(ReadOptions, total=False):
     ]
 
 
-class FitOptions(ReadOptions, total=False):
+class PrepOptions(ReadOptions, total=False):
+    """How rows are read, and what is done to their values first."""
+
+    prep: Annotated[
+        str | Sequence[str] | None,
+        About(
+            None,
+            'Steps that prepare the values, in order, such as "median-ratio,log2:1,top:500". They '
+            "are stored, and new rows go through them too.",
+        ),
+        Flag(
+            "STEPS",
+            "Prepare the values first, as in total,log2:1,top:500. The steps are total[:T], "
+            "median-ratio, l2, snv, savgol:W:O[:D], clr[:C], log[:C], log2[:C], log10[:C], log1p, "
+            "sqrt, asinh[:C], present:F, half-min, top:N, pareto and zscore[:M].",
+            repeats=True,
+        ),
+    ]
+
+
+class FitOptions(PrepOptions, total=False):
     """How a fit is made, and how its data is read."""
 
     center: Annotated[bool, About(True, "Subtract each column's mean.")]

@@ -31,10 +31,12 @@ def plain_summary(analysis: Analysis, colorings: list[Coloring], why_k: str) -> 
 
 def _preparation(model: Model) -> list[str]:
     centring = "Each column's mean was subtracted."
-    lines = [centring if model.centered else "The columns were not centred."]
+    chain = model._preparation.chain
+    lines = [step.describe() for step in chain.steps] if chain else []
+    lines.append(centring if model.centered else "The columns were not centred.")
     if model.scaled:
         lines.append("Each was divided by its standard deviation, so that its units do not matter.")
-    elif not model._weighted_columns:
+    elif not (model._weighted_columns or "zscore" in model.prep or "pareto" in model.prep):
         lines.append("The columns were not scaled, so those with a larger spread count for more.")
     if model._weighted_columns:
         lines.append(

@@ -10,10 +10,10 @@ from prinax._util.files import check_outputs
 from prinax.cli.options import Json, file_option, option, takes
 from prinax.cli.results import print_scaling
 from prinax.cli.wording import note
-from prinax.options import ReadOptions
+from prinax.options import PrepOptions
 
 
-@takes(ReadOptions)
+@takes(PrepOptions)
 def mds(
     distances: Annotated[str, Argument(help="Distances or, with --metric, measurements.")],
     options: dict[str, Any],

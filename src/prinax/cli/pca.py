@@ -48,6 +48,8 @@ def fit(
     from prinax.io.inputs import as_dataset
     from prinax.io.request import ReadRequest
     from prinax.io.writer import table_format, write_table
+    from prinax.prep.prepared import Prepared
+    from prinax.prep.step_names import parse_steps
 
     tables = [scores, loadings, axes, reconstruction, completed]
     check_outputs([output, report, *tables], [*data, options.get("samples")])
@@ -58,6 +60,7 @@ def fit(
 
         chart_format(report, (".html", ".htm"))
     wanted = _parse_k(k)
+    parse_steps(options.get("prep"))  # a mistyped step need not wait for the table
     keeps_labels = any([report, scores, reconstruction, completed])
     request = ReadRequest.from_options(checked_fit_options(options), keep_labels=keeps_labels)
     if scheduler is None:
@@ -85,8 +88,10 @@ def fit(
         model.axes.save(axes)
     if reconstruction:
         write_table(reconstruction, used, model._variable_names, partial(_rebuilt, model))
+        note(*_units_notes(model))
     if completed:
-        write_table(completed, used, model._variable_names)
+        values: Any = Prepared.prepared_values
+        write_table(completed, used, model._variable_names, values)
     if report:
         title = f"PCA of {listing(data, os.path.basename)}"
         prinax.report(model, used, report, title=title, memory=options.get("memory"))
@@ -128,7 +133,11 @@ def inverse(model: ModelPath, scores: Data, output: Output, options: Any) -> Non
         fitted = fitted.truncate(rows.shape[1])
         note(f"Used the first {counted(fitted.n_components, 'component')} of the model.")
     write_table(output, rows, fitted._variable_names, fitted.inverse_transform)
-    note(f"Wrote {counted(rows.shape[0], 'rebuilt row')} to {output}.")
+    note(f"Wrote {counted(rows.shape[0], 'rebuilt row')} to {output}.", *_units_notes(fitted))
+
+
+def _units_notes(model: "prinax.Model") -> list[str]:
+    return [f"Rebuilt rows are in the units that {model.prep} gives."] if model.prep else []
 
 
 def info(

@@ -9,26 +9,31 @@ import numpy as np
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, quiet
 from prinax._util.limits import MDS_POINTS
+from prinax._util.progress import Progress
 from prinax._util.words import counted, numbered
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
 from prinax.io.recognize import has_names
 from prinax.io.request import ReadRequest
-from prinax.messages import bad_option
+from prinax.messages import advice, bad_option
 from prinax.methods.mds.centring import DoubleCentred, embed, negative_sum
 from prinax.methods.mds.distances import check_values, read_distances
 from prinax.methods.mds.metric import Metric, finite_rows
 from prinax.model.table import Table
-from prinax.options import ReadOptions, spelling_out
+from prinax.options import PrepOptions, ReadOptions, spelling_out
+from prinax.prep.chain import Chain
+from prinax.prep.learning import learn
+from prinax.prep.step_names import parse_steps
+from prinax.prep.stepped import stepped
 from prinax.solvers.contract import Contract
 from prinax.solvers.krylov import krylov
 from prinax.solvers.spectrum import Request
 
 
-@spelling_out(ReadOptions)
+@spelling_out(PrepOptions)
 def mds(
-    distances: Any, n_components: int = 2, *, metric: Any = None, **options: Unpack[ReadOptions]
+    distances: Any, n_components: int = 2, *, metric: Any = None, **options: Unpack[PrepOptions]
 ) -> "Scaling":
     """Place points so that their distances match the given ones (classical MDS, or PCoA).
 
@@ -44,17 +49,23 @@ def mds(
         "dice", takes counts as presence and absence.
     **options
     """
-    memory = options.pop("memory", None)
+    memory, steps = options.pop("memory", None), parse_steps(options.pop("prep", None))
     if metric in (None, "precomputed"):
+        if steps:
+            raise InputError(
+                advice("{prep} prepares measurements, not distances. Give a {metric}.")
+            )
         matrix, dataset = read_distances(distances, options)
         return Scaling(dataset, matrix, n_components, memory)
     dataset = as_dataset(distances, ReadRequest.from_keywords(options))
     remedy = "Use a sample, and place the other rows with transform. PCA has no such limit."
     MDS_POINTS.check(dataset.matrix.exact_length(), "The data", remedy)
-    measure = Metric(metric, dataset)
+    chain = learn(Chain(dataset.shape[1]), steps, dataset, Progress())
+    measure = Metric(metric, stepped(dataset, chain))
+    dataset = dataset.noting(*(step.describe() for step in chain.steps))
     if measure.is_boolean:
         dataset = dataset.noting(f"The {measure.name} metric takes any value above 0 as present.")
-    return Scaling(dataset, measure, n_components, memory)
+    return Scaling(dataset, measure, n_components, memory, chain)
 
 
 class Scaling:
@@ -68,6 +79,8 @@ class Scaling:
         The k algebraically largest, of −HD²H/2.
     ids, labels
         The points' names, and any columns that described them.
+    prep
+        The steps that prepared the measurements, as they would be typed.
     notes
         What was understood about the input, and which rows and columns were used.
     """
@@ -78,12 +91,15 @@ class Scaling:
         distances: Array | Metric,
         n_components: int,
         memory: int | str | None,
+        chain: Chain | None = None,
     ) -> None:
         size = dataset.shape[0]
         if not (isinstance(n_components, int | np.integer) and 1 <= n_components < size):
             complaint = f"is impossible for {counted(size, 'point')}. Choose from 1 to {size - 1}."
             raise bad_option("n_components", n_components, complaint)
         self.dataset, self._given = dataset, distances
+        self._chain = chain or Chain(dataset.shape[1])
+        self.prep = self._chain.text
         self.ids, self.labels = dataset.ids, dataset.labels
         self.notes = (*dataset.notes, dataset.use_note)
         farthest = self._distances(slice(0, 1), slice(0, size)).max()
@@ -163,7 +179,7 @@ class Scaling:
             raise InputError(f"The new points have {found}, and need {fitted.shape[1]:,}.")
         given, every = self._given, slice(0, fitted.shape[0])
         if isinstance(given, Metric):
-            values = given.points_of(rows)
+            values = given.points_of(rows := stepped(rows, self._chain))
         else:
             check_values(values := finite_rows(rows), rows)
 

@@ -1,6 +1,7 @@
 """`prinax.PCA`: scikit-learn's interface over `prinax.fit`."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, get_args
@@ -22,6 +23,7 @@ from prinax.io.frames.results import PandasStyle
 from prinax.io.header import Header
 from prinax.io.recognize import as_frame, as_series, kind_of, library_of
 from prinax.matrix.dense import DenseMatrix, unmasked
+from prinax.methods.assembly import Fit
 from prinax.methods.summary import Summary
 from prinax.model.model import Model
 from prinax.options import FitOptions, Solver, check_choice
@@ -56,7 +58,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     copy, tol, iterated_power, n_oversamples, power_iteration_normalizer, random_state
         Accepted and unused: the input is never changed, and every solver is accurate and
         repeatable.
-    center, scale, ddof
+    prep, center, scale, ddof
         As in `prinax.fit`.
     allow_rows : bool
         Let a pickle keep what `partial_fit` needs even while that can give the rows away, which
@@ -89,6 +91,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         n_oversamples: int = 10,
         power_iteration_normalizer: str = "auto",
         random_state: Any = None,
+        prep: str | Sequence[str] | None = None,
         center: bool = True,
         scale: bool = False,
         ddof: float = 1,
@@ -103,6 +106,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.n_oversamples = n_oversamples
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
+        self.prep = prep
         self.center = center
         self.scale = scale
         self.ddof = ddof
@@ -116,9 +120,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit(X).transform(X)`."""
         rows = self._validated(X, reset=True, least_rows=2)
-        scores = self._fit(rows, _aligned(sample_weight, X))
-        is_plain = scores is not None and isinstance(rows, np.ndarray) and self.model_.n_components
-        return scores if is_plain else self.model_.transform(rows)
+        model, prepared, scores = self._fit(rows, _aligned(sample_weight, X))
+        if scores is not None and isinstance(rows, np.ndarray) and model.n_components:
+            return scores
+        return model.transform(prepared if model.prep and library_of(rows) != "torch" else rows)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. The answer equals one fit on all rows so far, and is found when first read."""
@@ -127,11 +132,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             self._validated(X)
             raise InputError(
                 "Rows cannot be added, since this estimator has no summary of the earlier ones. "
-                "A large fit keeps none: use partial_fit for the first batch too. Nor does a "
-                "pickle or copy with no more distinct rows than columns, unless allow_rows=True."
+                "A large or prepared fit keeps none: use partial_fit for the first batch too. Nor "
+                "does a pickle or copy with no more distinct rows than columns, unless "
+                "allow_rows=True."
             )
         rows = self._validated(X, reset=summary is None, least_rows=1)
-        self._summary = (summary or Summary()).update(rows, _aligned(sample_weight, X))
+        self._summary = (summary or Summary(prep=self.prep)).update(
+            rows, _aligned(sample_weight, X)
+        )
         self._is_streaming = True
         self._forget_results()
         return self
@@ -173,7 +181,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 f"This {type(self).__name__} is not fitted yet. Call fit or partial_fit first."
             )
         try:
-            return self._solved(self._summary, self.n_components, None)[0]
+            return self._solved(self._summary, self.n_components, None).model
         except InputError as error:
             raise _NoAnswerYetError(str(error)) from None
 
@@ -246,8 +254,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _fit(self, rows: Any, sample_weight: Any) -> Array | None:
-        """Fit, and give the scores if they came free."""
+    def _fit(self, rows: Any, sample_weight: Any) -> Fit:
         n_components = self.n_components
         if sample_weight is not None:
             sample_weight = checked_weights(
@@ -257,34 +264,41 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 raise InputError("Every sample weight is zero. Give at least two rows a weight.")
             if n_components is None and not (sample_weight % 1).any():
                 n_components = int(min(sample_weight.sum(), rows.shape[1]))  # as if repeated
-        model, scores = self._solved(rows, n_components, sample_weight)
+        fit = self._solved(rows, n_components, sample_weight)
+        model = fit.model
         self._forget_results()
         self.model_, self._is_streaming = model, False
         self.__dict__.pop("_summary", None)
-        if isinstance(rows, np.ndarray) and rows.size <= tuning.RESUMABLE_ENTRIES:
+        if (
+            isinstance(rows, np.ndarray)
+            and rows.size <= tuning.RESUMABLE_ENTRIES
+            and not model.prep
+        ):
             self._summary = Summary.of_checked_rows(rows, sample_weight)
-        return scores
+        return fit
 
     def _forget_results(self) -> None:
         for name in ("model_", *_EDITABLE):
             self.__dict__.pop(name, None)
 
-    def _solved(
-        self, rows: Any, n_components: Any, sample_weight: Any
-    ) -> tuple[Model, Array | None]:
+    def _solved(self, rows: Any, n_components: Any, sample_weight: Any) -> Fit:
         check_choice("svd_solver", self.svd_solver, tuple(_SOLVERS))
         keeps_none = isinstance(n_components, int | np.integer) and n_components == 0
         options: FitOptions = {"center": self.center, "scale": self.scale, "whiten": self.whiten}
         options |= {
+            "prep": self.prep,
             "ddof": self.ddof,
             "sample_weight": sample_weight,
             "solver": _SOLVERS[self.svd_solver],
         }
-        model, _rows, scores = fit_with_rows(rows, 1 if keeps_none else n_components, options)
+        model, prepared, scores = fit_with_rows(rows, 1 if keeps_none else n_components, options)
         if "feature_names_in_" in vars(self):
-            named = replace(model._preparation, feature_names=tuple(self.feature_names_in_))
-            model = replace(model, _preparation=named)
-        return model._leading(0) if keeps_none else model, scores
+            named = replace(model._preparation, input_names=tuple(self.feature_names_in_))
+            model, prepared = (
+                replace(model, _preparation=named),
+                replace(prepared, preparation=named),
+            )
+        return Fit(model._leading(0) if keeps_none else model, prepared, scores)
 
     def _validated(self, X: Any, reset: bool = False, least_rows: int = 1) -> Any:
         """scikit-learn's checks, less its pass to look for NaN, which the arithmetic finds."""
@@ -317,7 +331,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             model = _with_components(model, np.array(self.components_))
         if "mean_" in own and not np.array_equal(self.mean_, self._like_components(model.mean)):
             zeros = np.zeros(model.n_features)
-            columns = replace(model._columns, mean=zeros + self.mean_, mean_remainder=zeros)
+            origin = model._preparation.origin
+            mean = self.mean_ - (zeros if origin is None else origin)
+            columns = replace(model._columns, mean=mean, mean_remainder=zeros)
             model = replace(model, _columns=columns)
         if "scale_" in own and not np.array_equal(self.scale_, self._like_components(model.scale)):
             scale = np.ones(model.n_features) * self.scale_

@@ -67,6 +67,8 @@ class Matrix(ABC):
     granule = 1
     #: Blocks are NumPy or SciPy arrays in this process.
     is_local = True
+    #: Blocks are arrays of another library, such as a GPU's.
+    is_on_device = False
     #: Products are made in float64 whatever the dtype.
     always_double = False
     #: Though not local, its blocks sum float32 products in runs as short as BLAS's.
@@ -78,6 +80,11 @@ class Matrix(ABC):
     def entries(self) -> int:
         """How many values are stored."""
         return self.shape[0] * self.shape[1]
+
+    @property
+    def stored_bytes(self) -> int:
+        """About how much room those take, with their indices."""
+        return self.entries * (self.dtype.itemsize + 4 * self.sparse)
 
     def exact_length(self) -> int:
         """The number of rows. For a lazy matrix, `shape` holds a guess until a pass is made."""

@@ -22,9 +22,7 @@ _CALL_SECONDS = 3e-4  # the calls of one Krylov step, however small its arrays
 
 def allowance(matrix: Matrix) -> int:
     """The working memory to aim for: a quarter of the input, or 200 MB if that is more."""
-    index_bytes = 4 if matrix.sparse else 0
-    input_bytes = matrix.entries * (matrix.dtype.itemsize + index_bytes)
-    return max(input_bytes // 4, tuning.LEAST_ALLOWANCE_BYTES)
+    return max(matrix.stored_bytes // 4, tuning.LEAST_ALLOWANCE_BYTES)
 
 
 def may_pair(matrix: Matrix) -> bool:

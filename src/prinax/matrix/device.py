@@ -247,7 +247,7 @@ class _HostedMatrix(DenseMatrix):
 
 
 class DeviceMatrix(Matrix):
-    is_local, sums_in_runs = False, True
+    is_local, is_on_device, sums_in_runs = False, True, True
 
     def __init__(self, values: Any) -> None:
         self.whole = DeviceBlock(values)

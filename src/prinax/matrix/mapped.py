@@ -28,6 +28,7 @@ class MappedMatrix(Matrix):
         self.shape, self.dtype = inner.shape, dtype
         self.sparse, self.against_grain = inner.sparse, inner.against_grain
         self.fetch_seconds, self.is_local = inner.fetch_seconds, inner.is_local
+        self.is_on_device = inner.is_on_device
         self.always_double, self.sums_in_runs = inner.always_double, inner.sums_in_runs
         self.granule, self.strided, self.by_rows_only = inner.granule, inner.strided, by_rows_only
 

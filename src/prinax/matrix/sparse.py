@@ -59,7 +59,7 @@ class SparseBlock:
     def shifted(self, shift: Array | None, dtype: DType) -> "SparseBlock":
         data = self.csr.data
         if shift is None or not shift.any():
-            return self if data.dtype == dtype else self._with(data.astype(dtype))
+            return self if data.dtype == dtype else self.with_values(data.astype(dtype))
         columns = np.flatnonzero(shift)
         length = self.shape[0]
         starts = np.arange(length + 1) * len(columns)
@@ -67,16 +67,16 @@ class SparseBlock:
         offsets = sparse.csr_array(repeated, shape=self.shape)
         offsets = offsets.T.tocsr() if self.transposed else offsets
         if needs_exact_shift(data.dtype, shift):
-            high, low = (self._with(part).csr for part in split_bits(data))
+            high, low = (self.with_values(part).csr for part in split_bits(data))
             return SparseBlock(high - offsets + low, self.transposed)
         return SparseBlock(self.shifted(None, dtype).csr - offsets, self.transposed)
 
     def scaled_rows(self, factors: Array) -> "SparseBlock":
         data = self.csr.data
-        return self._with(data * self.T._per_entry(factors.astype(data.dtype, copy=False)))
+        return self.with_values(data * self.T.per_entry(factors.astype(data.dtype, copy=False)))
 
     def ldexp(self, exponents: Array) -> "SparseBlock":
-        return self._with(np.ldexp(self.csr.data.astype(FLOAT64), self._per_entry(exponents)))
+        return self.with_values(np.ldexp(self.csr.data.astype(FLOAT64), self.per_entry(exponents)))
 
     def times(self, panel: Array, compiled: bool = False) -> DenseBlock:
         if not compiled:
@@ -111,7 +111,9 @@ class SparseBlock:
         # Counts multiply exactly in float32, as long as no sum of squares passes 2²⁴.
         are_counts = csr.dtype == FLOAT64 and np.array_equal(csr.data, np.rint(csr.data))
         narrow = (
-            self._with(csr.data.clip(-(2**13), 2**13).astype(np.float32)) if are_counts else self
+            self.with_values(csr.data.clip(-(2**13), 2**13).astype(np.float32))
+            if are_counts
+            else self
         )
         for span in spans(0, n_rows, max(tuning.LARGE_ENTRIES // n_columns, 512)):
             piece = narrow.rows(span).dense()
@@ -130,17 +132,17 @@ class SparseBlock:
         if n_rows <= run or (weights is None and (sample.astype(np.float32) == sample).all()):
             return self._plain_sums(weights)
         # Values that use all their digits drift in a long sum, so short runs are added first.
-        tables = self.T._per_entry(np.arange(n_rows) // run * n_columns)
+        tables = self.T.per_entry(np.arange(n_rows) // run * n_columns)
         terms = data if weights is None else self.scaled_rows(weights).csr.data
-        places, size = tables + self._per_entry(np.arange(n_columns)), -(-n_rows // run) * n_columns
+        places, size = tables + self.per_entry(np.arange(n_columns)), -(-n_rows // run) * n_columns
         return column_sums(np.bincount(places, terms, size).astype(FLOAT64).reshape(-1, n_columns))
 
     def column_squares(self) -> Array:
-        merged = self._without_duplicates()
-        return merged._with(np.square(merged.csr.data))._plain_sums(None)
+        merged = self.without_duplicates()
+        return merged.with_values(np.square(merged.csr.data))._plain_sums(None)
 
     def column_range(self) -> tuple[Array, Array]:
-        matrix = self.shifted(None, FLOAT64)._without_duplicates().matrix
+        matrix = self.shifted(None, FLOAT64).without_duplicates().matrix
         return matrix.min(axis=0).toarray().ravel(), matrix.max(axis=0).toarray().ravel()
 
     def sample(self, rows: Array) -> tuple[Array | slice, Array]:
@@ -163,19 +165,19 @@ class SparseBlock:
     def _plain_sums(self, weights: Array | None) -> Array:
         return np.asarray(self.T.matrix @ (np.ones(self.shape[0]) if weights is None else weights))
 
-    def _with(self, data: Array) -> "SparseBlock":
+    def with_values(self, data: Array) -> "SparseBlock":
         """The same pattern with other values."""
         csr = self.csr
         same = wrap(sparse.csr_array, csr.shape, data, csr.indices, csr.indptr)
         return SparseBlock(same, self.transposed)
 
-    def _per_entry(self, by_column: Array) -> Array:
+    def per_entry(self, by_column: Array) -> Array:
         """For each stored value, the number that `by_column` has for its column."""
         if self.transposed:
             return np.repeat(by_column, np.diff(self.csr.indptr))
         return np.asarray(by_column[self.csr.indices])
 
-    def _without_duplicates(self) -> "SparseBlock":
+    def without_duplicates(self) -> "SparseBlock":
         if self.csr.has_canonical_format:
             return self
         # Changing format sorts in linear time, into new arrays that are ours to change.

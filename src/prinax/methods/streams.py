@@ -12,23 +12,22 @@ from prinax.io.dataset import Dataset
 from prinax.io.recognize import as_series, has_default_index, kind_of
 from prinax.io.request import ReadRequest
 from prinax.methods.summary import Summary
+from prinax.options import FitOptions
 from prinax.prep.missing import without_incomplete_rows
 
 
-def summarize(
-    blocks: Any, request: ReadRequest, sample_weight: Any, drops_missing: bool
-) -> Dataset:
+def summarize(blocks: Any, request: ReadRequest, options: FitOptions) -> Dataset:
     """One pass over a stream: its rows, as their summary.
 
-    `sample_weight` has an entry for each row of all the blocks.
+    Its `sample_weight` has an entry for each row of all the blocks.
     """
     from prinax.io.dispatch import matching_blocks
 
-    summary, seen = Summary(memory=request.options["memory"]), 0
-    sample_weight = as_series(sample_weight)
+    summary, seen = Summary(prep=options["prep"], memory=options["memory"]), 0
+    sample_weight = as_series(options["sample_weight"])
     weights = None if sample_weight is None else np.asarray(on_host(sample_weight))
     is_indexed = kind_of(sample_weight) == "series" and not has_default_index(sample_weight)
-    placement = None
+    placement, drops_missing = None, options["missing"] == "drop"
     files: dict[str, None] = {}
     for part in matching_blocks(blocks, request):
         length = part.matrix.exact_length()

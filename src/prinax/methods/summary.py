@@ -1,5 +1,6 @@
 """A mergeable summary of rows, from which their exact PCA can be found."""
 
+from collections.abc import Sequence
 from os import PathLike
 from typing import Any, Self, Unpack
 
@@ -23,7 +24,11 @@ from prinax.methods.summary_file import Stored, read_summary, write_summary
 from prinax.model.components import parse_components
 from prinax.model.model import Model
 from prinax.options import FitOptions, NComponents, checked_fit_options
+from prinax.prep.chain import Chain
 from prinax.prep.prepared import prepare
+from prinax.prep.step import steps_text
+from prinax.prep.step_names import parse_steps, refuse_learning
+from prinax.prep.stepped import stepped
 from prinax.standardize.extremes import NonFiniteError, require_finite
 from prinax.standardize.factor import Factored, Summarized, factor_rows
 
@@ -40,6 +45,9 @@ class Summary:
     ----------
     data, sample_weight
         The first rows, if any.
+    prep
+        Steps that prepare the rows, as in `fit`. Those that must learn from all the rows first,
+        such as "top:500", are refused.
     memory
         The working memory to stay within. Rows too wide to summarise exactly in it are refused.
     allow_rows
@@ -57,9 +65,12 @@ class Summary:
         data: Any = None,
         sample_weight: Any = None,
         *,
+        prep: str | Sequence[str] | None = None,
         memory: int | str | None = None,
         allow_rows: bool = False,
     ) -> None:
+        self._steps = parse_steps(prep)
+        refuse_learning(self._steps, "a summary takes each row once", "Fit the rows themselves")
         self.n_samples = self.n_features = 0
         self.allow_rows = allow_rows
         self._files: tuple[str, ...] = ()
@@ -85,6 +96,11 @@ class Summary:
         return summary
 
     @property
+    def prep(self) -> str:
+        """The steps that prepare the rows, as they would be typed."""
+        return steps_text(self._steps)
+
+    @property
     def reveals_rows(self) -> bool:
         """Whether the distinct rows are so few that their mean and scatter can give them away.
 
@@ -99,9 +115,10 @@ class Summary:
         by_name = ReadRequest(expected=self.feature_names).with_options(memory=self._memory)
         request = by_name if has_names(data) else PLAIN_REQUEST
         dataset = as_dataset(data, request).weighted(sample_weight)
-        matrix, weights = dataset.matrix, dataset.weights
-        length, width = matrix.exact_length(), matrix.shape[1]
+        length, width = dataset.matrix.exact_length(), dataset.shape[1]
         self._check_width(width, "The new rows have")
+        dataset = stepped(dataset, Chain.of(width, self._steps))
+        matrix, weights = dataset.matrix, dataset.weights
         self._check_memory(self.n_samples + length, width)
         try:
             self._add(matrix, weights)
@@ -114,9 +131,12 @@ class Summary:
     def merge(self, *others: "Summary") -> "Summary":
         """A new summary of all the rows. Named columns are matched by name."""
         parts = (self, *others)
-        merged = Summary(memory=self._memory)
-        allowances = [part.allow_rows for part in parts if part.n_samples]
-        merged.allow_rows = all(allowances or [self.allow_rows])
+        used = [part for part in parts if part.n_samples] or [self]
+        if len({(tuple((s.name, s.arguments) for s in part._steps)) for part in used}) > 1:
+            preps = listing(sorted({repr(part.prep) for part in used}))
+            raise InputError(f"The summaries were prepared differently: {preps}. Use one prep.")
+        merged = Summary(prep=used[0].prep, memory=self._memory)
+        merged.allow_rows = all(part.allow_rows for part in used)
         for other in parts:
             if (factored := other._settled()) is None:
                 continue
@@ -146,13 +166,14 @@ class Summary:
         if not allow_rows:
             self._check_private("save it with allow_rows=True")
         factored = self._required().canonical()
-        write_summary(path, Stored(factored, self.n_samples, self._dtype, self.feature_names))
+        stored = Stored(factored, self.n_samples, self._dtype, self.feature_names, self._steps)
+        write_summary(path, stored)
 
     @classmethod
     def load(cls, path: str | PathLike[str], *, memory: int | str | None = None) -> Self:
         """Read a saved summary, to merge, to solve, or to go on adding rows to."""
-        factored, length, dtype, names = read_summary(path)
-        summary = cls(memory=memory)
+        factored, length, dtype, names, steps = read_summary(path)
+        summary = cls(prep=steps_text(steps), memory=memory)
         summary._include(factored)
         summary._count(length, len(factored.origin), dtype, names)
         summary._marks = _blank_marks(min(length, summary.n_features + 2))
@@ -174,7 +195,9 @@ class Summary:
                 "A summary no longer has its rows, so it takes no options for reading. Give them "
                 "to prinax.read, and pass its result to Summary.update."
             )
-        options["memory"] = options["memory"] or self._memory
+        if steps_text(parse_steps(options["prep"])) not in ("", self.prep):
+            raise InputError("A summary no longer has its rows. Give prep to Summary itself.")
+        options["memory"], options["prep"] = options["memory"] or self._memory, self.prep or None
         return self._outline()
 
     def _outline(self) -> Dataset:
@@ -197,7 +220,8 @@ class Summary:
         return self.__copy__()  # no array is ever changed in place
 
     def __repr__(self) -> str:
-        return f"Summary of {counted(self.n_samples, 'row')} x {counted(self.n_features, 'column')}"
+        size = f"{counted(self.n_samples, 'row')} x {counted(self.n_features, 'column')}"
+        return f"Summary of {size}" + f", prepared by {self.prep}" * bool(self._steps)
 
     def _add(self, matrix: Matrix, weights: Array | None) -> None:
         length, width = matrix.shape
@@ -269,6 +293,10 @@ class Summary:
         assert self.feature_names is not None
         found = Header(names, len(names)).match(self.feature_names)
         order = [column for column in found if column is not None]
+        if len(order) == len(names) and any(step.reach() for step in self._steps):
+            raise InputError(
+                f"The summaries' columns differ in order, which matters to {self.prep}."
+            )
         if len(order) < len(names):
             ours = [name for name, at in zip(self.feature_names, found, strict=True) if at is None]
             theirs = [names[column] for column in set(range(len(names))).difference(order)]

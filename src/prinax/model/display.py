@@ -38,9 +38,10 @@ class VarianceTable:
             "</div></td></tr>"
             for cells, bar in self._rows()
         )
+        title = escape(self.title).replace("\n", "<br>")
         footer = "<br>".join(map(escape, self._footer()))
         return (
-            f"<p><b>{self.title}</b></p><table><thead><tr>{header}<th></th></tr></thead>"
+            f"<p><b>{title}</b></p><table><thead><tr>{header}<th></th></tr></thead>"
             f"<tbody>{body}</tbody></table><p>{footer}</p>"
         )
 

@@ -11,10 +11,11 @@ import numpy as np
 from prinax.io.dataset import Placement
 from prinax.model.info import FitInfo
 from prinax.model.npz import read_npz, write_npz
+from prinax.model.stored_steps import chain_arrays, stored_chain
 from prinax.prep.prepared import Preparation
 from prinax.standardize.columns import PER_COLUMN, ColumnStatistics
 
-VERSION = 1
+VERSION = 2
 
 _PER_COMPONENT = ("components", "singular_values", "resolved")
 _SCALARS: dict[str, type] = {
@@ -45,42 +46,45 @@ def write_fields(path: str | PathLike[str], fields: dict[str, Any]) -> None:
         "na": preparation.na,
         "info": asdict(fields["info"]),
     }
-    write_npz(path, "model", VERSION, header, arrays)
+    version = 1  # the first that holds this model, so that as many releases as can will read it
+    if chain := preparation.chain:
+        version, arrays = 2, arrays | chain_arrays(chain)
+        header |= {"prep": chain.text}
+    if version > 1:
+        header |= {"input_names": preparation.input_names, "n_inputs": preparation.n_inputs}
+    write_npz(path, "model", version, header, arrays)
 
 
 def read_fields(path: str | PathLike[str]) -> dict[str, Any]:
-    return read_npz(path, "model", VERSION, _PER_COMPONENT + PER_COLUMN, _model_fields)
+    return read_npz(path, "model", VERSION, _model_fields)
 
 
 def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
     """The arguments of `Model`. Raises ValueError if they do not belong together."""
     count, width = arrays["components"].shape
     shapes = {"components": (count, width), "singular_values": (count,), "resolved": (count,)}
-    for name, array in arrays.items():
-        kind = "b" if name == "resolved" else "f"
+    for name in _PER_COMPONENT + PER_COLUMN:
+        array, kind = arrays[name], "b" if name == "resolved" else "f"
         is_sound = array.dtype.kind == kind and array.shape == shapes.get(name, (width,))
         if not (is_sound and np.isfinite(array).all()):
             raise ValueError(f"{name} has the wrong shape, type or values")
     scalars = {name: kind(header[name]) for name, kind in _SCALARS.items()}
-    names, shrinkage = header["feature_names"], header["shrinkage"]
+    shrinkage, info = header["shrinkage"], header["info"]
     checks = (
         all(0 <= value < math.inf for value in scalars.values()),
         scalars["total_weight"] > scalars["ddof"],
         min(scalars["total_norm"], scalars["residual_dimensions"], arrays["scale"].min()) > 0,
-        names is None or len(names) == width,
     )
     if not all(checks):
         raise ValueError("its header and arrays disagree")
     # The first release did not record this. Without scaling, only weights give a column a scale.
     has_weights = not scalars["scaled"] and (arrays["scale"] != 1).any()
     scalars["_weighted_columns"] = bool(header.get("weighted_columns", has_weights))
-    info, names = header["info"], None if names is None else tuple(map(str, names))
-    na = tuple(map(str, header.get("na", ())))
     return {
         **{name: arrays[name] for name in shapes},
         **scalars,
         "_columns": ColumnStatistics(*(arrays[name] for name in PER_COLUMN)),
-        "_preparation": Preparation(names, width, _placement(header, width), na),
+        "_preparation": _preparation(header, arrays, width),
         "shrinkage": None if shrinkage is None else np.array(shrinkage, float).reshape(count),
         "info": FitInfo(
             str(info["solver"]),
@@ -92,6 +96,18 @@ def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, A
             tuple(map(str, info["notes"])),
         ),
     }
+
+
+def _preparation(header: dict[str, Any], arrays: dict[str, Any], width: int) -> Preparation:
+    names = header.get("input_names", header["feature_names"])
+    names = None if names is None else tuple(map(str, names))
+    n_inputs, na = int(header.get("n_inputs", width)), tuple(map(str, header.get("na", ())))
+    if n_inputs > max([width, *(array.size for array in arrays.values())]):
+        raise ValueError("its header and arrays disagree")
+    chain = stored_chain(header, arrays, n_inputs)
+    if (len(chain.kept) if chain else n_inputs) != width or (names and len(names) != n_inputs):
+        raise ValueError("its header and arrays disagree")
+    return Preparation(names, n_inputs, _placement(header, n_inputs), na, chain)
 
 
 def _placement(header: dict[str, Any], count: int) -> Placement | None:

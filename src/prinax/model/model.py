@@ -19,7 +19,7 @@ from prinax.model.info import FitInfo
 from prinax.model.new_rows import as_scores, map_rows, with_columns
 from prinax.model.table import Table
 from prinax.options import NewRowOptions, spelling_out, with_defaults
-from prinax.prep.missing import with_missing_filled, with_scorable_rows, without_incomplete_rows
+from prinax.prep.missing import with_missing_filled, with_scorable_rows
 from prinax.prep.prepared import Preparation, Prepared
 from prinax.standardize.columns import PER_COLUMN, ColumnStatistics
 from prinax.standardize.projection import Projection
@@ -91,8 +91,13 @@ class Model:
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
-        """The columns' names, or None if the data had none."""
+        """The names of the components' columns, or None if the data had none and all were kept."""
         return self._preparation.feature_names
+
+    @property
+    def prep(self) -> str:
+        """The steps that prepare the rows, as they would be typed. With none, it is empty."""
+        return self._preparation.chain.text if self._preparation.chain else ""
 
     @property
     def _effective_rows(self) -> float:
@@ -106,8 +111,9 @@ class Model:
 
     @property
     def mean(self) -> Array:
-        """What is subtracted from each column: zeros without centring."""
-        return self._columns.mean
+        """What is subtracted from each prepared column: zeros without centring."""
+        origin = self._preparation.origin
+        return self._columns.mean if origin is None else self._columns.mean + origin
 
     @property
     def scale(self) -> Array:
@@ -199,7 +205,10 @@ class Model:
     @overload
     def inverse_transform(self, scores: Any) -> Any: ...
     def inverse_transform(self, scores: Any) -> Any:
-        """Decode scores into rows in the original units, n x p."""
+        """Decode scores into rows, n x p.
+
+        They are in the original units, or with `prep` in the prepared ones: no step is undone.
+        """
         read, decode = partial(as_scores, count=self.n_components), self._projection.decode
         return map_rows(scores, read, decode, self.feature_names, "Remove the row.")
 
@@ -230,15 +239,16 @@ class Model:
         preparation, imputes = self._preparation, self._imputes(options)
         if isinstance(data, Prepared) and data.preparation is preparation:
             return data
-        if type(data) is np.ndarray and not (options or imputes or drops_empty):
+        if type(data) is np.ndarray and not (
+            options or imputes or drops_empty or preparation.chain
+        ):
             return with_columns(data, preparation, {})  # nothing else is done, and speed matters
         reading = with_defaults(NewRowOptions, options)
         # As in a fit, there is a weight for each row before any is dropped.
         rows = with_columns(data, preparation, options and reading).weighted(sample_weight)
         is_asked = options.get("missing") == "impute"
-        if options.get("missing") == "drop":
-            rows = without_incomplete_rows(rows)
-        elif imputes and rows.matrix.dtype.kind == "f" and (is_asked or not rows.matrix.sparse):
+        rows = preparation.replay(rows, drops_missing=options.get("missing") == "drop")
+        if imputes and rows.matrix.dtype.kind == "f" and (is_asked or not rows.matrix.sparse):
             rows = with_scorable_rows(rows) if drops_empty and not rows.matrix.sparse else rows
             shrinkage = self._fill_shrinkage()
             rows = with_missing_filled(rows, self._columns, self.components.T, shrinkage)
@@ -308,7 +318,7 @@ class Model:
     @cached_property
     def _projection(self) -> Projection:
         score_factors = self._whitening if self.whiten else None
-        return Projection(self._columns, self.components.T, score_factors)
+        return Projection(self._columns, self.components.T, score_factors, self.mean)
 
     def __repr__(self) -> str:
         return self._summary().as_text()
@@ -328,6 +338,10 @@ class Model:
         done = ", ".join(step for step, is_done in steps.items() if is_done)
         title = f"PCA of {self.n_samples:,} rows x {self.n_features:,} columns ({done})"
         shares = self.explained_variance_ratio
+        if self.prep:
+            n_inputs = self._preparation.n_inputs
+            source = f" from {n_inputs:,} columns" * (n_inputs != self.n_features)
+            title += f"\nPrepared{source} by {self.prep}. Rebuilt rows are in the prepared units."
         return VarianceTable(title, self.standard_deviations, shares, self.info)
 
     def _fields(self) -> dict[str, Any]:

@@ -52,12 +52,12 @@ def map_rows(
 
 def with_columns(data: Any, preparation: Preparation, options: ReadOptions) -> Dataset:
     """The data with exactly the fitted columns, in their order, and with all of its rows."""
-    width, placement = preparation.n_features, preparation.placement
+    width, placement = preparation.n_inputs, preparation.placement
     if preparation.na and (has_names(data) or isinstance(data, np.ndarray)):
         options = options or with_defaults(ReadOptions, {})
         options = options | {"na": (*preparation.na, *spellings(options["na"] or ()))}
     if options or placement or has_names(data):
-        fitted = {"expected": preparation.feature_names, "placement": placement, "new_rows": True}
+        fitted = {"expected": preparation.input_names, "placement": placement, "new_rows": True}
         options = options or with_defaults(ReadOptions, {})
         dataset = as_dataset(data, ReadRequest.from_options(options, **fitted))
     else:

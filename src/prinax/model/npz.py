@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from os import PathLike
 from typing import Any, TypeVar
 
@@ -32,7 +32,6 @@ def read_npz(
     path: str | PathLike[str],
     kind: str,
     version: int,
-    names: Sequence[str],
     interpret: Callable[[Header, dict[str, Array]], T],
 ) -> T:
     """`interpret(header, arrays)`, where any error means that the file is damaged."""
@@ -54,6 +53,7 @@ def read_npz(
                         f"{path} has {kind} format version {header['version']}, which is newer "
                         f"than this release reads ({version}). Upgrade prinax."
                     )
+                names = {name.removesuffix(".npy") for name in archive.namelist()} - {"header"}
                 return interpret(header, {name: _member(archive, name) for name in names})
         except FileFormatError:
             raise

@@ -3,18 +3,28 @@
 Fitted rows and new rows both leave it as `Prepared`, which a model takes as it is.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from prinax._util import tuning
 from prinax._util.arrays import Array
+from prinax._util.memory import memory_limit
 from prinax._util.progress import Progress
 from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
+from prinax.matrix.base import Matrix
 from prinax.messages import option
 from prinax.options import FitOptions
 from prinax.prep import missing
+from prinax.prep.chain import Chain, count_before_missing
+from prinax.prep.learning import keeping_sparse, learn
 from prinax.prep.missing import MissingCells
+from prinax.prep.step_names import parse_steps
+from prinax.prep.stepped import SteppedMatrix, kept_names, stepped
 from prinax.prep.weights import column_weights
 from prinax.standardize.factor import Summarized
 
@@ -23,12 +33,32 @@ from prinax.standardize.factor import Summarized
 class Preparation:
     """What a model keeps of this stage, to do the same to new rows."""
 
-    feature_names: tuple[str, ...] | None
-    n_features: int
+    #: The columns that are read, before any step leaves some out.
+    input_names: tuple[str, ...] | None
+    n_inputs: int
     #: If the table had no names: where the fitted columns stood in it, and how many it had.
     placement: Placement | None = None
     #: What the fit was told stands for a missing value. It does so in new rows too.
     na: tuple[str, ...] = ()
+    chain: Chain | None = None
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...] | None:
+        """The columns that come out."""
+        return kept_names(self.input_names, self.chain) if self.chain else self.input_names
+
+    @property
+    def origin(self) -> Array | None:
+        """What prepared rows lack of their values, so that sparse ones stay sparse."""
+        return self.chain.origin if self.chain else None
+
+    def replay(self, rows: Dataset, drops_missing: bool) -> Dataset:
+        """Do to new rows, which have the input columns, what was done to the fitted ones."""
+        chain = self.chain
+        if drops_missing:
+            early = chain and chain.steps[: count_before_missing(chain.steps)]
+            rows = _without_incomplete_rows(rows, Chain(self.n_inputs, early or ()))
+        return stepped(rows, chain) if chain else rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,11 +74,16 @@ class Prepared(Dataset):
     def of(cls, dataset: Dataset, preparation: Preparation, **more: Any) -> "Prepared":
         return cls(**{**vars(dataset), "preparation": preparation, **more})
 
+    def prepared_values(self) -> Array:
+        """A copy of all the values, in the prepared units."""
+        values, origin = np.array(self.to_numpy()), self.preparation.origin
+        return values if origin is None else np.add(values, origin, out=values)
+
 
 def prepare(
     dataset: Dataset, n_components: int | None, options: FitOptions, progress: Progress
 ) -> Prepared:
-    """Ready rows for a fit: settle the columns' weights, and drop or find their missing cells."""
+    """Ready rows for a fit: run the steps, and drop or find the missing cells."""
     if rounded := [name for name in dataset.rounded if name in (dataset.names or ())]:
         raise InputError(
             f"{listing(rounded)} has whole numbers of over 16 digits, which cannot stand beside "
@@ -57,18 +92,55 @@ def prepare(
             + "."
         )
     weights = column_weights(dataset, options["column_weight"])
-    policy, to_impute = options["missing"], None
-    may_be_missing = dataset.matrix.dtype.kind == "f" and not isinstance(dataset.matrix, Summarized)
-    if policy != "error" and may_be_missing:
-        if policy == "impute":
-            missing.require_room_to_impute(dataset.matrix, n_components, options["memory"])
-        found = missing.find_missing(dataset, progress)
-        if len(found.rows) and policy == "impute":
+    policy, chain, to_impute = options["missing"], None, None
+    steps = () if options["prep"] is None else parse_steps(options["prep"])
+    if isinstance(dataset.matrix, Summarized):  # its rows went through the steps on their way in
+        chain = Chain(dataset.shape[1], steps) if steps else None
+        return Prepared.of(dataset, _preparation(dataset, chain), column_weights=weights)
+    policy = policy if dataset.matrix.dtype.kind == "f" else "error"
+    n_early = count_before_missing(steps)
+    if policy == "drop-columns" and n_early:
+        steps = (*steps[:n_early], *parse_steps("present:1"), *steps[n_early:])
+    elif policy == "drop-columns" and len((found := missing.find_missing(dataset, progress)).rows):
+        dataset, kept = missing.complete_columns(dataset, found)
+        weights = None if weights is None else weights[kept]
+    if steps or policy == "drop":
+        chain = learn(Chain(dataset.shape[1]), steps[:n_early], dataset, progress)
+        if policy == "drop":
+            dataset = _without_incomplete_rows(dataset, chain, progress)
+        chain = learn(chain, steps[n_early:], dataset, progress) if steps else None
+    if chain and dataset.matrix.sparse and options["center"]:
+        chain = keeping_sparse(chain)
+    preparation = _preparation(dataset, chain)
+    if chain:
+        dataset = stepped(dataset, chain)
+        matrix = _copied_if_small(dataset.matrix, options["memory"], progress)
+        dataset = replace(dataset, matrix=matrix)
+        weights = None if weights is None else weights[chain.kept]
+    if policy == "impute":
+        missing.require_room_to_impute(dataset.matrix, n_components, options["memory"])
+        if len((found := missing.find_missing(dataset, progress)).rows):
             dataset, to_impute = missing.without_empty_rows(dataset, found)
-        elif len(found.rows) and policy == "drop":
-            dataset = missing.without_incomplete_rows(dataset, found)
-        elif len(found.rows):
-            dataset, kept = missing.complete_columns(dataset, found)
-            weights = None if weights is None else weights[kept]
-    preparation = Preparation(dataset.names, dataset.shape[1], dataset.placement, dataset.na)
     return Prepared.of(dataset, preparation, column_weights=weights, missing=to_impute)
+
+
+def _preparation(raw: Dataset, chain: Chain | None) -> Preparation:
+    return Preparation(raw.names, raw.shape[1], raw.placement, raw.na, chain)
+
+
+def _without_incomplete_rows(
+    raw: Dataset, chain: Chain, progress: Progress | None = None
+) -> Dataset:
+    """The raw rows that have no missing cell after these steps."""
+    return missing.without_incomplete_rows(raw, missing.find_missing(stepped(raw, chain), progress))
+
+
+def _copied_if_small(matrix: Matrix, memory: int | str | None, progress: Progress) -> Matrix:
+    """Running the steps once is quicker than in each pass, but large data is never copied."""
+    assert isinstance(matrix, SteppedMatrix)
+    size = matrix.stored_bytes
+    most = min(matrix.inner.stored_bytes // 4, tuning.MOST_COPIED_PREPARED_BYTES)
+    is_small = size <= max(most, tuning.COPIED_PREPARED_BYTES) and matrix.is_local
+    if not (is_small and matrix.shape[0]) or 4 * size > memory_limit(memory, 4 * size):
+        return matrix
+    return matrix.copied(matrix.blocks_of(tuning.BAND_ENTRIES, progress))

@@ -22,9 +22,15 @@ _MAX_DEFERRED_MEAN = 100
 
 
 class Projection:
-    """`axes` is p x k. Each score is multiplied by its `score_factors`, which may whiten it."""
+    """`axes` is p x k. Each score is multiplied by its `score_factors`, which may whiten it.
 
-    def __init__(self, columns: ColumnStatistics, axes: Array, score_factors: Array | None) -> None:
+    Scores of zero decode to `mean`.
+    """
+
+    def __init__(
+        self, columns: ColumnStatistics, axes: Array, score_factors: Array | None, mean: Array
+    ) -> None:
+        self.mean = mean
         self.columns, self.axes, self.score_factors = columns, axes, score_factors
         self.panel = axes if score_factors is None else axes * score_factors
         # The short path works in float64, and must not convert large float32 axes for each call.
@@ -102,7 +108,7 @@ class Projection:
             panel, working = self.axes.T * self.columns.scale, self._working(dtype)
             if self.score_factors is not None:
                 panel /= np.where(self.score_factors > 0, self.score_factors, np.inf)[:, None]
-            self._decoders[dtype] = panel.astype(working), -self.columns.mean.astype(working)
+            self._decoders[dtype] = panel.astype(working), -self.mean.astype(working)
         return self._decoders[dtype]
 
     def _working(self, dtype: DType) -> DType:
