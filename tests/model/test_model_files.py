@@ -52,7 +52,7 @@ def test_foreign_newer_and_inconsistent_files(saved, wine_csv, tmp_path):
     for make, message in [
         (lambda: wine_csv, "not a prinax model"),
         (lambda: tmp_path / "other.npz", "not a prinax model"),
-        (lambda: rewritten(saved[1], header={"version": 2}), "newer.*Upgrade"),
+        (lambda: rewritten(saved[1], header={"version": 99}), "newer.*Upgrade"),
         (lambda: rewritten(saved[1], mean=np.zeros(2)), "damaged.*mean"),
         (lambda: rewritten(saved[1], mean=np.array([os.system] * 13)), "damaged"),
     ]:
