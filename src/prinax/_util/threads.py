@@ -1,6 +1,7 @@
 """Threads over blocks, with BLAS held to one thread while they run."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -13,8 +14,13 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-@cache
 def _blas() -> Any:
+    return _loaded_blas("scipy.linalg" in sys.modules)
+
+
+@cache
+def _loaded_blas(_with_scipy: bool) -> Any:
+    """SciPy may bring a second BLAS, with threads of its own."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

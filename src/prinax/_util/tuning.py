@@ -147,6 +147,8 @@ QUICK_EIGH_SIZE = 400
 COMPILED_MATRIX_SIZE = 1200
 #: From this size on, finding only some eigenvectors repays loading SciPy.
 PARTIAL_EIGH_SIZE = 320
+#: Below this size, SciPy's threads lose more to NumPy's, which are still spinning, than they gain.
+THREADED_REDUCTION_SIZE = 1400
 #: From this size on, LAPACK takes long enough that Ctrl-C must be able to end the wait.
 INTERRUPTIBLE_SIZE = 1600
 #: Up to this many points, MDS finds its whole spectrum without being asked.

@@ -7,7 +7,7 @@ import numpy as np
 
 from prinax._util import tuning
 from prinax._util.arrays import Array, DType
-from prinax._util.threads import interruptible
+from prinax._util.threads import interruptible, own_threads
 
 T = TypeVar("T")
 #: Values, and their vectors as columns.
@@ -35,7 +35,8 @@ def leading_eigenvectors(symmetric: Array, count: int, dtype: DType) -> Array:
         "overwrite_a": True,
         "check_finite": False,
     }
-    return np.asarray(_run(lambda: eigh(scaled.T, **wanted), size)[1], np.float64)
+    with own_threads(needed=size < tuning.THREADED_REDUCTION_SIZE):
+        return np.asarray(_run(lambda: eigh(scaled.T, **wanted), size)[1], np.float64)
 
 
 def pairs_in_span(basis: Array, projected: Array) -> Pairs:

@@ -7,6 +7,7 @@ import numpy as np
 
 from prinax._util import tuning
 from prinax._util.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
+from prinax._util.threads import own_threads
 from prinax.matrix import costs
 from prinax.solvers.budget import krylov_seconds
 from prinax.solvers.krylov import krylov
@@ -58,9 +59,10 @@ def _by_reduction(matrix: Array, count: int, dtype: DType) -> Spectrum:
     """LAPACK finds the vectors in `dtype`. Their values and residuals are measured in float64."""
     basis = leading_eigenvectors(matrix, count, dtype)
     images = matrix @ basis
-    values, turn = pairs_in_span(basis, basis.T @ images)
-    vectors = basis @ turn
-    residuals = np.linalg.norm(images @ turn - vectors * values, axis=0)
+    with own_threads(needed=True):  # SciPy's threads are still spinning, and would stall NumPy's
+        values, turn = pairs_in_span(basis, basis.T @ images)
+        vectors = basis @ turn
+        residuals = np.linalg.norm(images @ turn - vectors * values, axis=0)
     gaps = np.maximum(values - values[-1], np.maximum(residuals, np.finfo(float).tiny))
     errors = residuals**2 / gaps + 8 * EPSILON[FLOAT64] * values[0]  # Kato and Temple
     rest = np.trace(matrix) - values.sum()
