@@ -84,7 +84,12 @@ class SparseCells:
     def row_sums(self) -> Array:
         if self.background.any():
             return self.filled().row_sums()
-        return np.asarray(self.block.matrix @ np.ones(len(self.background)))
+        block, sums = self.block, np.zeros(self.block.shape[0])
+        if block.transposed:
+            return np.asarray(block.matrix @ np.ones(block.shape[1]))
+        rows = np.flatnonzero(np.diff(block.csr.indptr))
+        sums[rows] = np.add.reduceat(block.csr.data, block.csr.indptr[rows], dtype=FLOAT64)
+        return sums
 
     def row_squares(self) -> Array:
         return self.mapped(np.square).row_sums()
