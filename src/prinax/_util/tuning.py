@@ -99,7 +99,7 @@ COPIED_SPARSE_ENTRIES = 2**21
 #: Up to here, a matrix is copied with its missing cells filled, instead of filled in each pass.
 COPIED_FILLED_ENTRIES = 2**23
 #: Prepared rows are copied instead of prepared in each pass, up to the first size, and up to the
-#: second if they take at most a quarter of the room of the raw ones.
+#: second if they take at most half the room of the raw ones.
 COPIED_PREPARED_BYTES, MOST_COPIED_PREPARED_BYTES = 2**24, 2**28
 
 # Threads and compiled kernels, which must repay starting them.

@@ -30,6 +30,7 @@ class Program:
     columns: Array
     stages: tuple[Stage, ...]
     origin: Array | None
+    n_outputs: int
 
     @quiet
     def run(self, cells: Cells, measures: list[Array]) -> Cells:
@@ -116,7 +117,7 @@ class Chain:
                 stages.append(Stage(step.on_columns(positions), given, passed))
                 needed = given
         origin = None if self.origin is None else self.origin[wanted]
-        return Program(needed, tuple(stages[::-1]), origin)
+        return Program(needed, tuple(stages[::-1]), origin, len(self.kept[wanted]))
 
 
 def count_before_missing(steps: tuple[Step, ...]) -> int:

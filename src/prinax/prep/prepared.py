@@ -139,8 +139,8 @@ def _copied_if_small(matrix: Matrix, memory: int | str | None, progress: Progres
     """Running the steps once is quicker than in each pass, but large data is never copied."""
     assert isinstance(matrix, SteppedMatrix)
     size = matrix.stored_bytes
-    most = min(matrix.inner.stored_bytes // 4, tuning.MOST_COPIED_PREPARED_BYTES)
+    most = min(matrix.inner.stored_bytes // 2, tuning.MOST_COPIED_PREPARED_BYTES)
     is_small = size <= max(most, tuning.COPIED_PREPARED_BYTES) and matrix.is_local
     if not (is_small and matrix.shape[0]) or 4 * size > memory_limit(memory, 4 * size):
-        return matrix
-    return matrix.copied(matrix.blocks_of(tuning.BAND_ENTRIES, progress))
+        return matrix.filled_if_crowded()
+    return matrix.copied(matrix.blocks_of(tuning.CACHED_ENTRIES, progress))

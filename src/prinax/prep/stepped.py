@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import Array, DType, result_dtype, spans
-from prinax._util.words import numbered
+from prinax._util.arrays import FLOAT32, Array, DType, result_dtype, spans
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction, T
@@ -43,7 +42,7 @@ def kept_names(names: tuple[str, ...] | None, chain: Chain) -> tuple[str, ...] |
     """The names of the columns that come out. If some go, those with none are V1, V3 and so on."""
     if not chain.steps or len(chain.kept) == chain.n_inputs:
         return names
-    return tuple(map((names or numbered("V", chain.n_inputs)).__getitem__, chain.kept.tolist()))
+    return tuple(names[at] if names else f"V{at + 1}" for at in chain.kept.tolist())
 
 
 def background_of(chain: Chain) -> Array | None:
@@ -92,7 +91,7 @@ class _Runner:
 
 
 class SteppedMatrix(MappedMatrix):
-    def __init__(self, raw: Dataset, chain: Chain, dtype: DType) -> None:
+    def __init__(self, raw: Dataset, chain: Chain, dtype: DType, fills: bool = False) -> None:
         inner = raw.matrix
         if inner.is_on_device:
             raise InputError(
@@ -102,7 +101,8 @@ class SteppedMatrix(MappedMatrix):
         self.raw, self.chain = raw, chain
         names = Dataset(DenseMatrix(np.empty((0, 0), inner.dtype)), raw.names, raw.ids)
         names = replace(names, place=raw.place, files=raw.files)
-        self.runner = _Runner(chain.for_rows, dtype, inner.sparse and _keeps_zeros(chain), names)
+        stays_sparse = inner.sparse and not fills and _keeps_zeros(chain)
+        self.runner = _Runner(chain.for_rows, dtype, stays_sparse, names)
         super().__init__(inner, _InBands(self.runner), dtype)
         self.shape, self.sparse = (inner.shape[0], len(chain.kept)), self.runner.stays_sparse
         self.against_grain &= self.sparse
@@ -140,6 +140,14 @@ class SteppedMatrix(MappedMatrix):
         if self.shape[1] == self.inner.shape[1]:
             return plan
         return replace(plan, rows=min(plan.rows, self.inner.rows_holding(tuning.BATCH_ENTRIES)))
+
+    def filled_if_crowded(self) -> "SteppedMatrix":
+        """Dense blocks, where a cross product would fill them in anyway, and do so in float64."""
+        length, width = self.shape
+        is_crowded = self.entries >= tuning.COMPILED_CROSS_DENSITY * length * width
+        if self.sparse and self.dtype == FLOAT32 and is_crowded and length > width:
+            return SteppedMatrix(self.raw, self.chain, self.dtype, fills=True)
+        return self
 
     def copied(self, plan: BlockPlan) -> Matrix:
         """The prepared rows in memory, for passes that need not run the steps again."""
@@ -181,6 +189,10 @@ class _InBands:
     def __call__(self, block: Block, rows: slice, columns: slice) -> Block:
         length, width = block.shape
         band = max(tuning.BAND_ENTRIES // width, 1)
+        if not isinstance(
+            block, DenseBlock
+        ):  # SciPy's calls cost more, and only the result is full
+            band = max(tuning.SCANNED_ENTRIES // self.runner.program.n_outputs, 1)
         if self.runner.stays_sparse or length <= 2 * band:
             return self.runner(block, rows, columns)
         out = None
