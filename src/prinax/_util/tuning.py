@@ -24,6 +24,8 @@ REMOTE_ENTRIES = 2**24
 
 # Blocks for one kind of work.
 
+#: To sample rows against a sparse matrix's grain is to scan it, which is done only up to this size.
+COUNTS_AGAINST_GRAIN_ENTRIES = 2**22
 #: A sparse block that is copied, or summed into a small cross product.
 SPARSE_COPY_ENTRIES = 2**19
 #: In a column-major block, each column's run must be this long for the processor to fetch ahead,

@@ -15,6 +15,7 @@ from prinax._util.words import naming_rows
 from prinax.io.dataset import Dataset
 from prinax.io.names import name_says
 from prinax.messages import advice, option
+from prinax.methods.raw_counts import raw_counts_note
 from prinax.model.model import Model
 from prinax.standardize.factor import Summarized
 from prinax.standardize.small import small_values
@@ -28,7 +29,9 @@ _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?")
 
 
 def noting_dominance(model: Model, rows: Dataset) -> Model:
-    """The model of these rows, with a note on any row or column that holds nearly all of it."""
+    """The model of these rows, with a note if their totals, a row or a column dominate it."""
+    if note := raw_counts_note(model, rows):  # then one deep row or large column is no surprise
+        return model._noting(note)
     if (model.singular_values.item(0) / model.total_norm) ** 2 < _NEARLY_ALL:
         return model
     # One wrong cell makes its column dominate too, and then scaling would only hide it.
