@@ -10,6 +10,7 @@ from prinax._util.progress import Progress
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.inputs import as_dataset
+from prinax.io.projected import fitted_rows, marking_projected
 from prinax.io.recognize import kind_of
 from prinax.io.request import ReadRequest
 from prinax.messages import advice
@@ -21,8 +22,15 @@ from prinax.methods.streams import summarize
 from prinax.methods.summary import Summary
 from prinax.model.components import ComponentChoice, parse_components
 from prinax.model.model import Model
-from prinax.options import FitOptions, NComponents, checked_fit_options, spelling_out
-from prinax.prep.prepared import prepare
+from prinax.options import (
+    FitOptions,
+    Missing,
+    NComponents,
+    NewRowOptions,
+    checked_fit_options,
+    spelling_out,
+)
+from prinax.prep.prepared import Prepared, prepare
 from prinax.prep.step_names import parse_steps, refuse_learning
 from prinax.standardize.extremes import NonFiniteError
 
@@ -76,7 +84,7 @@ def _fit_dataset(
     dataset: Dataset, wanted: ComponentChoice, options: FitOptions, missing_remedy: str
 ) -> Fit:
     with closing(Progress(options["progress"])) as progress:
-        prepared = prepare(dataset, wanted.count, options, progress)
+        prepared = prepare(fitted_rows(dataset), wanted.count, options, progress)
         try:
             model, rows, scores = fit_prepared(prepared, wanted, options, progress)
         except NonFiniteError as error:
@@ -91,7 +99,7 @@ def _read(data: Any, wanted: ComponentChoice, options: FitOptions) -> Dataset:
         return data._as_dataset(options)
     request = ReadRequest.from_options(options)
     needs_rows = options["missing"] in ("impute", "drop-columns") or wanted.rule == "cv"
-    needs_rows |= options["exclude_rows"] is not None
+    needs_rows |= options["exclude_rows"] is not None or options["project"] is not None
     if kind_of(data) == "stream" and not needs_rows:
         steps = parse_steps(options["prep"])
         if isinstance(data, Iterator):
@@ -99,7 +107,19 @@ def _read(data: Any, wanted: ComponentChoice, options: FitOptions) -> Dataset:
             refuse_learning(steps, "this stream can be read only once", remedy)
         if not any(step.learns for step in steps):
             return summarize(data, request, options)
-    return as_dataset(data, request).weighted(weights)
+    return marking_projected(as_dataset(data, request), options["project"]).weighted(weights)
+
+
+def all_rows(fitted: Fit, table: Dataset, missing: Missing) -> Prepared:
+    """The fitted rows and the table's projected ones, prepared and in the table's order."""
+    if table.is_projected is None:
+        return fitted.rows
+    options: NewRowOptions = {}
+    if missing == "drop" or (missing == "impute" and not table.matrix.sparse):
+        options["missing"] = missing
+    rows = fitted.model._prepare(options, table, drops_empty=True)
+    assert isinstance(rows, Prepared)
+    return rows
 
 
 def impute(
@@ -114,12 +134,14 @@ def impute(
         raise InputError("impute always fills in the missing cells. To drop them, use fit.")
     wanted, options = parse_components(n_components), checked_fit_options(options)
     dataset = _read(data, wanted, options)
-    rows = _fit_dataset(dataset, wanted, options, _MISSING_REMEDY).rows
+    fitted = _fit_dataset(dataset, wanted, options, _MISSING_REMEDY)
+    rows = all_rows(fitted, dataset, "impute")
     filled, dataset = rows.prepared_values(), rows.preparation.replay(dataset, drops_missing=False)
     if len(filled) < dataset.shape[0]:
         complete, filled = filled, np.array(dataset.to_numpy())
         is_empty = np.isnan(filled).all(axis=1)
-        filled[~is_empty], filled[is_empty] = complete, np.average(complete, 0, rows.weights)
+        means = np.average(fitted.rows.prepared_values(), 0, fitted.rows.weights)
+        filled[~is_empty], filled[is_empty] = complete, means
     return dataset.like_input(filled, dataset.names)
 
 

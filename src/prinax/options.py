@@ -186,6 +186,19 @@ class FitOptions(PrepOptions, total=False):
         _LIBRARY_ONLY,
     ]
     missing: Annotated[Missing, About("error", "What to do about missing cells.")]
+    project: Annotated[
+        Any,
+        About(
+            None,
+            'Rows that take no part in the fit, by label: {"class": "QC"} or {"batch": [3, 4]}. '
+            "Give it to `analyze` and `report` too, which score and draw them apart.",
+        ),
+        Flag(
+            "LABEL=VALUE",
+            "Score and draw these rows, but keep them out of the fit, as in class=QC,blank.",
+            repeats=True,
+        ),
+    ]
     solver: Annotated[Solver, About("auto", "The algorithm. All meet the same contract.")]
     tol: Annotated[
         float | None,

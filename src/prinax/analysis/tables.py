@@ -1,6 +1,6 @@
 """Labelled tables that say what a model's components mean, and which rows are odd."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, Unpack
@@ -13,8 +13,10 @@ from prinax.analysis.labels import as_floats, grouped
 from prinax.analysis.limits import Limits, limits
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
+from prinax.io.projected import fitted_rows, marking_projected, projected_rows
 from prinax.messages import advice
 from prinax.model.model import Model
+from prinax.model.new_rows import with_columns
 from prinax.model.table import Table
 from prinax.options import About, NewRowOptions, declared, spelling_out, with_defaults
 from prinax.standardize.extremes import NonFiniteError
@@ -30,6 +32,7 @@ class AnalysisOptions(NewRowOptions, total=False):
         About(None, "Whether the model was fitted on these rows. By default, that is worked out."),
     ]
     sample_weight: Annotated[Any, About(None, "The weights of the fit, if it had any.")]
+    project: Annotated[Any, About(None, "The rows that the fit projected, to be kept apart.")]
 
 
 class Categories(NamedTuple):
@@ -65,10 +68,15 @@ class Analysis:
             reading["weights"], sample_weight = sample_weight, None
         if fitted is not False:  # the fit will have left out any totals
             reading.setdefault("keep_totals", False)
-        self._rows = None
+        self._rows = self._all_rows = None
         if data is not None:
+            if checked["project"] is not None:
+                data = with_columns(data, model._preparation, with_defaults(NewRowOptions, reading))
+                data = marking_projected(data, checked["project"])
+                reading = {"missing": checked["missing"]}
             rows = model._prepare(reading, data, sample_weight, drops_empty=True)
-            self._rows = replace(rows, frame=None)
+            self._all_rows = replace(rows, frame=None)
+            self._rows = fitted_rows(self._all_rows)
             is_as_long = self._rows.matrix.exact_length() == model.n_samples
             lacks_weights = model.total_weight != model.n_samples and self._rows.weights is None
             if is_as_long and lacks_weights and fitted is not False:
@@ -82,6 +90,26 @@ class Analysis:
         if self._rows is None:
             raise InputError("This needs rows. Pass the data as well: prinax.analyze(model, data).")
         return self._rows
+
+    @cached_property
+    def projected(self) -> "Analysis | None":
+        """The tables of the rows that `project` chose, as new rows. No other table holds them."""
+        rows = self._all_rows and projected_rows(self._all_rows)
+        return Analysis(self.model, rows, level=self.level, fitted=False) if rows else None
+
+    @property
+    def all_rows(self) -> Dataset:
+        """`rows` and any projected ones, in the table's order."""
+        return self._all_rows or self.rows
+
+    def for_all_rows(self, values_of: Callable[["Analysis"], Array]) -> Array:
+        """The values for `rows` and those for the projected rows, in the table's order."""
+        values, is_projected = values_of(self), self.all_rows.is_projected
+        if is_projected is None or self.projected is None:
+            return values
+        merged = np.empty((len(is_projected), *values.shape[1:]), values.dtype)
+        merged[~is_projected], merged[is_projected] = values, values_of(self.projected)
+        return merged
 
     @property
     def files(self) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from prinax.charts.marks import BLUE, PALETTE, layer, records, tooltips
 from prinax.charts.plane import Plane
 
 MOST_POINTS = 5000
+_MOST_RINGED = 1000
 _ELLIPSE_RADIUS = 2.4477  # holds 95% of a Gaussian in the plane
 
 
@@ -25,8 +26,11 @@ class Cloud:
         names: Callable[[Array], Array],
         colorings: list[Coloring],
         oddness: Array | None = None,
+        is_projected: Array | None = None,
     ) -> None:
         self.coordinates, self.names, self.colorings = coordinates, names, colorings
+        self.is_fitted = np.ones(len(coordinates), bool) if is_projected is None else ~is_projected
+        self.projected = np.flatnonzero(~self.is_fitted)
         spreads = coordinates.std(axis=0)
         deviations = (coordinates - coordinates.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
         remoteness = np.square(deviations).sum(axis=1)
@@ -36,17 +40,20 @@ class Cloud:
         if self.is_dense:
             oddest = [np.argpartition(-rank, 300)[:300] for rank in (remoteness, self.oddness)]
             ends = coordinates.argmax(axis=0), coordinates.argmin(axis=0)
-            self.extremes = np.unique(np.concatenate([*oddest, *ends]))
+            ringed = self.projected[:: len(self.projected) // _MOST_RINGED + 1]
+            self.extremes = np.unique(np.concatenate([*oddest, *ends, ringed]))
             n_sampled = 2000 if colorings else 0
             sample = np.random.default_rng(0).choice(len(coordinates), n_sampled, replace=False)
             self.shown = np.concatenate([self.extremes, np.setdiff1d(sample, self.extremes)])
         self._cache: dict[Any, Any] = {}
 
     def caption(self, coloring: int | None) -> str:
+        ringed = "Ringed: projected, not fitted." if len(self.projected) else ""
         if not self.is_dense:
-            return ""
+            return ringed
         drawn = "the most extreme" + " and a random sample" * (coloring is not None)
-        return f"Grey: the density of all {len(self.coordinates):,} rows. Points: {drawn}."
+        rows = f"{np.count_nonzero(self.is_fitted):,} {'fitted rows' if ringed else 'rows'}"
+        return f"Grey: the density of all {rows}. Points: {drawn}. {ringed}".strip()
 
     def layers(
         self, plane: Plane, pair: list[int], coloring: int | None, ellipses: bool, named: int
@@ -63,9 +70,12 @@ class Cloud:
             hover += tooltips((f"label{coloring}", "colour"))
         if self.is_dense:
             key = ("density", *pair, plane.domains.tobytes(), *plane.titles)
-            layers.append(self._cached(key, lambda: plane.density(points)))
+            layers.append(self._cached(key, lambda: plane.density(points[self.is_fitted])))
             if coloring is None:
                 table = self._cached("extremes", lambda: self._table[: len(self.extremes)])
+        if len(self.projected):
+            ring = {"type": "point", "size": 3.5 * size, "color": "#222222", "strokeWidth": 1}
+            layers.append(layer(self._ringed(table), ring, **plane.at(*fields), tooltip=hover))
         layers.append(layer(table, mark, **plane.at(*fields), **style, tooltip=hover))
         if ellipses and coloring is not None and (groups := self.colorings[coloring].groups):
             layers += self._ellipses(plane, pair, coloring)
@@ -80,6 +90,11 @@ class Cloud:
         columns |= {f"label{at}": each.shown(rows) for at, each in enumerate(self.colorings)}
         return records(row=[*map(str, self.names(rows))], **columns)
 
+    def _ringed(self, table: list[dict[str, Any]]) -> Any:
+        """The projected rows among those of the table, which holds the first that are shown."""
+        places = np.flatnonzero(~self.is_fitted[self.shown[: len(table)]])
+        return self._cached(("ringed", len(table)), lambda: [table[at] for at in places])
+
     def _cached(self, key: Any, make: Any) -> Any:
         if key not in self._cache:
             self._cache[key] = make()
@@ -90,7 +105,8 @@ class Cloud:
         groups = coloring.groups or []
 
         def measure() -> list[tuple[str, Array, Array]]:
-            parts = (self.coordinates[coloring.values == number] for number in range(len(groups)))
+            members = np.where(self.is_fitted, coloring.values, -1)
+            parts = (self.coordinates[members == number] for number in range(len(groups)))
             large = (group for group in zip(groups, parts, strict=True) if len(group[1]) >= 4)
             return [(name, rows.mean(axis=0), np.cov(rows.T)) for name, rows in large]
 

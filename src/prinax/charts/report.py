@@ -19,6 +19,7 @@ from prinax.charts.coloring import Coloring
 from prinax.charts.rows import RowCharts
 from prinax.charts.story import Section, plain_summary
 from prinax.fitting import fit
+from prinax.io.dataset import Dataset
 from prinax.io.recognize import kind_of
 from prinax.messages import advice
 from prinax.methods.rules import Choices, compare_rules
@@ -47,7 +48,7 @@ def report(
     check_outputs([path], data if kind_of(data) == "paths" else [])
     given = Analysis(model, data, **options)
     check_not_read(path, given.files)
-    length, width = given.rows.shape
+    length, width = given.all_rows.shape
     needed = length * (200 + 40 * model.n_components) + min(8 * length * width, _RULES_BYTES)
     remedy = advice("Raise {memory}, or report on a sample of the rows.")
     require_memory(needed, options.get("memory"), f"A report on {length:,} rows", remedy)
@@ -56,11 +57,12 @@ def report(
     analysis = given
     if n_components < model.n_components:
         fewer = given.model._leading(n_components)
-        analysis = Analysis(fewer, given.rows, level=given.level, fitted=given.fitted)
-    colorings = _colorings(analysis)
+        analysis = Analysis(fewer, given.all_rows, level=given.level, fitted=given.fitted)
+    colorings = _colorings(analysis.all_rows)
+    of_fitted = _colorings(analysis.rows) if analysis.projected else colorings
     charted = min(int(model.resolved.sum()), _CHARTED_COMPONENTS)
     charts = _all_charts(given, analysis, whole, charted, colorings)
-    body = _summary(title, plain_summary(analysis, colorings, why_k))
+    body = _summary(title, plain_summary(analysis, of_fitted, why_k))
     body += _rows_and_variables(charted, colorings) + _how_many(choices)
     script, style = (files(__package__).joinpath(name).read_text("utf-8") for name in _ASSETS)
     script = f"const charts = {script_json(_with_shared_tables(charts))};\n{script}"
@@ -95,10 +97,10 @@ def _explained_count(model: Model, choices: Choices | None) -> tuple[int, str]:
     return shown, f"The model has all {model.n_components:,}. {reason}"
 
 
-def _colorings(analysis: Analysis) -> list[Coloring]:
+def _colorings(rows: Dataset) -> list[Coloring]:
     found = []
-    for name in analysis.rows.labels:
-        coloring = Coloring.of(*analysis.rows.label(name))
+    for name in rows.labels:
+        coloring = Coloring.of(*rows.label(name))
         if coloring.groups is None or 1 < coloring.distinct < len(coloring.values):
             found.append(coloring)
         if len(found) == _MOST_COLORINGS:

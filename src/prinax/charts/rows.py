@@ -55,7 +55,7 @@ def _charts(
 ) -> tuple["RowCharts", int | None]:
     analysis = as_analysis(model, data)
     n_components = max(checked_components(components, analysis.model.n_components)) + 1
-    colorings = [] if color is None else [Coloring.of(*analysis.rows.label(color))]
+    colorings = [] if color is None else [Coloring.of(*analysis.all_rows.label(color))]
     return RowCharts(analysis, n_components, colorings), 0 if colorings else None
 
 
@@ -83,7 +83,7 @@ class RowCharts:
 
     def __init__(self, analysis: Analysis, n_components: int, colorings: list[Coloring]) -> None:
         self.analysis, self.n_components, self.colorings = analysis, n_components, colorings
-        self.names = analysis.rows.row_names
+        self.rows = analysis.all_rows
 
     def scores(
         self, components: tuple[int, int], coloring: int | None, ellipses: bool = True
@@ -117,31 +117,41 @@ class RowCharts:
         lines = records(x=[t2, 0], y=[0, q], x2=[t2, right], y2=[up, q])
         lines = [line for line, limit in zip(lines, limits, strict=True) if np.isfinite(limit)]
         rules = plane.rules(lines, color=ORANGE, strokeDash=[5, 4])
-        named = min(int(np.count_nonzero(analysis.oddness > 1)), 12)
-        subtitle = f"Dashed: the {analysis.level:.0%} limits. {cloud.caption(coloring)}".strip()
+        named = min(int(np.count_nonzero(self._oddness > 1)), 12)
+        whose = "fitted rows' " if analysis.projected else ""
+        subtitle = f"Dashed: the {whose}{analysis.level:.0%} limits. {cloud.caption(coloring)}"
         layers = [*cloud.layers(plane, [0, 1], coloring, False, named), rules]
-        return plane.chart("Odd rows", layers, subtitle).drawn_from(analysis.files)
+        return plane.chart("Odd rows", layers, subtitle.strip()).drawn_from(analysis.files)
 
     @cached_property
     def _shows_roots(self) -> bool:
         """Whether to plot √T² and √Q, because one row lies so far out that it hides the rest."""
-        return bool(self.analysis.oddness.max() > 8)
+        return bool(self._oddness.max() > 8)
+
+    @cached_property
+    def _oddness(self) -> Array:
+        return self.analysis.for_all_rows(lambda part: part.oddness)
 
     @cached_property
     def _scores(self) -> Array:
-        return self.analysis.leading_scores(self.n_components).astype(float, copy=False)
+        scores = self.analysis.for_all_rows(lambda part: part.leading_scores(self.n_components))
+        return scores.astype(float, copy=False)
 
     @cached_property
     def _plain(self) -> Cloud:
-        return Cloud(self._scores, self.names, self.colorings)
+        return self._cloud(self._scores)
 
     @cached_property
     def _whitened(self) -> Cloud:
         whitened = self._scores * self.analysis.model._whitening[: self.n_components]
-        return Cloud(whitened, self.names, self.colorings)
+        return self._cloud(whitened)
 
     @cached_property
     def _distances(self) -> Cloud:
-        squares = self.analysis.distances.values
+        squares = self.analysis.for_all_rows(lambda part: part.distances.values)
         coordinates = np.sqrt(squares) if self._shows_roots else squares
-        return Cloud(coordinates, self.names, self.colorings, self.analysis.oddness)
+        return self._cloud(coordinates, self._oddness)
+
+    def _cloud(self, coordinates: Array, oddness: Array | None = None) -> Cloud:
+        rows = self.rows
+        return Cloud(coordinates, rows.row_names, self.colorings, oddness, rows.is_projected)

@@ -26,6 +26,7 @@ def plain_summary(analysis: Analysis, colorings: list[Coloring], why_k: str) -> 
         ("How much is kept", [_kept(model), *filter(None, [why_k])]),
         ("What drives each component", _drivers(analysis) + _separations(analysis, colorings)),
         ("Which rows stand out", _odd_rows(analysis)),
+        *([("The projected rows", _projected(analysis.projected))] if analysis.projected else []),
     ]
 
 
@@ -86,6 +87,17 @@ def _separations(analysis: Analysis, colorings: list[Coloring]) -> list[str]:
             share = f"{shares.max():.0%} of the variance of PC{shares.argmax() + 1}"
             lines.append(f"The groups of {coloring.name} account for {share}.")
     return lines
+
+
+def _projected(projected: Analysis) -> list[str]:
+    model, length = projected.model, projected.rows.shape[0]
+    lines = [f"The charts ring {counted(length, 'projected row')}, which nothing above counts."]
+    if length > 2:
+        leading = min(int(model.resolved.sum()), 2)
+        spreads = projected.leading_scores(leading).std(axis=0, ddof=1) * model._whitening[:leading]
+        shares = " and ".join(f"{share:.0%} on PC{at + 1}" for at, share in enumerate(spreads))
+        lines.append(f"Their standard deviation, as a share of the fitted rows', is {shares}.")
+    return lines + _odd_rows(projected)
 
 
 def _odd_rows(analysis: Analysis) -> list[str]:

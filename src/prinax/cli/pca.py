@@ -44,8 +44,9 @@ def fit(
     progress: Progress = None,
 ) -> None:
     """Find the principal components of a table, whose rows are observations."""
-    from prinax.fitting import fit_with_rows
+    from prinax.fitting import all_rows, fit_with_rows
     from prinax.io.inputs import as_dataset
+    from prinax.io.projected import marking_projected, parse_projected, with_projected_label
     from prinax.io.request import ReadRequest
     from prinax.io.writer import table_format, write_table
     from prinax.prep.prepared import Prepared
@@ -61,7 +62,9 @@ def fit(
         chart_format(report, (".html", ".htm"))
     wanted = _parse_k(k)
     parse_steps(options.get("prep"))  # a mistyped step need not wait for the table
-    keeps_labels = any([report, scores, reconstruction, completed])
+    project = options.pop("project", [])
+    writes_rows = any([report, scores, reconstruction, completed])
+    keeps_labels = bool(parse_projected(project)) or writes_rows
     request = ReadRequest.from_options(checked_fit_options(options), keep_labels=keeps_labels)
     if scheduler is None:
         table = as_dataset(data, request)
@@ -70,31 +73,35 @@ def fit(
 
         table = read_on_cluster(context.with_resource(connect(scheduler)), data, request)
     check_outputs([output, report, *tables], table.files)
+    table = marking_projected(table, project)
     note(*table.notes)
     # The table has been read, so only the options of the fit itself are left to apply.
     spent = declared(ReadOptions).keys() - {"memory"}
     fitting: Any = {name: value for name, value in options.items() if name not in spent}
-    model, used, _scores = fit_with_rows(table, wanted, fitting | {"progress": progress})
+    fitted = fit_with_rows(table, wanted, fitting | {"progress": progress})
+    model, used = fitted.model, fitted.rows
     note(*(added for added in used.notes if added not in table.notes), used.use_note)
     note(*(added for added in model.info.notes if added not in used.notes))
+    rows = all_rows(fitted, table, options["missing"]) if writes_rows else used
+    note(*_unscored_notes(table, rows))
     model = _in_command_words(model)
     if output:
         model.save(output)
     if scores:
-        write_table(scores, used, model._component_names, model.transform)
+        write_table(scores, with_projected_label(rows), model._component_names, model.transform)
     if loadings:
         model.loadings.save(loadings)
     if axes:
         model.axes.save(axes)
     if reconstruction:
-        write_table(reconstruction, used, model._variable_names, partial(_rebuilt, model))
+        write_table(reconstruction, rows, model._variable_names, partial(_rebuilt, model))
         note(*_units_notes(model))
     if completed:
         values: Any = Prepared.prepared_values
-        write_table(completed, used, model._variable_names, values)
+        write_table(completed, rows, model._variable_names, values)
     if report:
         title = f"PCA of {listing(data, os.path.basename)}"
-        prinax.report(model, used, report, title=title, memory=options.get("memory"))
+        prinax.report(model, rows, report, title=title, memory=options.get("memory"))
     choices = None
     if choose_k:
         shared = ("center", "scale", "ddof", "memory")
@@ -134,6 +141,14 @@ def inverse(model: ModelPath, scores: Data, output: Output, options: Any) -> Non
         note(f"Used the first {counted(fitted.n_components, 'component')} of the model.")
     write_table(output, rows, fitted._variable_names, fitted.inverse_transform)
     note(f"Wrote {counted(rows.shape[0], 'rebuilt row')} to {output}.", *_units_notes(fitted))
+
+
+def _unscored_notes(table: "prinax.Dataset", rows: "prinax.Dataset") -> list[str]:
+    if table.is_projected is None or rows.is_projected is None:
+        return []
+    scored = set(rows.row_names(rows.is_projected.nonzero()[0]))
+    lost = [name for name in table.row_names(table.is_projected.nonzero()[0]) if name not in scored]
+    return [f"Projected, but not scored, for missing values: {listing(lost)}."] if lost else []
 
 
 def _units_notes(model: "prinax.Model") -> list[str]:

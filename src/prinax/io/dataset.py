@@ -95,6 +95,8 @@ class Dataset:
     files: tuple[str, ...] = ()
     #: The caller's kind of frame, if the data came in one.
     frame: "FrameStyle | None" = None
+    #: Which rows are to be scored without a part in the fit, if any are.
+    is_projected: Array | None = None
     #: Only between reading a file and judging it.
     evidence: "Evidence | None" = None
 
@@ -135,6 +137,7 @@ class Dataset:
             ids=None if self.ids is None else self.ids[rows],
             labels={name: values[rows] for name, values in self.labels.items()},
             weights=None if self.weights is None else self.weights[rows],
+            is_projected=None if self.is_projected is None else self.is_projected[rows],
             place=self.places.take(rows, self.shape[0]),
             frame=self.frame and self.frame.take_rows(rows),
         )

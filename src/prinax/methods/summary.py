@@ -19,6 +19,7 @@ from prinax.io.recognize import has_names
 from prinax.io.request import PLAIN_REQUEST, ReadRequest
 from prinax.matrix.base import BlockPlan, Matrix
 from prinax.matrix.dense import DenseMatrix
+from prinax.messages import advice
 from prinax.methods.dispatch import fit_prepared
 from prinax.methods.summary_file import Stored, read_summary, write_summary
 from prinax.model.components import parse_components
@@ -194,6 +195,10 @@ class Summary:
             raise InputError(
                 "A summary no longer has its rows, so it takes no options for reading. Give them "
                 "to prinax.read, and pass its result to Summary.update."
+            )
+        if options["project"] is not None:
+            raise InputError(
+                advice("A summary no longer has its rows, so it cannot take {project}.")
             )
         if steps_text(parse_steps(options["prep"])) not in ("", self.prep):
             raise InputError("A summary no longer has its rows. Give prep to Summary itself.")
