@@ -3,6 +3,7 @@
 import zipfile
 from pathlib import Path
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,7 +65,7 @@ def test_scores_hold_every_row_in_order(command, table, layout):
     [
         {"class": ["QC", "case"], "sample": "s1x"},
         ["class=QC,case", "sample=s1x"],
-        ["class=QC", "sample = s1x", "class=case"],
+        ["class=QC", "Sample = s1x", "class=case"],
     ],
 )
 def test_several_values_and_labels(table, project):
@@ -169,7 +170,7 @@ def test_a_saved_model_names_no_projected_row(table, tmp_path):
 @pytest.mark.parametrize(
     ("project", "message"),
     [
-        ({"class": "qc"}, "'class' is never 'qc'. Its values are 'case', 'control', 'QC'"),
+        ({"class": "qc"}, "'class' is never 'qc'. Its values are 'QC', 'case', 'control'"),
         ({"class": ["QC", "blank"]}, "never 'blank'"),
         ({"kind": "QC"}, "The labels are: sample, class"),
         ({"peakA": 1}, "is a measurement. Make it a label with label='peakA'"),
@@ -183,6 +184,8 @@ def test_refusals(table, project, message):
         prinax.fit(table, project=project)
 
 
-def test_a_summary_is_refused(table):
+def test_a_summary_and_dask_are_refused(table):
+    with pytest.raises(prinax.InputError, match="project= needs labels"):
+        prinax.fit(dd.from_pandas(table, 2), project=QC)
     with pytest.raises(prinax.InputError, match="cannot take project="):
         prinax.Summary(table).solve(project=QC)

@@ -34,6 +34,11 @@ def marking_projected(dataset: Dataset, project: Any) -> Dataset:
     """The dataset with `is_projected` set for each row that has any of these labels' values."""
     if project is None or not (pairs := parse_projected(project)):
         return dataset
+    if not dataset.matrix.is_local and not dataset.labels:
+        raise InputError(
+            advice("{project} needs labels, which data in Dask or on a GPU does not carry. ")
+            + "Fit the other rows, and then transform these."
+        )
     is_projected, reasons = np.zeros(dataset.matrix.exact_length(), bool), []
     for name in dict.fromkeys(name for name, _value in pairs):
         cells = np.array([_text(cell) for cell in _label(dataset, name).tolist()], object)
@@ -85,8 +90,9 @@ def _text(cell: Any) -> str:
 
 def _label(dataset: Dataset, name: str) -> Array:
     ids = {} if dataset.ids is None else {dataset.id_name: dataset.ids}
-    if name in (labels := ids | dataset.labels):
-        return np.asarray(labels[name])
+    labels = ids | dataset.labels
+    if (found := Header(list(labels), len(labels)).match([name])[0]) is not None:
+        return np.asarray(list(labels.values())[found])
     if name in (dataset.names or ()):
         remedy = "is a measurement. Make it a label with " + option(label=name) + "."
     else:
@@ -104,6 +110,10 @@ def _matches(name: str, value: str, known: list[str]) -> list[str]:
         return [found for part in value.split(",") for found in _matches(name, part.strip(), known)]
     if equal := [text for text in known if _is_same_number(text, value)]:
         return equal
+    from difflib import get_close_matches
+
+    alike = set(get_close_matches(value.casefold(), [text.casefold() for text in known]))
+    known = sorted(known, key=lambda text: text.casefold() not in alike)  # only a few are listed
     raise InputError(
         option("project")
         + f" matches no row: {name!r} is never {value!r}. Its values are {listing(known, repr)}."

@@ -12,6 +12,7 @@ from prinax.matrix.base import Matrix
 from prinax.messages import advice
 from prinax.model.model import Model
 from prinax.standardize.factor import Summarized
+from prinax.standardize.small import small_values
 
 _FEWEST_ROWS, _FEWEST_COLUMNS = 6, 20
 _SAMPLED_RUNS, _RUN_ROWS, _SAMPLED_COLUMNS = 8, 8, 1024
@@ -30,6 +31,9 @@ def raw_counts_note(model: Model, rows: Dataset) -> str | None:
         return None
     is_image = len(rows.row_shape or ()) > 1
     if model.prep or is_image or model.n_samples < _FEWEST_ROWS or not _can_sample(rows.matrix):
+        return None
+    values = small_values(rows.matrix, tuning.SHORTCUT_ENTRIES)
+    if values is not None and values.item(0, means.argmax()) % 1:  # spares a small fit the rest
         return None
     return _NOTE if _is_uneven(means) and _follows_totals(model, rows.matrix) else None
 
