@@ -85,6 +85,8 @@ def _fit_dataset(
 ) -> Fit:
     with closing(Progress(options["progress"])) as progress:
         prepared = prepare(fitted_rows(dataset), wanted.count, options, progress)
+        if prepared.preparation.categories:
+            options = options | {"scale": True}
         try:
             model, rows, scores = fit_prepared(prepared, wanted, options, progress)
         except NonFiniteError as error:
@@ -100,6 +102,7 @@ def _read(data: Any, wanted: ComponentChoice, options: FitOptions) -> Dataset:
     request = ReadRequest.from_options(options)
     needs_rows = options["missing"] in ("impute", "drop-columns") or wanted.rule == "cv"
     needs_rows |= options["exclude_rows"] is not None or options["project"] is not None
+    needs_rows |= request.categorical is not None
     if kind_of(data) == "stream" and not needs_rows:
         steps = parse_steps(options["prep"])
         if isinstance(data, Iterator):
@@ -136,7 +139,7 @@ def impute(
     dataset = _read(data, wanted, options)
     fitted = _fit_dataset(dataset, wanted, options, _MISSING_REMEDY)
     rows = all_rows(fitted, dataset, "impute")
-    filled, dataset = rows.prepared_values(), rows.preparation.replay(dataset, drops_missing=False)
+    filled, dataset = rows.prepared_values(), rows.preparation.replay(dataset, False, imputes=True)
     if len(filled) < dataset.shape[0]:
         complete, filled = filled, np.array(dataset.to_numpy())
         is_empty = np.isnan(filled).all(axis=1)

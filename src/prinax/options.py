@@ -165,6 +165,19 @@ class PrepOptions(ReadOptions, total=False):
 class FitOptions(PrepOptions, total=False):
     """How a fit is made, and how its data is read."""
 
+    categorical: Annotated[
+        Any,
+        About(
+            None,
+            'Columns of categories to fit, given as for `columns`; "all" is every column of words. '
+            "The fit is then FAMD, which scales the numbers, or MCA if there are none.",
+        ),
+        Flag(
+            "A,B|all",
+            "Fit these columns as categories (FAMD or MCA). all is every column of words.",
+            repeats=True,
+        ),
+    ]
     center: Annotated[bool, About(True, "Subtract each column's mean.")]
     scale: Annotated[
         bool, About(False, "Divide each column that varies by its standard deviation.")

@@ -187,3 +187,6 @@ CORRECTED_COLUMNS_PER_PAIR = 10
 SHORTEST_PAYING_RUN = 32
 #: Each thread has a cross product of its own up to this size, which stays in its cache.
 OWN_CROSS_BYTES = 2**22
+
+#: Indicators of categories are dense, at a byte each, where this share of a row is not zero.
+DENSE_INDICATOR_SHARE = 1 / 16

@@ -56,3 +56,8 @@ def parse_bytes(size: int | float | str, name: str) -> int:
         raise bad_option(name, size, "is not a size. Give bytes, or text such as '2GB'.")
     power = "kmgtp".index(found[2]) + 1 if found[2] else 0
     return int(float(found[1]) * (1024 if found[3] else 1000) ** power)
+
+
+def natural_order(name: str) -> str:
+    """A key that sorts a9 before a10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)

@@ -1,10 +1,9 @@
 """A label column as groups, or as numbers."""
 
-import re
-
 import numpy as np
 
 from prinax._util.arrays import Array
+from prinax._util.words import natural_order
 from prinax.errors import InputError
 
 
@@ -12,12 +11,8 @@ def grouped(values: Array) -> tuple[list[str], Array]:
     """The groups' names in natural order, and each row's group."""
     numbers: dict[str, int] = {}
     members = [numbers.setdefault(str(value), len(numbers)) for value in values.tolist()]
-    names = sorted(numbers, key=_natural_order)
+    names = sorted(numbers, key=natural_order)
     return names, np.argsort([numbers[name] for name in names])[members]
-
-
-def _natural_order(name: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def as_floats(values: Array) -> Array | None:

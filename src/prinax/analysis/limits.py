@@ -50,7 +50,7 @@ def _degrees(model: Model) -> float:
 
 def _discarded(model: Model) -> int:
     """The directions beyond the components in which the columns can vary."""
-    return int(np.count_nonzero(model._columns.spread)) - model.n_components
+    return model._dimensions - model.n_components
 
 
 def _rounding(model: Model, dtype: DType) -> float:

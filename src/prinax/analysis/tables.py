@@ -50,6 +50,14 @@ class Shares(NamedTuple):
     q: Table
 
 
+class ByVariable(NamedTuple):
+    """A row for each numeric column, and one for all the levels of each categorical column."""
+
+    #: The squared correlation with each component. For a categorical column, that is η².
+    squared_loadings: Table
+    contributions: Table
+
+
 class Analysis:
     """Tables for a model and, if they are given, its fitted rows or new ones.
 
@@ -136,6 +144,32 @@ class Analysis:
     def variable_contributions(self) -> Table:
         """The share of each component's variance that each variable gives."""
         return self._variable_table(np.square(self.model.components.T))
+
+    @property
+    def level_centres(self) -> Table:
+        """The mean scores of the fitted rows that have each level of a categorical column."""
+        model = self.model
+        if not model.levels:
+            raise InputError(advice("The model has no levels. Fit it with {categorical}."))
+        own = slice(model._preparation.n_numeric, None)
+        # ZᵀZv = σ²v, and a level's row of the left side is the sum of its scores over its scale.
+        sums = (model.components.T * model.scale[:, None])[own] * np.square(model.singular_values)
+        sizes = model.mean[own, None] * model.total_weight
+        centres = sums / np.where(sizes > 0, sizes, np.inf)
+        return self._table(centres, model._variable_names[own], model._component_names, "level")
+
+    @property
+    def by_variable(self) -> ByVariable:
+        """The tables of the variables, with each categorical column's levels taken together."""
+        model, n_numeric = self.model, self.model._preparation.n_numeric
+        names = (*model._variable_names[:n_numeric], *model.levels)
+        starts = np.cumsum([0, *[1] * n_numeric, *map(len, model.levels.values())])[:-1]
+        shares = np.append(np.zeros(n_numeric), model.mean[n_numeric:])[:, None]
+        parts = self.variable_cos2.values * (1 - shares), self.variable_contributions.values
+        sums = (np.add.reduceat(part, starts) for part in parts)
+        return ByVariable(
+            *(self._table(s, names, model._component_names, "variable") for s in sums)
+        )
 
     def top_variables(self, count: int = 5) -> dict[str, list[tuple[str, float]]]:
         """For each component, the variables that give the most, with their signed entries."""

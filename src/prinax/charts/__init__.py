@@ -2,7 +2,7 @@
 
 from prinax.charts.chart import Chart
 from prinax.charts.rows import biplot, distances, scores
-from prinax.charts.variables import correlation_circle, loadings
+from prinax.charts.variables import correlation_circle, levels, loadings
 from prinax.charts.variance import error_curve, scree
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "correlation_circle",
     "distances",
     "error_curve",
+    "levels",
     "loadings",
     "scores",
     "scree",

@@ -14,7 +14,7 @@ _PIXELS = 440  # along each axis
 _LETTER_WIDTH, _LINE_HEIGHT, _LABEL_LETTERS = 6.1, 12, 26
 # Where a label may go, best first, for a point in the upper right.
 _SIDES = np.array([(1, 0), (0, 1), (1, 1), (0, -1), (1, -1), (-1, 0), (-1, 1)])
-_MOST_ARROWS, _MOST_DOTS = 25, 2000
+_MOST_ARROWS, _MOST_LEVELS, _MOST_DOTS = 25, 40, 2000
 _ENDS = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
 
 
@@ -88,6 +88,16 @@ class Plane:
             layer(longest, head, **self.at(), angle=quantity("angle", scale=None), tooltip=hover),
             *self.labels(ends[order[:40]], named[:40], _MOST_ARROWS, color="#8a3c00"),
         ]
+
+    def levels(self, points: Array, names: Sequence[str], first: Array) -> list[Spec]:
+        """Categories as named points. `first` ranks them, for when not all can be named."""
+        order = np.argsort(-first, kind="stable")[:_MOST_DOTS]
+        (x, y), named = points[order].T, [names[at] for at in order]
+        mark = {"type": "point", "shape": "diamond", "filled": True, "size": 60, "clip": True}
+        mark |= {"color": ORANGE, "opacity": 0.9}
+        values, hover = records(x=x, y=y, level=named), tooltips("level", "x", "y")
+        texts = self.labels(points[order[:80]], named[:80], _MOST_LEVELS, color="#8a3c00")
+        return [layer(values, mark, **self.at(), tooltip=hover), *texts]
 
     def _axis(self, number: int, field: str) -> Spec:
         scale = {"domain": self.domains[number].tolist(), "nice": False, "zero": False}

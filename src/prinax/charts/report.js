@@ -26,6 +26,7 @@ function update() {
     scores: `scores ${pair} ${color}`,
     biplot: `biplot ${pair} ${color}`,
     circle: `circle ${pair}`,
+    levels: `levels ${pair}`,
     distances: `distances ${color}`,
     across: `loadings ${across}`,
     up: `loadings ${up}`,

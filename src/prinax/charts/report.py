@@ -63,7 +63,7 @@ def report(
     charted = min(int(model.resolved.sum()), _CHARTED_COMPONENTS)
     charts = _all_charts(given, analysis, whole, charted, colorings)
     body = _summary(title, plain_summary(analysis, of_fitted, why_k))
-    body += _rows_and_variables(charted, colorings) + _how_many(choices)
+    body += _rows_and_variables(charted, colorings, charts) + _how_many(choices)
     script, style = (files(__package__).joinpath(name).read_text("utf-8") for name in _ASSETS)
     script = f"const charts = {script_json(_with_shared_tables(charts))};\n{script}"
     with atomic_write(path) as file:
@@ -77,7 +77,7 @@ def _whole_spectrum(analysis: Analysis) -> tuple[Model, Choices | None]:
     if side * side * (max(rows.shape) + 30 * side) > _RULES_WORK or not analysis.fitted:
         return model, None
     whole = model
-    if model.n_components < side:
+    if model.n_components < min(side, model.n_features - model._preparation.n_redundant):
         whole = fit(rows, center=model.centered, scale=model.scaled, ddof=model.ddof)
         if not np.allclose(whole.scale, model.scale, rtol=1e-4, atol=0):  # the columns had weights
             return model, None
@@ -86,7 +86,7 @@ def _whole_spectrum(analysis: Analysis) -> tuple[Model, Choices | None]:
 
 def _explained_count(model: Model, choices: Choices | None) -> tuple[int, str]:
     """With every component kept no row has a residual, so the page explains fewer."""
-    rank = min(model.n_samples - model.centered, model.n_features)
+    rank = min(model.n_samples - model.centered, model.n_features - model._preparation.n_redundant)
     if model.n_components < rank or model.n_components <= 2:
         return model.n_components, ""
     n_components, basis = model.truncate(0.9).n_components, "a share of 90%"
@@ -116,7 +116,11 @@ def _all_charts(
     charts = {"scree": variance.scree(whole), "error": variance.error_curve(whole)}
     charts |= {f"loadings {n}": variables.loadings(given, n) for n in range(1, n_components + 1)}
     pairs = list(combinations(range(1, n_components + 1), 2))
-    charts |= {f"circle {x} {y}": variables.correlation_circle(given, (x, y)) for x, y in pairs}
+    for x, y in pairs:
+        if given.model._preparation.n_numeric:
+            charts[f"circle {x} {y}"] = variables.correlation_circle(given, (x, y))
+        if given.model.levels:
+            charts[f"levels {x} {y}"] = variables.levels(given, (x, y))
     for coloring in [None, *range(len(colorings))]:
         key = "none" if coloring is None else coloring
         charts[f"distances {key}"] = apart.distances(coloring)
@@ -145,13 +149,16 @@ def _summary(title: str, sections: list[Section]) -> str:
     return f"{_each('h1', [title])}<dl>{''.join(items)}</dl>"
 
 
-def _rows_and_variables(n_components: int, colorings: list[Coloring]) -> str:
+def _rows_and_variables(
+    n_components: int, colorings: list[Coloring], charts: dict[str, Chart]
+) -> str:
     numbers = range(1, n_components + 1)
     pairs = [(f"{x} {y}", f"PC{x} and PC{y}") for x, y in combinations(numbers, 2)]
     colors = [*((at, coloring.name) for at, coloring in enumerate(colorings)), ("none", "nothing")]
     controls = _menu("pair", "Components", pairs or [("1 1", "PC1")])
     controls += _menu("color", "Colour by", colors)
-    figures = "scores biplot circle distances across up" if pairs else "distances across"
+    maps = " ".join(name for name in ("circle", "levels") if f"{name} 1 2" in charts)
+    figures = f"scores biplot {maps} distances across up" if pairs else "distances across"
     return (
         f"<section><h2>Rows and variables</h2><nav>{controls}"
         f"<span>Hover over a point for its name.</span></nav>{_grid(figures.split())}</section>"

@@ -12,6 +12,7 @@ from prinax.charts.cloud import Cloud
 from prinax.charts.coloring import Coloring
 from prinax.charts.marks import ORANGE, as_analysis, axis_title, checked_components, records
 from prinax.charts.plane import Plane, padded_domains
+from prinax.charts.variables import level_ranks
 from prinax.model.model import Model
 
 _ALL_NAMED, _ODDEST_NAMED = 50, 5
@@ -99,9 +100,16 @@ class RowCharts:
         reach = 1.1 * np.abs(cloud.coordinates[cloud.shown][:, pair]).max()
         plane = Plane(np.array([[-reach, reach]] * 2), [axis_title(model, at) for at in pair])
         ends = model.components[pair].T * (model.singular_values[pair] / model.singular_values[0])
-        arrows = plane.arrows(ends * (0.72 * reach / np.abs(ends).max()), model._variable_names)
-        layers = [plane.cross(), *cloud.layers(plane, pair, coloring, False, 0), *arrows]
+        layers = [plane.cross(), *cloud.layers(plane, pair, coloring, False, 0)]
         usual = "Rows in standard deviations. Each variable grows along its arrow."
+        if len(ends := ends[: model._preparation.n_numeric]):
+            lengthened = ends * (0.72 * reach / (np.abs(ends).max() or 1))
+            layers += plane.arrows(lengthened, model._variable_names)
+        if model.levels:
+            centres = self.analysis.level_centres
+            points = (centres.values * model._whitening)[:, pair]
+            layers += plane.levels(points, [*centres.index], level_ranks(model, pair))
+            usual = "Rows in standard deviations. A diamond is the mean of a level's rows."
         subtitle = cloud.caption(coloring) or usual
         return plane.chart("Biplot", layers, subtitle).drawn_from(self.analysis.files)
 

@@ -34,8 +34,15 @@ def _preparation(model: Model) -> list[str]:
     centring = "Each column's mean was subtracted."
     chain = model._preparation.chain
     lines = [step.describe() for step in chain.steps] if chain else []
+    if model.levels:
+        lines.append(
+            f"Each level of {listing(list(model.levels))} became a column of zeros and ones, "
+            "divided by the root of the level's share of the rows."
+        )
     lines.append(centring if model.centered else "The columns were not centred.")
-    if model.scaled:
+    if model.levels:
+        lines += ["Numeric columns were scaled."] * bool(model._preparation.n_numeric)
+    elif model.scaled:
         lines.append("Each was divided by its standard deviation, so that its units do not matter.")
     elif not (model._weighted_columns or "zscore" in model.prep or "pareto" in model.prep):
         lines.append("The columns were not scaled, so those with a larger spread count for more.")
@@ -70,13 +77,18 @@ def _drivers(analysis: Analysis) -> list[str]:
                 sides.append(f"{verb} {listing(names)}")
         share = model.explained_variance_ratio[at]
         lines.append(f"PC{at + 1} ({share:.1%}) {'; it '.join(sides)}.")
+        if model.levels:
+            table = analysis.by_variable.contributions
+            tops = np.argsort(-table.values[:, at], kind="stable")[:3]
+            parts = ", ".join(f"{table.index[c]} ({table.values[c, at]:.0%})" for c in tops)
+            lines[-1] += f" The variables that give it most are {parts}."
     return lines
 
 
 def _separations(analysis: Analysis, colorings: list[Coloring]) -> list[str]:
     n_components = min(analysis.model.n_components, _DESCRIBED_COMPONENTS)
     leading, lines = Analysis(analysis.model._leading(n_components), analysis.rows), []
-    for coloring in colorings:
+    for coloring in (each for each in colorings if each.name not in analysis.model.levels):
         if coloring.groups is None:
             correlations = leading.supplementary(coloring.values).values[0]
             at = int(np.abs(correlations).argmax())

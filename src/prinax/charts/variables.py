@@ -10,7 +10,7 @@ from prinax.analysis.tables import Analysis
 from prinax.charts import marks
 from prinax.charts.chart import Chart
 from prinax.charts.marks import BLUE, GREY, ORANGE, category, layer, quantity, records, tooltips
-from prinax.charts.plane import Plane
+from prinax.charts.plane import Plane, padded_domains
 from prinax.model.model import Model
 from prinax.options import check_choice
 
@@ -29,10 +29,28 @@ def correlation_circle(model: Model | Analysis, components: tuple[int, int] = (1
     outline = records(x=np.cos(angles), y=np.sin(angles), step=np.arange(97))
     line = {"type": "line", "color": GREY, "strokeWidth": 1}
     circle = layer(outline, line, **plane.at(), order={"field": "step"})
-    arrows = plane.arrows(analysis.correlations.values[:, pair], model._variable_names)
+    shown = slice(model._preparation.n_numeric or None)  # levels have a chart of their own
+    arrows = plane.arrows(analysis.correlations.values[shown, pair], model._variable_names[shown])
     subtitle = "A long arrow is a variable that these two components show well."
     layers = [plane.cross(), circle, *arrows]
     return plane.chart("Correlation circle", layers, subtitle).drawn_from(analysis.files)
+
+
+def levels(model: Model | Analysis, components: tuple[int, int] = (1, 2)) -> Chart:
+    """Each level of the categorical columns, at the mean scores of the rows that have it."""
+    analysis = marks.as_analysis(model)
+    model, centres = analysis.model, analysis.level_centres
+    pair = marks.checked_components(components, model.n_components)
+    points = centres.values[:, pair]
+    plane = Plane(padded_domains(points), [marks.axis_title(model, at) for at in pair])
+    layers = [plane.cross(), *plane.levels(points, [*centres.index], level_ranks(model, pair))]
+    subtitle = "Each lies at the mean of its rows. Levels that go together lie together."
+    return plane.chart("Levels", layers, subtitle).drawn_from(analysis.files)
+
+
+def level_ranks(model: Model, pair: list[int]) -> Array:
+    """How much each level gives to two components."""
+    return np.asarray(np.square(model.components[pair, model._preparation.n_numeric :]).sum(axis=0))
 
 
 def loadings(model: Model | Analysis, component: int = 1, kind: str | None = None) -> Chart:

@@ -76,7 +76,7 @@ def fit(
     table = marking_projected(table, project)
     note(*table.notes)
     # The table has been read, so only the options of the fit itself are left to apply.
-    spent = declared(ReadOptions).keys() - {"memory"}
+    spent = declared(ReadOptions).keys() - {"memory"} | {"categorical"}
     fitting: Any = {name: value for name, value in options.items() if name not in spent}
     fitted = fit_with_rows(table, wanted, fitting | {"progress": progress})
     model, used = fitted.model, fitted.rows
@@ -152,7 +152,8 @@ def _unscored_notes(table: "prinax.Dataset", rows: "prinax.Dataset") -> list[str
 
 
 def _units_notes(model: "prinax.Model") -> list[str]:
-    return [f"Rebuilt rows are in the units that {model.prep} gives."] if model.prep else []
+    notes = [f"Rebuilt rows are in the units that {model.prep} gives."] * bool(model.prep)
+    return notes + ["Each level has a column, near 1 if the row has it."] * bool(model.levels)
 
 
 def info(

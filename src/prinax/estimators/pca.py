@@ -58,7 +58,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     copy, tol, iterated_power, n_oversamples, power_iteration_normalizer, random_state
         Accepted and unused: the input is never changed, and every solver is accurate and
         repeatable.
-    prep, center, scale, ddof
+    prep, categorical, center, scale, ddof
         As in `prinax.fit`.
     allow_rows : bool
         Let a pickle keep what `partial_fit` needs even while that can give the rows away, which
@@ -92,6 +92,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         power_iteration_normalizer: str = "auto",
         random_state: Any = None,
         prep: str | Sequence[str] | None = None,
+        categorical: Any = None,
         center: bool = True,
         scale: bool = False,
         ddof: float = 1,
@@ -107,6 +108,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
         self.prep = prep
+        self.categorical = categorical
         self.center = center
         self.scale = scale
         self.ddof = ddof
@@ -123,10 +125,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         model, prepared, scores = self._fit(rows, _aligned(sample_weight, X))
         if scores is not None and isinstance(rows, np.ndarray) and model.n_components:
             return scores
+        if model.levels:
+            return model.transform(replace(prepared, frame=None))
         return model.transform(prepared if model.prep and library_of(rows) != "torch" else rows)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. The answer equals one fit on all rows so far, and is found when first read."""
+        if self.categorical is not None:
+            raise InputError("partial_fit cannot learn the levels of categorical columns. Use fit.")
         summary = vars(self).get("_summary")
         if summary is None and "model_" in vars(self):
             self._validated(X)
@@ -146,7 +152,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """The scores of the rows of X."""
-        return self._current_model().transform(self._validated(X))
+        return self._current_model().transform(self._new_rows(X))
 
     def inverse_transform(self, X: Any) -> Any:
         """The rows that the scores X stand for."""
@@ -160,7 +166,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def score_samples(self, X: Any) -> Array:
         """Each row's log-likelihood under probabilistic PCA."""
-        return probabilistic.log_likelihood(self._current_model(), self._validated(X))
+        return probabilistic.log_likelihood(self._current_model(), self._new_rows(X))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The rows' mean log-likelihood."""
@@ -272,7 +278,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if (
             isinstance(rows, np.ndarray)
             and rows.size <= tuning.RESUMABLE_ENTRIES
-            and not model.prep
+            and not (model.prep or model.levels)
         ):
             self._summary = Summary.of_checked_rows(rows, sample_weight)
         return fit
@@ -287,18 +293,23 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         options: FitOptions = {"center": self.center, "scale": self.scale, "whiten": self.whiten}
         options |= {
             "prep": self.prep,
+            "categorical": self.categorical,
             "ddof": self.ddof,
             "sample_weight": sample_weight,
             "solver": _SOLVERS[self.svd_solver],
         }
         model, prepared, scores = fit_with_rows(rows, 1 if keeps_none else n_components, options)
-        if "feature_names_in_" in vars(self):
+        if "feature_names_in_" in vars(self) and not model.levels:
             named = replace(model._preparation, input_names=tuple(self.feature_names_in_))
             model, prepared = (
                 replace(model, _preparation=named),
                 replace(prepared, preparation=named),
             )
         return Fit(model._leading(0) if keeps_none else model, prepared, scores)
+
+    def _new_rows(self, X: Any) -> Any:
+        rows, model = self._validated(X), self.model_
+        return replace(model._prepare({}, rows), frame=None) if model.levels else rows
 
     def _validated(self, X: Any, reset: bool = False, least_rows: int = 1) -> Any:
         """scikit-learn's checks, less its pass to look for NaN, which the arithmetic finds."""
@@ -313,7 +324,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if is_pandas and len(X) >= least_rows and {*X.dtypes} in ({FLOAT32}, {FLOAT64}):
             return validate_data(self, X, reset=reset, skip_check_array=True).to_numpy()
         stays_in_place = library_of(X) in ("dask", "torch", "cupy") and kind_of(X) != "dask frame"
-        if stays_in_place:
+        if stays_in_place or (self.categorical is not None and kind_of(X) == "frame"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(
             self,

@@ -119,10 +119,12 @@ class DatasetBuilder:
             if self.header.given is not None
             else Placement(tuple(roles.measurements), self.header.width),
             column_order=tuple(names),
+            categorical=tuple(names[column] for column in roles.categorical),
+            words=tuple(names[column] for column in roles.words),
             evidence=evidence if self.is_judged else None,
         )
         kept = [at for at, column in enumerate(roles.measurements) if column not in dropped]
-        if roles.measurements and not kept:
+        if roles.measurements and not (kept or roles.categorical):
             raise InputError(
                 "It has no column of numbers. " + advice("Check the separator ({separator}).")
             )

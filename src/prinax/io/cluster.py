@@ -41,6 +41,8 @@ def read_on_cluster(client: Any, patterns: list[str], request: ReadRequest) -> D
     if "-" in patterns or request.options["transpose"] or request.options["samples"] is not None:
         others = advice("standard input, {transpose=True} or {samples}.")
         raise InputError(option("scheduler") + " does not combine with " + others)
+    if request.categorical is not None:
+        raise InputError(advice("{scheduler} does not combine with {categorical}."))
     paths = [os.path.abspath(path) for path in expand_paths(patterns)]
     # A file that has to be parsed is parsed once, by one worker, and stays in its memory.
     parsed = {

@@ -7,6 +7,7 @@ import numpy as np
 
 from prinax._util.arrays import result_dtype
 from prinax.errors import InputError
+from prinax.io.categorical import with_categorical
 from prinax.io.column_spec import items_of
 from prinax.io.dataset import Dataset, Placement
 from prinax.io.fitted_columns import match_columns
@@ -40,6 +41,8 @@ def with_missing_codes(dataset: Dataset, request: ReadRequest) -> Dataset:
 
 def with_roles(dataset: Dataset, request: ReadRequest) -> Dataset:
     """Apply the column options to numbers that are already read. Nothing is guessed here."""
+    if request.categorical is not None:
+        return _with_categorical_roles(dataset, request)
     dataset = with_missing_codes(dataset, request)
     if not (request.scores or request.chooses_columns):
         if dataset.names is not None and dataset.names == request.expected and dataset.is_named:
@@ -76,6 +79,19 @@ def with_roles(dataset: Dataset, request: ReadRequest) -> Dataset:
         labels=first | dataset.labels | {header.names[c]: values(c) for c in labels},
         weights=dataset.weights if weights is None else values(weights),
     )
+
+
+def _with_categorical_roles(dataset: Dataset, request: ReadRequest) -> Dataset:
+    others = replace(request, categorical=None)
+    if not request.new_rows:
+        if request.chooses_columns and not dataset.is_named:
+            raise InputError(
+                advice("For columns with no names, {categorical} cannot be combined with other ")
+                + "choices of columns. Pass a frame, or only the columns to fit."
+            )
+        return with_categorical(with_roles(dataset, others), request)
+    dataset = with_categorical(dataset, request)
+    return with_roles(dataset, others) if dataset.shape[1] else dataset
 
 
 def _at_same_places(dataset: Dataset, own: Placement, fitted: Placement) -> Dataset:

@@ -21,6 +21,7 @@ from prinax.io.recognize import (
     library_of,
 )
 from prinax.matrix.base import Matrix
+from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.selected import select
 from prinax.messages import advice, option
 from prinax.standardize.extremes import NonFiniteError
@@ -97,6 +98,10 @@ class Dataset:
     frame: "FrameStyle | None" = None
     #: Which rows are to be scored without a part in the fit, if any are.
     is_projected: Array | None = None
+    #: The labels that a fit is to use as categories.
+    categorical: tuple[str, ...] = ()
+    #: The columns of words that the user gave no role by name.
+    words: tuple[str, ...] = ()
     #: Only between reading a file and judging it.
     evidence: "Evidence | None" = None
 
@@ -147,7 +152,8 @@ class Dataset:
             return self
         names = self.names and tuple(self.names[column] for column in columns)
         dtypes = self.column_dtypes and tuple(self.column_dtypes[column] for column in columns)
-        matrix = select(self.matrix, None, np.array(columns))
+        matrix: Matrix = DenseMatrix(np.zeros((self.shape[0], 0)))
+        matrix = select(self.matrix, None, np.array(columns)) if len(columns) else matrix
         placement = None
         if not self.is_named:
             positions, width = self.placement or (range(self.shape[1]), self.shape[1])

@@ -54,7 +54,11 @@ def marking_projected(dataset: Dataset, project: Any) -> Dataset:
     why = Message(RowNames(f", whose {' or whose '.join(reasons)}", ""))
     note = f"Projected, and so left out of the fit: {counted(int(is_projected.sum()), 'row')}"
     weights = None if dataset.weights is None else np.where(is_projected, 1, dataset.weights)
-    return replace(dataset, is_projected=is_projected, weights=weights).noting(note + why + ".")
+    # The fit would never see the projected rows' level, so categorical="all" passes over it.
+    naming = {name for name, _value in pairs}.intersection(dataset.words)
+    categorical = tuple(name for name in dataset.categorical if name not in naming)
+    marked = replace(dataset, is_projected=is_projected, weights=weights, categorical=categorical)
+    return marked.noting(note + why + ".")
 
 
 def fitted_rows(dataset: Rows) -> Rows:

@@ -39,6 +39,8 @@ class ReadRequest:
     as_text: bool = False
     #: The header of a sample sheet: a label or weights that it has need not be in the table.
     elsewhere: "Header | None" = None
+    #: The columns to fit as categories, as a plain choice. For new rows, their exact names.
+    categorical: Any = None
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any], **purposes: Any) -> "ReadRequest":
@@ -51,6 +53,10 @@ class ReadRequest:
     def from_options(cls, options: ReadOptions, **purposes: Any) -> "ReadRequest":
         """From options that `with_defaults` has checked. They may be those of a whole fit."""
         values = _values_in(options)
+        if (chosen := options.get("categorical")) is not None and (
+            spec := plain_spec(chosen, "categorical")
+        ) != ():
+            purposes |= {"categorical": spec, "keep_labels": True}
         if not purposes and all(map(is_, values, _DEFAULT_VALUES)):
             return PLAIN_REQUEST
         own = dict(zip(_DEFAULTS, values, strict=True))

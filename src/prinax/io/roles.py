@@ -10,6 +10,7 @@ from typing import Any
 
 from prinax._util.words import listing
 from prinax.errors import InputError
+from prinax.io.categorical import categorical_columns
 from prinax.io.column_spec import ColumnSpec
 from prinax.io.fitted_columns import match_columns
 from prinax.io.header import Header
@@ -30,6 +31,9 @@ class Roles:
     is_open: bool = False
     open_labels: list[int] = field(default_factory=list)
     spelt: list[int] = field(default_factory=list)
+    #: These two are as in `Dataset`.
+    categorical: list[int] = field(default_factory=list)
+    words: list[int] = field(default_factory=list)
 
     @property
     def numeric(self) -> list[int]:
@@ -47,7 +51,7 @@ class Roles:
         self.measurements = [column for column in self.measurements if column not in gone]
         self.labels += columns
         self.open_labels = sorted(self.open_labels + columns)
-        if not self.measurements:
+        if not (self.measurements or self.categorical):
             raise no_numbers_error(header)
 
 
@@ -64,6 +68,9 @@ def assign_roles(
         weights=single_column(header, options["weights"], "weights", request.elsewhere),
     )
     claimed = {roles.id, roles.weights, *roles.labels, *header.find(options["exclude"], "exclude")}
+    if request.categorical is not None:
+        _claim_categorical(roles, header, kinds, request)
+        claimed.update(roles.categorical, roles.words)
     chosen = model_columns(header, request, claimed)
     free = sorted(set(range(header.width)) - claimed - set(chosen or ()))
     words = [column for column in free if kinds[column] is Kind.TEXT]
@@ -72,6 +79,7 @@ def assign_roles(
     keyed = [c for c in numbers if (c < unnamed or name_says(names[c])) and is_whole(c)]
     if chosen is None:
         roles.measurements, roles.is_open, roles.spelt = free, True, keyed
+        roles.words = roles.words or words
         roles.set_aside(words, header)
         return roles
     roles.measurements = chosen
@@ -84,11 +92,26 @@ def assign_roles(
     return roles
 
 
+def _claim_categorical(
+    roles: Roles, header: Header, kinds: Sequence[Kind], request: ReadRequest
+) -> None:
+    options = request.options
+    barred = {roles.id, roles.weights, *header.find(options["exclude"], "exclude")}
+    offered = header.find(options["columns"], "columns") or range(header.width)
+    words = [c for c in offered if kinds[c] is Kind.TEXT and c not in {*barred, *roles.labels}]
+    named, roles.words = categorical_columns(header, words, request)
+    roles.categorical = named
+    if not request.new_rows:
+        roles.categorical = sorted({*named, *roles.words} - barred)
+    roles.labels += [column for column in roles.categorical if column not in roles.labels]
+
+
 def no_numbers_error(header: Header) -> InputError:
     return InputError(
         f"No column of numbers is left among {listing(header.names)}. "
         + advice(
-            "Check that they hold numbers, and for a file that its {separator} was understood."
+            "Check that they hold numbers, and for a file that its {separator} was understood. "
+            "To fit columns of words, use {categorical='all'}."
         )
     )
 

@@ -135,7 +135,7 @@ def _as_frame(
     labels = _naming_column(piece, len(values)) | piece.labels
     # The results keep their names, and a label that has one of them gives way.
     unique = Header([*names, *labels], len(names) + len(labels)).names
-    texts = [_as_series(column, for_spreadsheet) for column in labels.values()]
+    texts = [_as_series(np.asarray(column), for_spreadsheet) for column in labels.values()]
     if for_spreadsheet:
         unique = guarded(pl.Series(unique)).to_list()
         texts = _all_guarded(texts, len(values))

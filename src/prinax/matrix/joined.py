@@ -1,14 +1,16 @@
 """A matrix made of parts, which are joined a block at a time, or at once if they are small."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import Array, DType
+from prinax._util.arrays import Array, DType, result_dtype
 from prinax.matrix.base import Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock, DenseMatrix
+from prinax.matrix.mapped import MappedMatrix
 
 
 def stacked(parts: Sequence[Matrix]) -> Matrix:
@@ -96,3 +98,41 @@ class _ColumnsMatrix(Matrix):
 
     def transposed(self) -> Matrix:
         return _ColumnsMatrix(self.columns, self.dtype, not self.flipped)
+
+
+def beside(left: Matrix, right: Matrix) -> Matrix:
+    """Two matrices with the same rows, as floats. It is sparse if the right one is."""
+    joined = _Beside(left, right)
+    if not joined.sparse or joined.entries > tuning.COPIED_SPARSE_ENTRIES:
+        return _copied_if_small(joined)
+    from prinax.matrix.sparse import SparseMatrix
+
+    return SparseMatrix(joined.read(slice(0, joined.shape[0])))
+
+
+class _Beside(Matrix):
+    def __init__(self, left: Matrix, right: Matrix) -> None:
+        self.parts = left, right
+        self.shape = right.shape[0], left.shape[1] + right.shape[1]
+        self.dtype, self.sparse = result_dtype(left.dtype), right.sparse
+        self.granule = left.granule
+        self.fetch_seconds = left.fetch_seconds + 1e-9 * self.entries
+
+    @property
+    def entries(self) -> int:
+        return sum(part.entries for part in self.parts)
+
+    def read(self, span: slice) -> Any:
+        blocks = [part.read(span) for part in self.parts]
+        if not self.sparse:
+            return DenseBlock(np.hstack([block.dense() for block in blocks], dtype=self.dtype))
+        from prinax.matrix.sparse import joined_columns
+
+        return joined_columns(blocks, self.dtype)
+
+    def transposed(self) -> Matrix | None:
+        parts = [flipped for part in self.parts if (flipped := part.transposed())]
+        if self.sparse or len(parts) < 2:
+            return None
+        stack = StackedMatrix(parts)
+        return MappedMatrix(stack, lambda block, *_: block.shifted(None, self.dtype), self.dtype)

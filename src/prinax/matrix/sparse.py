@@ -194,6 +194,12 @@ def stacked_rows(blocks: list[Any]) -> SparseBlock:
     return SparseBlock(sparse.vstack([block.matrix for block in blocks], format="csr"))
 
 
+def joined_columns(blocks: list[Any], dtype: DType) -> SparseBlock:
+    """Sparse or dense blocks of the same rows, side by side."""
+    parts = (b.matrix if isinstance(b, SparseBlock) else b.dense().astype(dtype) for b in blocks)
+    return sparse_block(sparse.hstack([*map(sparse.csr_array, parts)], "csr", dtype))
+
+
 def wrap(kind: Any, shape: tuple[int, int], data: Array, indices: Array, starts: Array) -> Any:
     """A compressed array over these very buffers; SciPy's constructor would copy slices."""
     matrix = kind(shape, dtype=data.dtype)

@@ -51,7 +51,7 @@ def assemble(problem: Problem, measured: FirstPass, solution: Solution) -> Fit:
         info=info,
         _columns=measured.columns,
         _preparation=data.preparation,
-        _weighted_columns=data.column_weights is not None,
+        _weighted_columns=data.column_weights is not None and not data.preparation.categories,
         _files=data.files,
     )
     if problem.wanted.share == 1:

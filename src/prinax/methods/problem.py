@@ -32,7 +32,7 @@ class Problem:
         """What the solver is to find, now that a pass has told a lazy matrix its length."""
         found, wanted = self._checked_n_components(), self.wanted
         rank = min(self.data.weighted_rows - self.standardization.center, *Z.matrix.shape)
-        returned = wanted.count or (min(self.data.shape) if found else 1)
+        returned = wanted.count or (min(self.data.shape[0], self._dimensions) if found else 1)
         found = found and min(found, *Z.matrix.shape)
         total = float(measured.squares.sum())
         stored = self.data.matrix.dtype
@@ -58,4 +58,8 @@ class Problem:
                 + f" is impossible: the data has {counted(n, 'row')} and {counted(p, 'column')}. "
                 f"Choose from 1 to {most}."
             )
-        return None if self.wanted.is_partial_share else min(count or p, n)
+        return None if self.wanted.is_partial_share else min(count or self._dimensions, n)
+
+    @property
+    def _dimensions(self) -> int:
+        return max(self.data.shape[1] - self.data.preparation.n_redundant, 1)

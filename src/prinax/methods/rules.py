@@ -67,6 +67,7 @@ def compare_rules(whole: Model, dataset: Dataset, share: float = 0.9) -> Choices
 def _shares(model: Model) -> Array:
     """The spectrum, without the zeros that centring and constant columns put at its end."""
     width = model.n_features - len(model.info.constant_columns) * model.centered
+    width -= model._n_redundant
     shares = np.sort(model.explained_variance_ratio * model.resolved)[::-1]
     return shares[: max(min(_distinct_rows(model) - model.centered, width), 1)]
 
@@ -77,14 +78,13 @@ def _distinct_rows(model: Model) -> int:
 
 
 def _kaiser(model: Model, _dataset: Dataset) -> int:
-    width = np.count_nonzero(model._columns.spread)
-    return int(np.count_nonzero(_shares(model) * width > 1 + 1e-9))
+    return int(np.count_nonzero(_shares(model) * model._dimensions > 1 + 1e-9))
 
 
 def _gavish_donoho(model: Model, _dataset: Dataset) -> int:
     """The optimal hard threshold for noise of unknown size (Gavish and Donoho 2014)."""
     sigmas = np.sqrt(_shares(model))
-    width = int(np.count_nonzero(model._columns.spread))
+    width = model._dimensions
     aspect = len(sigmas) / max(round(model._effective_rows), width)
     factor = 0.56 * aspect**3 - 0.95 * aspect**2 + 1.82 * aspect + 1.43
     return int(np.count_nonzero(sigmas > factor * np.median(sigmas)))
@@ -141,7 +141,8 @@ def _log_curvature(values: Array, noise: Array) -> Array:
 def parallel_analysis(model: Model, _dataset: Dataset | None = None) -> int:
     """Horn (1965): keep what beats the 95th percentile of unrelated columns of the same spread."""
     deviations = (model._columns.spread / model.scale)[model._columns.spread > 0]
-    deviations = deviations / deviations.max()
+    # Unrelated categorical columns give each of their dimensions the same variance.
+    deviations = np.ones(model._dimensions) if model.levels else deviations / deviations.max()
     degrees, width = max(round(model._effective_rows) - model.centered, 1), len(deviations)
     random, side = np.random.default_rng(0), min(degrees, width)
     # Large spectra hardly vary from draw to draw, so they get few.
@@ -172,6 +173,8 @@ def _cross_validation(model: Model, dataset: Dataset) -> int:
     The axes are fitted without that row's fold. Leaving out one cell then has a closed form:
     its residual over one minus its column's leverage.
     """
+    if model.levels:
+        raise InputError("The cv rule cannot hide a level, which the others give away.")
     folds = _fold_crosses(model, dataset)
     axes, total = model.components.T.astype(float), folds.sum(axis=0)
     trained_rows = _distinct_rows(model) * (_FOLDS - 1) // _FOLDS - 1

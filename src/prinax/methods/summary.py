@@ -191,6 +191,8 @@ class Summary:
         """The rows for a fit with these options, which take on the summary's own budget."""
         if options["sample_weight"] is not None or options["weights"] is not None:
             raise InputError("A summary no longer has its rows. Give weights to Summary.update.")
+        if options["categorical"] is not None:
+            raise InputError("A summary holds only numbers. Fit categorical columns from rows.")
         if not ReadRequest.from_options(options).is_plain:
             raise InputError(
                 "A summary no longer has its rows, so it takes no options for reading. Give them "

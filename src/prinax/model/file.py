@@ -12,6 +12,7 @@ from prinax.io.dataset import Placement
 from prinax.model.info import FitInfo
 from prinax.model.npz import read_npz, write_npz
 from prinax.model.stored_steps import chain_arrays, stored_chain
+from prinax.prep.categories import Categories
 from prinax.prep.prepared import Preparation
 from prinax.standardize.columns import PER_COLUMN, ColumnStatistics
 
@@ -50,6 +51,9 @@ def write_fields(path: str | PathLike[str], fields: dict[str, Any]) -> None:
     if chain := preparation.chain:
         version, arrays = 2, arrays | chain_arrays(chain)
         header |= {"prep": chain.text}
+    if categories := preparation.categories:
+        version, arrays = 2, arrays | {"level_shares": categories.shares}
+        header |= {"levels": categories.levels}
     if version > 1:
         header |= {"input_names": preparation.input_names, "n_inputs": preparation.n_inputs}
     write_npz(path, "model", version, header, arrays)
@@ -105,9 +109,22 @@ def _preparation(header: dict[str, Any], arrays: dict[str, Any], width: int) -> 
     if n_inputs > max([width, *(array.size for array in arrays.values())]):
         raise ValueError("its header and arrays disagree")
     chain = stored_chain(header, arrays, n_inputs)
-    if (len(chain.kept) if chain else n_inputs) != width or (names and len(names) != n_inputs):
+    categories = _categories(header["levels"], arrays) if "levels" in header else None
+    found = Preparation(names, n_inputs, _placement(header, n_inputs), na, chain, categories)
+    n_levels = len(categories.shares) if categories else 0
+    if found.n_numeric + n_levels != width or (names and len(names) != n_inputs):
         raise ValueError("its header and arrays disagree")
-    return Preparation(names, n_inputs, _placement(header, n_inputs), na, chain)
+    return found
+
+
+def _categories(stored: dict[str, list[str]], arrays: dict[str, Any]) -> Categories:
+    levels = {name: tuple(map(str, own)) for name, own in dict(stored).items()}
+    shares = arrays["level_shares"].astype(float)
+    are_distinct = levels and all(0 < len(own) == len(set(own)) for own in levels.values())
+    are_shares = ((shares >= 0) & (shares <= 1)).all()
+    if not (are_distinct and are_shares and shares.shape == (sum(map(len, levels.values())),)):
+        raise ValueError("its levels and arrays disagree")
+    return Categories(levels, shares)
 
 
 def _placement(header: dict[str, Any], count: int) -> Placement | None:
@@ -117,7 +134,7 @@ def _placement(header: dict[str, Any], count: int) -> Placement | None:
         return None
     positions, width = tuple(map(int, stored["positions"])), stored["width"]
     width = None if width is None else int(width)
-    is_inside = min(positions) >= 0 and (width is None or max(positions) < width)
+    is_inside = all(0 <= at < (math.inf if width is None else width) for at in positions)
     if not is_inside or not len(set(positions)) == len(positions) == count:
         raise ValueError("its placement and arrays disagree")
     return Placement(positions, width)

@@ -100,6 +100,22 @@ class Model:
         return self._preparation.chain.text if self._preparation.chain else ""
 
     @property
+    def levels(self) -> dict[str, tuple[str, ...]]:
+        """Each categorical column's levels, whose indicators are the components' last columns."""
+        categories = self._preparation.categories
+        return dict(categories.levels) if categories else {}
+
+    @property
+    def _dimensions(self) -> int:
+        """In how many directions the columns can vary."""
+        return int(np.count_nonzero(self._columns.spread)) - self._n_redundant
+
+    @property
+    def _n_redundant(self) -> int:
+        """The indicators of a categorical column that varies add up to 1, and so lose one."""
+        return sum(len(levels) > 1 for levels in self.levels.values())
+
+    @property
     def _effective_rows(self) -> float:
         """How many rows the fit rests on. Weights are counts, unless they look like shares."""
         weight = self.total_weight
@@ -208,6 +224,7 @@ class Model:
         """Decode scores into rows, n x p.
 
         They are in the original units, or with `prep` in the prepared ones: no step is undone.
+        A categorical column comes back as its indicators, which add up to 1.
         """
         read, decode = partial(as_scores, count=self.n_components), self._projection.decode
         return map_rows(scores, read, decode, self.feature_names, "Remove the row.")
@@ -240,14 +257,14 @@ class Model:
         if isinstance(data, Prepared) and data.preparation is preparation:
             return data
         if type(data) is np.ndarray and not (
-            options or imputes or drops_empty or preparation.chain
+            options or imputes or drops_empty or preparation.chain or preparation.categories
         ):
             return with_columns(data, preparation, {})  # nothing else is done, and speed matters
         reading = with_defaults(NewRowOptions, options)
         # As in a fit, there is a weight for each row before any is dropped.
         rows = with_columns(data, preparation, options and reading).weighted(sample_weight)
         is_asked = options.get("missing") == "impute"
-        rows = preparation.replay(rows, drops_missing=options.get("missing") == "drop")
+        rows = preparation.replay(rows, options.get("missing") == "drop", imputes)
         if imputes and rows.matrix.dtype.kind == "f" and (is_asked or not rows.matrix.sparse):
             rows = with_scorable_rows(rows) if drops_empty and not rows.matrix.sparse else rows
             shrinkage = self._fill_shrinkage()
@@ -337,10 +354,16 @@ class Model:
         }
         done = ", ".join(step for step, is_done in steps.items() if is_done)
         title = f"PCA of {self.n_samples:,} rows x {self.n_features:,} columns ({done})"
-        shares = self.explained_variance_ratio
+        shares, n_numeric = self.explained_variance_ratio, self._preparation.n_numeric
+        if self.levels:
+            levels = counted(self.n_features - n_numeric, "level")
+            parts = [f"{counted(len(self.levels), 'categorical column')} with {levels}"]
+            parts += [counted(n_numeric, "scaled numeric column")] * bool(n_numeric)
+            title = f"{'FAMD' if n_numeric else 'MCA'} of {self.n_samples:,} rows: "
+            title += ", ".join(parts + [step for step in [*steps][-2:] if steps[step]])
         if self.prep:
             n_inputs = self._preparation.n_inputs
-            source = f" from {n_inputs:,} columns" * (n_inputs != self.n_features)
+            source = f" from {n_inputs:,} columns" * (n_inputs != n_numeric)
             title += f"\nPrepared{source} by {self.prep}. Rebuilt rows are in the prepared units."
         return VarianceTable(title, self.standard_deviations, shares, self.info)
 

@@ -56,8 +56,10 @@ def with_columns(data: Any, preparation: Preparation, options: ReadOptions) -> D
     if preparation.na and (has_names(data) or isinstance(data, np.ndarray)):
         options = options or with_defaults(ReadOptions, {})
         options = options | {"na": (*preparation.na, *spellings(options["na"] or ()))}
-    if options or placement or has_names(data):
+    categorical = tuple(preparation.categories.levels) if preparation.categories else None
+    if options or placement or categorical or has_names(data):
         fitted = {"expected": preparation.input_names, "placement": placement, "new_rows": True}
+        fitted |= {"categorical": categorical}
         options = options or with_defaults(ReadOptions, {})
         dataset = as_dataset(data, ReadRequest.from_options(options, **fitted))
     else:

@@ -17,9 +17,10 @@ from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
 from prinax.matrix.base import Matrix
-from prinax.messages import option
+from prinax.messages import advice, option
 from prinax.options import FitOptions
 from prinax.prep import missing
+from prinax.prep.categories import Categories, noting_unused_words, without_empty_cells
 from prinax.prep.chain import Chain, count_before_missing
 from prinax.prep.learning import keeping_sparse, learn
 from prinax.prep.missing import MissingCells
@@ -41,24 +42,43 @@ class Preparation:
     #: What the fit was told stands for a missing value. It does so in new rows too.
     na: tuple[str, ...] = ()
     chain: Chain | None = None
+    #: Their indicators follow the numeric columns, which are all that the fields above count.
+    categories: Categories | None = None
 
     @cached_property
     def feature_names(self) -> tuple[str, ...] | None:
         """The columns that come out."""
-        return kept_names(self.input_names, self.chain) if self.chain else self.input_names
+        names = kept_names(self.input_names, self.chain) if self.chain else self.input_names
+        return self.categories.names_after(names, self.n_numeric) if self.categories else names
+
+    @property
+    def n_numeric(self) -> int:
+        """How many of the columns that come out are not indicators."""
+        return len(self.chain.kept) if self.chain else self.n_inputs
+
+    @property
+    def n_redundant(self) -> int:
+        """A categorical column's indicators add up to 1, so one of them adds no dimension."""
+        return len(self.categories.levels) if self.categories else 0
 
     @property
     def origin(self) -> Array | None:
         """What prepared rows lack of their values, so that sparse ones stay sparse."""
-        return self.chain.origin if self.chain else None
+        origin = self.chain.origin if self.chain else None
+        if origin is None or self.categories is None:
+            return origin
+        return np.pad(origin, (0, len(self.categories.shares)))
 
-    def replay(self, rows: Dataset, drops_missing: bool) -> Dataset:
+    def replay(self, rows: Dataset, drops_missing: bool, imputes: bool = False) -> Dataset:
         """Do to new rows, which have the input columns, what was done to the fitted ones."""
         chain = self.chain
-        if drops_missing:
+        if drops_missing and self.categories:
+            rows = without_empty_cells(rows)
+        if drops_missing and self.n_inputs:
             early = chain and chain.steps[: count_before_missing(chain.steps)]
             rows = _without_incomplete_rows(rows, Chain(self.n_inputs, early or ()))
-        return stepped(rows, chain) if chain else rows
+        rows = stepped(rows, chain) if chain else rows
+        return self.categories.encoded(rows, imputes) if self.categories else rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,13 +111,19 @@ def prepare(
             + option(label=rounded)
             + "."
         )
+    if dataset.categorical:
+        dataset = _checked_for_categories(dataset, options)
+    elif isinstance(dataset, Prepared) and (known := dataset.preparation.categories):
+        return replace(dataset, column_weights=known.column_weights(dataset.shape[1]))
+    elif dataset.words:
+        dataset = noting_unused_words(dataset)
     weights = column_weights(dataset, options["column_weight"])
     policy, chain, to_impute = options["missing"], None, None
     steps = () if options["prep"] is None else parse_steps(options["prep"])
     if isinstance(dataset.matrix, Summarized):  # its rows went through the steps on their way in
         chain = Chain(dataset.shape[1], steps) if steps else None
         return Prepared.of(dataset, _preparation(dataset, chain), column_weights=weights)
-    policy = policy if dataset.matrix.dtype.kind == "f" else "error"
+    policy = policy if dataset.matrix.dtype.kind == "f" and dataset.shape[1] else "error"
     n_early = count_before_missing(steps)
     if policy == "drop-columns" and n_early:
         steps = (*steps[:n_early], *parse_steps("present:1"), *steps[n_early:])
@@ -117,11 +143,34 @@ def prepare(
         matrix = _copied_if_small(dataset.matrix, options["memory"], progress)
         dataset = replace(dataset, matrix=matrix)
         weights = None if weights is None else weights[chain.kept]
-    if policy == "impute":
+    if dataset.categorical:
+        categories, policy = Categories.learn(dataset), options["missing"]
+        preparation = replace(preparation, categories=categories)
+        dataset = categories.encoded(dataset, policy == "impute").noting(*categories.notes())
+        weights = categories.column_weights(dataset.shape[1])
+    if policy == "impute" and dataset.matrix.dtype.kind == "f":
         missing.require_room_to_impute(dataset.matrix, n_components, options["memory"])
         if len((found := missing.find_missing(dataset, progress)).rows):
             dataset, to_impute = missing.without_empty_rows(dataset, found)
     return Prepared.of(dataset, preparation, column_weights=weights, missing=to_impute)
+
+
+def _checked_for_categories(dataset: Dataset, options: FitOptions) -> Dataset:
+    """Refuse what FAMD and MCA have no place for, and drop for empty cells if that is asked."""
+    if not options["center"] or options["column_weight"] is not None:
+        clash = option("column_weight") if options["center"] else option(center=False)
+        raise InputError(
+            advice("{categorical} centres and weights the columns itself, so leave out ")
+            + clash
+            + "."
+        )
+    if not dataset.matrix.is_local:
+        raise InputError(advice("{categorical} does not apply to Dask or device arrays."))
+    if options["prep"] and not dataset.shape[1]:
+        raise InputError(advice("{prep} works on numeric columns, and all are categorical."))
+    if options["missing"] in ("drop", "drop-columns"):
+        return without_empty_cells(dataset, by_columns=options["missing"] == "drop-columns")
+    return dataset
 
 
 def _preparation(raw: Dataset, chain: Chain | None) -> Preparation:

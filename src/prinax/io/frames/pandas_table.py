@@ -7,6 +7,7 @@ import pandas as pd
 
 from prinax._util.arrays import FLOAT64, Array, DType, result_dtype
 from prinax.errors import InputError
+from prinax.io.coded import Coded
 from prinax.io.frames.results import PandasStyle
 from prinax.io.frames.typed_table import SAMPLE_ROWS, uneven_vectors, vector_length
 from prinax.io.roles import Roles
@@ -53,6 +54,12 @@ class PandasTable:
 
     def labels(self, column: int) -> Array:
         return np.asarray(self.frame.iloc[:, column].to_numpy())
+
+    def coded(self, column: int) -> Coded:
+        codes, values = self.frame.iloc[:, column].factorize()
+        if (is_null := codes < 0).any():
+            return Coded(np.where(is_null, len(values), codes), np.array([*values, None], object))
+        return Coded(codes, np.asarray(values))
 
     def numbers(self, column: int) -> Array:
         return _numbers(self.frame.iloc[:, column])

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from prinax._util.arrays import FLOAT64, Array, DType
+from prinax.io.coded import Coded
 from prinax.io.frames.results import PolarsStyle
 from prinax.io.frames.typed_table import SAMPLE_ROWS, uneven_vectors, vector_length
 from prinax.io.roles import Roles
@@ -72,6 +73,14 @@ class PolarsTable:
         if has_zone or dtype.is_nested() or (dtype.is_integer() and series.has_nulls()):
             return np.fromiter(series.to_list(), object, len(series))
         return np.asarray(series.to_numpy())
+
+    def coded(self, column: int) -> Coded:
+        if self.dtypes[column] not in (pl.String, pl.Categorical, pl.Enum):
+            return Coded.of(self.labels(column))
+        series = self._series(column).cast(pl.String)
+        values = series.unique().drop_nulls()
+        codes = series.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(len(values))
+        return Coded(codes.to_numpy(), np.array([*values, *[None] * series.has_nulls()], object))
 
     def numbers(self, column: int) -> Array:
         series, entry = self.columns[column]

@@ -36,7 +36,12 @@ def read_frame(frame: Any, request: ReadRequest) -> Dataset:
         names=tuple(header.names[column] for column in roles.measurements),
         ids=ids,
         id_name=table.index_name if roles.id is None else table.names[roles.id] or "id",
-        labels={header.names[column]: table.labels(column) for column in roles.labels},
+        labels={
+            header.names[c]: table.coded(c) if c in roles.categorical else table.labels(c)
+            for c in roles.labels
+        },
+        categorical=tuple(header.names[column] for column in roles.categorical),
+        words=tuple(header.names[column] for column in roles.words),
         weights=weights,
         notes=tuple(roles.notes),
         frame=table.style(roles),

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from prinax._util.arrays import Array, DType
 from prinax.errors import InputError
+from prinax.io.coded import Coded
 from prinax.io.dataset import FrameStyle
 from prinax.io.roles import Roles
 from prinax.io.text.cells import Kind
@@ -40,6 +41,9 @@ class TypedTable(Protocol):
 
     def labels(self, column: int) -> Array:
         """One entry for each row, which loses nothing."""
+
+    def coded(self, column: int) -> Coded:
+        """`labels`, without a Python object for each row."""
 
     def numbers(self, column: int) -> Array: ...
 

@@ -81,6 +81,7 @@ class Body:
         self.last_unnamed = 0  # how many rows at the end have no ID or label
         # A word such as Average that several rows have is a category, not a row of totals.
         naming = [c for c in self.texts if c not in layout.mixed or c not in roles.spelt or not c]
+        naming = [column for column in naming if column not in roles.categorical]
         self.naming = [at for at, column in enumerate(self.texts) if column in naming]
         columns = (without_last_blanks([row.cells[c] for row in sample]) for c in naming)
         words = Counter(cell.strip() for column in columns for cell in column)
@@ -148,13 +149,19 @@ class Body:
 
     def _may_be_foot(self, row: Row) -> bool:
         cells, first = row.cells, self.first_number
+        if len(cells) == self.layout.width == 2 and self.roles.categorical:
+            return False  # one empty cell does not make such a row a remark
         if len(cells) == self.layout.width and cells[first].strip()[-1:].isdigit():
             return _is_remark(row) and self.numbers.kind(cells[first]) is Kind.TEXT
         if _is_remark(row):
             return self.numbers.kind("".join(cells)) is Kind.TEXT
         if len(cells) != self.layout.width and cells[0].lstrip().startswith("#"):
             return True
-        is_summary = len(cells) > first and is_summary_word(cells[first])
+        is_summary = (
+            len(cells) > first
+            and first not in self.roles.categorical
+            and is_summary_word(cells[first])
+        )
         return is_summary and not self.request.options["keep_totals"]
 
     def _padded(self, row: Row) -> Row:

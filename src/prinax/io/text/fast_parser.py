@@ -20,7 +20,7 @@ def parse_quickly(
     import polars as pl
 
     data, separator, has_comma = piece.data, piece.separator.encode(), numbers.decimal == ","
-    if not numeric or (piece.tabs and piece.tabs.are_usual):
+    if piece.tabs and piece.tabs.are_usual:
         return None
     if (b'"' in data and separator + b' "' in data) or (has_comma and re.search(rb"\.\d", data)):
         return None
@@ -44,6 +44,9 @@ def parse_quickly(
     may_be_padded = frame.to_series(width - 1).has_nulls()
     if may_be_padded and piece.count(separator) != len(frame) * (width - 1):
         return None
+    if not numeric:
+        has_blank = frame.select(pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == ""))
+        return None if has_blank.to_series().any() else (np.empty((len(frame), 0)), frame)
     chosen = frame if numeric == list(range(width)) else frame[:, numeric]
     try:  # numbers that were also wanted as text
         values = (chosen if len(is_numeric) == len(numeric) else chosen.cast(pl.Float64)).to_numpy()

@@ -56,7 +56,8 @@ def judge(dataset: Dataset, request: ReadRequest) -> Dataset:
     if evidence is None:  # a bare matrix
         return without_excluded_rows(dataset, options["exclude_rows"])
     is_transposed = options["transpose"]
-    verdicts = _column_verdicts(dataset, evidence, request) if evidence.is_open else {}
+    is_open = evidence.is_open and dataset.shape[1] > 0
+    verdicts = _column_verdicts(dataset, evidence, request) if is_open else {}
     if is_transposed and options["samples"] is not None:  # the sheet says which are samples
         verdicts = {at: found for at, found in verdicts.items() if found != ("doubt", _BESIDE_RUN)}
     doubts = _column_doubts(dataset, evidence.header, verdicts, is_transposed)
@@ -69,6 +70,8 @@ def judge(dataset: Dataset, request: ReadRequest) -> Dataset:
     dataset, words = _unread_cells(dataset, evidence, {*excluded, *unchosen}, is_transposed)
     doubts += [words_doubt(dataset, words, is_transposed)] if words else []
     dataset = without_rows(replace(dataset, evidence=None), excluded)
+    if not dataset.shape[1] and not doubts:  # only categories are left
+        return dataset
     is_for_fit = not (request.new_rows or request.scores or request.triangle)
     if not options["keep_odd"] and not is_transposed and (is_for_fit or request.drops_totals):
         dataset, odd_rows = judge_edge_rows(dataset, not request.drops_totals, is_for_fit)
@@ -212,7 +215,7 @@ def _with_verdicts(
     names = dataset.names or ()
     moved = {names[at]: at for at in sorted(verdicts)}
     measured = set(names).difference(moved)
-    if not measured:
+    if not (measured or dataset.categorical):
         raise no_numbers_error(evidence.header)
     labels = {name: cells for name, cells in dataset.labels.items() if name not in measured}
     keeps_labels = request.keep_labels or dataset.shape[0] <= tuning.ALWAYS_KEPT_LABELS
