@@ -396,3 +396,13 @@ def test_a_file_whose_steps_cannot_be_replayed_is_refused(change, said, tmp_path
     assert rewritten(path, change)["version"] == 2
     with pytest.raises(FileFormatError, match=said):
         prinax.load(path)
+
+
+@pytest.mark.parametrize("prep", ["savgol:15:2:1,snv", "savgol:15:2,snv", "savgol:15:3:2,l2"])
+def test_a_flat_spectrum_is_refused_after_filtering(prep):
+    spectra = np.random.default_rng(0).random((10, 60))
+    spectra[7] = 0.7
+    given = spectra.copy()
+    with pytest.raises(prinax.InputError, match="row 7"):
+        prinax.fit(spectra, 2, prep=prep)
+    assert np.array_equal(spectra, given)

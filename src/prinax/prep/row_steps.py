@@ -181,7 +181,12 @@ class SavitzkyGolay(Step):
         filled = cells.filled()
         if not len(filled.values):
             return filled
-        return DenseCells(savgol_filter(filled.values, *self.settings, axis=1), True)
+        # About its first cell a flat row stays exactly flat, with no rounding for `snv` to enlarge.
+        first = filled.values[:, 0].copy()
+        filtered = savgol_filter(_less(filled, first).values, *self.settings, axis=1)
+        if not self.settings[2]:
+            filtered += first[:, None]
+        return DenseCells(filtered, True)
 
     def describe(self) -> str:
         window, order, derivative = self.settings
