@@ -77,6 +77,16 @@ def test_spectra(recipe):
     assert likeness(recipe("spectra.csv", without="--prep").PC1, scores.protein) < 0.5
 
 
+def test_a_survey(recipe):
+    table = pd.read_csv(TABLES / "survey.csv")
+    green = table.isin(["bicycle", "always", "rarely"]).sum(axis=1)
+    attitude = green - table.isin(["car", "never", "daily"]).sum(axis=1)
+    scores = recipe("people.csv")
+    assert likeness(scores.PC1, attitude) > 0.95
+    assert likeness(scores.PC1, table.flights) > 0.6
+    assert likeness(recipe("people.csv", without="--categorical").PC1, table.age) > 0.99
+
+
 @pytest.mark.parametrize("output", ["otus.csv", "pcoa.csv"])
 def test_microbiome_counts(recipe, output):
     scores = recipe(output)
