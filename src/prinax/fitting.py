@@ -17,6 +17,7 @@ from prinax.messages import advice
 from prinax.methods.assembly import Fit
 from prinax.methods.dispatch import fit_prepared
 from prinax.methods.dominance import noting_dominance
+from prinax.methods.robust import prepared_bulk
 from prinax.methods.rules import Choices, compare_rules
 from prinax.methods.streams import summarize
 from prinax.methods.summary import Summary
@@ -84,7 +85,8 @@ def _fit_dataset(
     dataset: Dataset, wanted: ComponentChoice, options: FitOptions, missing_remedy: str
 ) -> Fit:
     with closing(Progress(options["progress"])) as progress:
-        prepared = prepare(fitted_rows(dataset), wanted.count, options, progress)
+        ready = prepared_bulk if options["robust"] else prepare
+        prepared = ready(fitted_rows(dataset), wanted.count, options, progress)
         if prepared.preparation.categories:
             options = options | {"scale": True}
         try:
@@ -103,6 +105,7 @@ def _read(data: Any, wanted: ComponentChoice, options: FitOptions) -> Dataset:
     needs_rows = options["missing"] in ("impute", "drop-columns") or wanted.rule == "cv"
     needs_rows |= options["exclude_rows"] is not None or options["project"] is not None
     needs_rows |= request.categorical is not None
+    needs_rows |= options["robust"]
     if kind_of(data) == "stream" and not needs_rows:
         steps = parse_steps(options["prep"])
         if isinstance(data, Iterator):
@@ -114,8 +117,8 @@ def _read(data: Any, wanted: ComponentChoice, options: FitOptions) -> Dataset:
 
 
 def all_rows(fitted: Fit, table: Dataset, missing: Missing) -> Prepared:
-    """The fitted rows and the table's projected ones, prepared and in the table's order."""
-    if table.is_projected is None:
+    """The fitted rows and any that were projected or set aside, prepared and in their order."""
+    if table.is_projected is None and not fitted.model.robust:
         return fitted.rows
     options: NewRowOptions = {}
     if missing == "drop" or (missing == "impute" and not table.matrix.sparse):

@@ -182,6 +182,9 @@ class FitOptions(PrepOptions, total=False):
     scale: Annotated[
         bool, About(False, "Divide each column that varies by its standard deviation.")
     ]
+    robust: Annotated[
+        bool, About(False, "Fit the bulk of the rows, and set aside up to a quarter as outliers.")
+    ]
     whiten: Annotated[bool, About(False, "Give each score unit variance.")]
     ddof: Annotated[float, About(1, "Variances divide by n - ddof."), Flag("N")]
     sample_weight: Annotated[

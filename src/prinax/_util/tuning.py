@@ -54,6 +54,8 @@ KERNEL_MATRIX_ENTRIES = 2**19
 SYMMETRY_TILE = 256
 #: Compression tries its settings on a sample of rows, which is far quicker than on all of them.
 COMPRESSION_SAMPLE_ENTRIES, COMPRESSION_SAMPLE_ROWS = 2**22, 2**14
+#: A robust fit looks for the bulk in a sample of this size, and of between this many rows.
+ROBUST_SAMPLE_ENTRIES, ROBUST_SAMPLE_ROWS = 2**22, (201, 1501)
 #: Missing cells that are rebuilt at once. Each takes a row of scores and a row of the axes.
 REBUILT_CELLS = 2**14
 #: Small batches of a stream that may wait to be joined, since each holds an array's overhead.

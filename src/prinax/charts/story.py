@@ -51,6 +51,8 @@ def _preparation(model: Model) -> list[str]:
             "The columns were weighted: each one's variance was multiplied by its column_weight, "
             "so those with more weight count for more."
         )
+    if model.robust:
+        lines.append("The fit is robust: it describes the bulk of the rows, and not the outliers.")
     if model.total_weight != model.n_samples:
         lines.append("The rows were weighted.")
     if constant := model.info.constant_columns:

@@ -8,7 +8,16 @@ import prinax
 _VARIANCES = ("explained_variance", "explained_variance_ratio")
 _MODEL = (
     *("n_samples", "n_features", "n_components", "feature_names"),
-    *("prep", "levels", "centered", "scaled", "whiten", *_VARIANCES, "cumulative_variance_ratio"),
+    *(
+        "prep",
+        "levels",
+        "centered",
+        "scaled",
+        "whiten",
+        "robust",
+        *_VARIANCES,
+        "cumulative_variance_ratio",
+    ),
     *("singular_values", "total_variance", "reconstruction_error", "relative_error"),
 )
 _ARCHIVE = (

@@ -58,7 +58,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     copy, tol, iterated_power, n_oversamples, power_iteration_normalizer, random_state
         Accepted and unused: the input is never changed, and every solver is accurate and
         repeatable.
-    prep, categorical, center, scale, ddof
+    prep, categorical, center, scale, robust, ddof
         As in `prinax.fit`.
     allow_rows : bool
         Let a pickle keep what `partial_fit` needs even while that can give the rows away, which
@@ -95,6 +95,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         categorical: Any = None,
         center: bool = True,
         scale: bool = False,
+        robust: bool = False,
         ddof: float = 1,
         allow_rows: bool = False,
     ) -> None:
@@ -111,6 +112,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.categorical = categorical
         self.center = center
         self.scale = scale
+        self.robust = robust
         self.ddof = ddof
         self.allow_rows = allow_rows
 
@@ -123,6 +125,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """`fit(X).transform(X)`."""
         rows = self._validated(X, reset=True, least_rows=2)
         model, prepared, scores = self._fit(rows, _aligned(sample_weight, X))
+        if model.robust:  # the rows that were set aside need scores too
+            return model.transform(rows)
         if scores is not None and isinstance(rows, np.ndarray) and model.n_components:
             return scores
         if model.levels:
@@ -294,6 +298,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         options |= {
             "prep": self.prep,
             "categorical": self.categorical,
+            "robust": self.robust,
             "ddof": self.ddof,
             "sample_weight": sample_weight,
             "solver": _SOLVERS[self.svd_solver],

@@ -48,6 +48,7 @@ def assemble(problem: Problem, measured: FirstPass, solution: Solution) -> Fit:
         centered=how.center,
         scaled=how.scale,
         whiten=bool(problem.options["whiten"]),
+        robust=bool(problem.options["robust"]),
         info=info,
         _columns=measured.columns,
         _preparation=data.preparation,

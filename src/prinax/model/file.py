@@ -40,6 +40,7 @@ def write_fields(path: str | PathLike[str], fields: dict[str, Any]) -> None:
         arrays["explained_variance"] = np.square(deviations)
     preparation, shrinkage = fields["_preparation"], fields["shrinkage"]
     header = {name: kind(fields[name]) for name, kind in _SCALARS.items()} | {
+        "robust": fields["robust"],
         "weighted_columns": fields["_weighted_columns"],
         "feature_names": preparation.feature_names,
         "shrinkage": None if shrinkage is None else shrinkage.tolist(),
@@ -87,6 +88,7 @@ def _model_fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, A
     return {
         **{name: arrays[name] for name in shapes},
         **scalars,
+        "robust": bool(header.get("robust")),
         "_columns": ColumnStatistics(*(arrays[name] for name in PER_COLUMN)),
         "_preparation": _preparation(header, arrays, width),
         "shrinkage": None if shrinkage is None else np.array(shrinkage, float).reshape(count),

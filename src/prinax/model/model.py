@@ -45,7 +45,7 @@ class Model:
         Over how many directions that part is in effect spread: (Σλ)² / Σλ² of the discarded λ.
     n_samples, total_weight
         The number of fitted rows, and the sum of their weights.
-    ddof, centered, scaled, whiten
+    ddof, centered, scaled, whiten, robust
         As the fit was asked.
     info
         The solver, why it was chosen, the passes over the data and the accuracy reached.
@@ -69,6 +69,7 @@ class Model:
     _columns: ColumnStatistics
     _preparation: Preparation
     shrinkage: Array | None = None
+    robust: bool = False
     _weighted_columns: bool = False
     #: The files that the data was read from, which `save` will not replace. They are not saved.
     _files: tuple[str, ...] = ()
@@ -350,6 +351,7 @@ class Model:
             "scaled": self.scaled,
             "columns weighted": self._weighted_columns,
             "rows weighted": self.total_weight != self.n_samples,
+            "robust": self.robust,
             "whitened": self.whiten,
         }
         done = ", ".join(step for step, is_done in steps.items() if is_done)
