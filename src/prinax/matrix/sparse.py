@@ -175,9 +175,7 @@ class SparseBlock:
         """For each stored value, the number that `by_column` has for its column."""
         if self.transposed:
             return np.repeat(by_column, np.diff(self.csr.indptr))
-        return by_column.take(
-            self.csr.indices, mode="clip"
-        )  # the indices were checked on the way in
+        return np.asarray(by_column.take(self.csr.indices, mode="clip"))  # already checked
 
     def without_duplicates(self) -> "SparseBlock":
         if self.csr.has_canonical_format:

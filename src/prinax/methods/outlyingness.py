@@ -15,7 +15,7 @@ _KEPT = 0.975
 #: The share of the points that are set aside which may be ordinary ones. It is also the chance
 #: that clean data loses any.
 _FALSE_DISCOVERIES = 0.01
-_DIRECTIONS, _PURSUIT_STEPS, _MOST_ROUNDS = 100, 15, 20
+_DIRECTIONS, _PURSUIT_STEPS, _REFINEMENTS, _MOST_ROUNDS = 100, 15, 4, 20
 
 
 @quiet
@@ -51,7 +51,18 @@ def outside_bulk(scores: Array, residuals: Array | None, sample: Array) -> Array
 
 def _outlyingness(points: Array) -> Array:
     """Stahel and Donoho's measure: the most deviations that a point lies out in any direction."""
-    projections = points @ _directions(points)
+    outlyingness = _most_deviations(points @ _directions(points))
+    for _ in range(_REFINEMENTS):
+        # The inner points' scatter says in which direction each outer point stands out best.
+        is_inner = outlyingness <= np.quantile(outlyingness, _START)
+        deviations = points - points[is_inner].mean(axis=0)
+        outer = deviations[np.argsort(-outlyingness, kind="stable")[:_DIRECTIONS]]
+        directions = np.linalg.pinv(deviations[is_inner].T @ deviations[is_inner]) @ outer.T
+        outlyingness = np.maximum(outlyingness, _most_deviations(points @ directions))
+    return outlyingness
+
+
+def _most_deviations(projections: Array) -> Array:
     centre, spread = _shortest_half(projections)
     deviations = np.abs(projections - centre) / np.where(spread > 0, spread, np.inf)
     return np.asarray(deviations.max(axis=1))

@@ -32,7 +32,9 @@ _SPARE_COMPONENTS = 5
 #: and at most this many, with this many rows for each.
 _MOST_COMPONENTS, _ROWS_PER_COMPONENT = 30, 5
 #: Outliers that filled all the spare components may have hidden others, so the search is repeated.
-_MOST_SEARCHES = 3
+_MOST_SEARCHES = 4
+#: Minus the logarithm of a chance of about one in a million.
+_BEYOND_DOUBT = 14
 _MAD_PER_DEVIATION = 0.6744897501960817
 
 
@@ -67,14 +69,14 @@ def _note(data: Prepared, is_outlying: Array) -> str:
     if not len(outlying):
         return "The robust fit found no row outside the bulk."
     note = f"The robust fit set aside {len(outlying):,} of {length:,} rows, as outside the bulk: "
-    limit = " That is the most it sets aside, so the rest may still hold outliers, or be in groups."
+    limit = " That is its limit, so outliers may remain, or the rows may fall into groups."
     return note + naming_rows(outlying, data.row_name) + "." + limit * (4 * len(outlying) >= length)
 
 
 def outlying_rows(
     data: Prepared, n_components: int | None, options: FitOptions, progress: Progress
 ) -> Array:
-    """Whether each row lies outside the bulk, as a quarter may. Every row with any weight counts once."""
+    """Whether each row lies outside the bulk, as up to a quarter may. Weights count as 0 or 1."""
     length = data.matrix.exact_length()
     is_counted = np.ones(length, bool) if data.weights is None else data.weights > 0
     if (count := int(is_counted.sum())) < _FEWEST_ROWS:
@@ -88,7 +90,7 @@ def outlying_rows(
     fixed = replace(data, column_weights=np.square(columns.scale.min() / columns.scale))
     plain: FitOptions = options | {"center": True, "scale": False, "whiten": False, "ddof": 0}
     is_left = is_counted
-    for _ in range(_MOST_SEARCHES):
+    for search in range(_MOST_SEARCHES):
         rows = np.flatnonzero(is_left)
         most = min(_MOST_COMPONENTS, len(rows) // _ROWS_PER_COMPONENT, data.shape[1])
         wanted = ComponentChoice(max(min((n_components or 5) + _SPARE_COMPONENTS, most), 1))
@@ -105,9 +107,12 @@ def outlying_rows(
         is_outside = excess > np.sort(excess)[-room - 1]
         if not is_outside.any():
             break
+        is_last = residuals is None or search == _MOST_SEARCHES - 1  # or it saw every direction
+        if excess.max() > _BEYOND_DOUBT and not is_last:  # the others are judged without these
+            is_outside &= excess > _BEYOND_DOUBT
         is_left = is_left.copy()
         is_left[rows[is_outside]] = False
-        if residuals is None:  # the search saw every direction
+        if is_last:
             break
     return np.asarray(is_counted & ~is_left)
 
@@ -184,4 +189,4 @@ def _residual_shares(whitened: Array, pulls: Array) -> Array:
     design = np.column_stack([np.ones(len(whitened)), whitened])
     pulled = design * pulls[:, None]
     others = design @ (pulled.T @ pulled)
-    return np.maximum(1 + np.einsum("ij,ij->i", others - 2 * pulled, design), 1e-3)
+    return np.asarray(1 + np.einsum("ij,ij->i", others - 2 * pulled, design)).clip(min=1e-3)
