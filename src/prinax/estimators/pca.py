@@ -282,7 +282,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if (
             isinstance(rows, np.ndarray)
             and rows.size <= tuning.RESUMABLE_ENTRIES
-            and not (model.prep or model.levels)
+            and not (model.prep or model.levels or model.robust)
         ):
             self._summary = Summary.of_checked_rows(rows, sample_weight)
         return fit

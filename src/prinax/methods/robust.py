@@ -42,6 +42,11 @@ def prepared_bulk(
     raw: Dataset, n_components: int | None, options: FitOptions, progress: Progress
 ) -> Prepared:
     """The prepared rows without the outlying ones, which no step has learned from either."""
+    if raw.categorical:
+        raise InputError(
+            advice("{robust=True} judges rows by measurements, and a rare level is no outlier. ")
+            + advice("Leave out {categorical} or {robust=True}.")
+        )
     numbered = replace(raw, labels={"row": np.arange(raw.matrix.exact_length())})
     data = prepare(numbered, n_components, options, progress)
     if data.missing is not None:
