@@ -1,4 +1,7 @@
 from . import charts as charts
+from .analysis.associations import Associations as Associations
+from .analysis.batch import Check as Check
+from .analysis.batch import check as check
 from .analysis.rotation import Rotation as Rotation
 from .analysis.rotation import promax as promax
 from .analysis.rotation import varimax as varimax

@@ -5,6 +5,9 @@ import numpy as np
 from prinax._util.arrays import Array
 from prinax._util.words import natural_order
 from prinax.errors import InputError
+from prinax.io.names import name_says
+
+_MOST_CODES = 12
 
 
 def grouped(values: Array) -> tuple[list[str], Array]:
@@ -13,6 +16,16 @@ def grouped(values: Array) -> tuple[list[str], Array]:
     members = [numbers.setdefault(str(value), len(numbers)) for value in values.tolist()]
     names = sorted(numbers, key=natural_order)
     return names, np.argsort([numbers[name] for name in names])[members]
+
+
+def is_quantity(name: str, numbers: Array) -> bool:
+    """Whether a numeric label measures something, as an age does, and is no code for a group."""
+    distinct = np.unique(numbers[np.isfinite(numbers)])
+    if len(distinct) < 3:
+        return False
+    if np.any(distinct != distinct.round()) or len(distinct) > len(numbers) / 2:
+        return True
+    return len(distinct) > _MOST_CODES and name_says(name) not in ("id", "label", "factor")
 
 
 def as_floats(values: Array) -> Array | None:

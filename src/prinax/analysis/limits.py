@@ -12,6 +12,8 @@ from prinax.analysis.left_out import left_out_distances
 from prinax.errors import InputError
 from prinax.model.model import Model
 
+#: How often clean rows have one among them that is called an outlier.
+CHANCE = 0.01
 _SIMULATED_LEVELS = (0.8, 0.98)  # beyond the second, draws are too few to give a quantile
 _SIMULATION_ERROR = 0.05
 
@@ -41,7 +43,12 @@ def limits(model: Model, level: float, fitted: bool, dtype: DType = FLOAT64) -> 
         axes_error = 1e-10 if model.components.dtype == FLOAT32 else 1e-16
         return Limits(t2, max(rounding, max(axes_error, 30 * left) * model.total_variance))
     t2, q = (t2, _fitted_q(model, level)) if fitted else _new_row_limits(model, level)
-    return Limits(t2, max(q, rounding))
+    return Limits(t2, max(q * _far_tail_factor(model, level), rounding))
+
+
+def chance_level(n_tests: int) -> float:
+    """The level for each test at which they all pass but for `CHANCE`, by Šidák's rule."""
+    return float((1 - CHANCE) ** (1 / n_tests))
 
 
 def _degrees(model: Model) -> float:
@@ -86,12 +93,48 @@ def _fitted_q(model: Model, level: float) -> float:
     """Box's scaled χ², which unlike Jackson and Mudholkar's limit holds for any spectrum."""
     from scipy.special import chdtri
 
-    k, seen = model.n_components, 1 / model.residual_dimensions
-    spare = _degrees(model) - k
-    # A sample spectrum is more uneven than the true one, by about 1 / spare.
-    unevenness = (spare * seen - 1) / max(spare + 1 - 2 * seen, 1)
-    dimensions = 1 / (max(unevenness, 1 / _discarded(model)) + k / model._effective_rows**2)
+    dimensions = 1 / (_unevenness(model) + model.n_components / model._effective_rows**2)
     return float(model.reconstruction_error / dimensions * chdtri(dimensions, 1 - level))
+
+
+def _unevenness(model: Model) -> float:
+    """Σλ² / (Σλ)² of the true discarded spectrum. A sample's is larger, by about 1 / spare."""
+    seen, spare = 1 / model.residual_dimensions, _degrees(model) - model.n_components
+    return max((spare * seen - 1) / max(spare + 1 - 2 * seen, 1), 1 / _discarded(model))
+
+
+def _far_tail_factor(model: Model, level: float) -> float:
+    """How much farther Q reaches than a scaled χ², whose tail is too short for uneven spectra.
+
+    The far tail follows the largest discarded eigenvalues, which a model does not store. So they
+    are taken to be as large as the unevenness and the last component allow, and the rest equal.
+    """
+    from scipy.special import chdtri
+
+    start, unevenness, count = _SIMULATED_LEVELS[1], _unevenness(model), _discarded(model)
+    variance = unevenness / count - 1 / count**2
+    if level <= start or variance < 1e-9 / count**2:
+        return 1.0
+    last = float(model.explained_variance_ratio[-1]) / model.relative_error
+    rise = min(math.sqrt(variance * (count - 1)), max(last - 1 / count, math.sqrt(variance)))
+    share = variance / (variance + rise * rise)
+    values = np.maximum([1 / count + rise, 1 / count - variance / rise], 0)
+    chances = 1 - np.array([start, level])
+    quantiles = _weighted_chi2(values, count * np.array([share, 1 - share]), chances)
+    near, far = quantiles / chdtri(1 / unevenness, chances)
+    return max(float(far / near), 1.0)
+
+
+def _weighted_chi2(values: Array, counts: Array, chances: Array) -> Array:
+    """The upper quantiles of Σ value · χ²(count), by a saddlepoint approximation."""
+    from scipy.special import log_ndtr
+
+    slopes = 1 / (1 + np.geomspace(1e4, 1e-3, 300)) / (2 * values.max())
+    factors = 1 - 2 * np.outer(slopes, values)
+    quantiles = values / factors @ counts
+    w = np.sqrt(2 * slopes * quantiles + np.log(factors) @ counts)
+    u = slopes * np.sqrt(2 * np.square(values / factors) @ counts)
+    return np.asarray(np.interp(-np.log(chances), -log_ndtr(-w - np.log(u / w) / w), quantiles))
 
 
 def _new_row_limits(model: Model, level: float) -> Limits:

@@ -8,9 +8,10 @@ from typing import Annotated, Any, NamedTuple, Unpack
 import numpy as np
 
 from prinax._util.arrays import FLOAT64, Array, quiet
-from prinax._util.words import listing
+from prinax._util.words import counted, listing
+from prinax.analysis.associations import Associations, associate, correlations, group_means
 from prinax.analysis.labels import as_floats, grouped
-from prinax.analysis.limits import Limits, limits
+from prinax.analysis.limits import Limits, chance_level, limits
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.projected import fitted_rows, marking_projected, projected_rows
@@ -220,20 +221,49 @@ class Analysis:
     @cached_property
     def limits(self) -> Limits:
         """The T² and Q that a share `level` of ordinary rows stay below."""
-        dtype = FLOAT64 if self._rows is None else self._rows.matrix.dtype
-        return limits(self.model, self.level, self.fitted, dtype)
+        return self._limits_at(self.level)
+
+    @cached_property
+    def chance_limits(self) -> Limits:
+        """The T² and Q that all of this many ordinary rows stay below, 99 times in 100."""
+        level = chance_level(self.rows.matrix.exact_length() * max(self._n_tests, 1))
+        return self._limits_at(max(level, self.level))
 
     @cached_property
     def oddness(self) -> Array:
         """The larger of each row's T² and Q, as a multiple of its limit."""
         return np.asarray((self.distances.values / self.limits).max(axis=1))
 
+    @cached_property
+    def is_outlier(self) -> Array:
+        """Whether each row is beyond what chance allows among this many."""
+        return np.asarray((self.distances.values > self.chance_limits).any(axis=1))
+
+    @cached_property
+    def oddest(self) -> Array:
+        """The positions of the rows beyond either limit: the outliers first, and by oddness."""
+        odd = np.flatnonzero(self.oddness > 1)
+        return odd[np.lexsort((-self.oddness[odd], ~self.is_outlier[odd]))]
+
     @property
     def odd_rows(self) -> Table:
-        """The distances of the rows beyond either limit, the oddest first."""
-        odd = np.flatnonzero(self.oddness > 1)
-        odd, table = odd[np.argsort(-self.oddness[odd], kind="stable")], self.distances
-        return replace(table, values=table.values[odd], index=np.asarray(table.index)[odd])
+        """The distances of the rows beyond either of `limits`, the oddest first."""
+        return self._distances_at(self.oddest)
+
+    @property
+    def outliers(self) -> Table:
+        """The distances of the rows beyond either of `chance_limits`, the oddest first."""
+        return self._distances_at(self.oddest[self.is_outlier[self.oddest]])
+
+    @property
+    def odd_rows_note(self) -> str:
+        """Says how many rows exceed `limits`, and how many would by chance."""
+        count, length = len(self.oddest), len(self.oddness)
+        expected = length * (1 - self.level**self._n_tests)
+        return (
+            f"{count:,} of {counted(length, 'row')} exceed{'s' * (count == 1)} a {self.level:.0%} "
+            f"limit; chance alone would give about {expected:,.{int(expected < 1)}f}."
+        )
 
     def explain(self, *rows: int | str) -> Shares:
         """Which columns make these rows as far out as they are.
@@ -246,53 +276,46 @@ class Analysis:
     def shares_at(self, positions: list[int]) -> Shares:
         """`explain`, by positions in the tables."""
         model = self.model
-        matrix = Standardized(self.rows.matrix, model._columns)
-        standardized = np.vstack([matrix.explicit(slice(row, row + 1)) for row in positions])
+        rows, order = np.unique(np.array(positions, int), return_inverse=True)
+        matrix = Standardized(self.rows.take_rows(rows).matrix, model._columns)
+        standardized = matrix.explicit(slice(0, len(rows)))[order]
         scores = standardized @ model.components.T
         t2 = standardized * (scores * model._whitening * model._whitening @ model.components)
         q = np.square(standardized - scores * model.resolved @ model.components)
-        ids = [self._ids[row] for row in positions]
+        ids = list(self.rows.row_names(rows)[order])
         shares = (np.nan_to_num(part / part.sum(axis=1, keepdims=True)) for part in (t2, q))
         names, id_name = model._variable_names, self.rows.id_name
         return Shares(*(self._table(share, ids, names, id_name) for share in shares))
 
-    @quiet
+    @cached_property
+    def associations(self) -> Associations:
+        """Each label against each component: η² for groups, r for numbers, and their p-values."""
+        scores = self.scores.values * self.model.resolved  # the rest is only rounding
+        return associate(self.rows.labels, replace(self.scores, values=scores), self._weights)
+
     def supplementary(self, *columns: Any) -> Table:
         """The correlations with the components of numbers that took no part in the fit.
 
         Each is the name of a label, or a value for each row. Rows that lack it are skipped.
         """
-        names, correlations = [], []
+        names, found = [], []
         for column in columns:
             name, values = self.rows.label(column)
             if (numbers := as_floats(values)) is None:
                 raise InputError(f"{name!r} is not numeric. For groups, use categories().")
             known = np.isfinite(numbers)
-            both = np.column_stack([numbers, self.scores.values])[known]
-            weights = self._weights[known]
-            both -= np.average(both, axis=0, weights=weights)
-            norms = np.sqrt(weights @ np.square(both))
-            products = weights * both[:, 0] @ both[:, 1:]
-            correlations.append(np.nan_to_num(products / norms[0] / norms[1:]))
+            found.append(correlations(numbers[known], self.scores[known], self._weights[known]))
             names.append(name)
-        return self._table(np.array(correlations), names, self.model._component_names, "variable")
+        return self._table(np.array(found), names, self.model._component_names, "variable")
 
-    @quiet
     def categories(self, label: Any) -> Categories:
         """Where the groups of a label lie. It is a label's name, or a value for each row."""
         name, values = self.rows.label(label)
         groups, members = grouped(values)
-        weights, scores = self._weights, self.scores.values
-        weights = weights * max(np.count_nonzero(weights) / weights.sum(), 1)
-        sizes, total = np.bincount(members, weights)[:, None], weights.sum()
-        sums = np.column_stack([np.bincount(members, weights * score) for score in scores.T])
-        centres, mean = sums / sizes, sums.sum(axis=0) / total
-        apart = (centres - mean) / np.sqrt(weights @ np.square(scores - mean) / total)
-        tables = centres, apart * np.sqrt(sizes * (total - 1) / (total - sizes))
-        eta2 = np.nansum(sizes * np.square(apart), axis=0, keepdims=True) / total
+        *tables, eta2 = group_means(members, self.scores.values, self._weights)
         components = self.model._component_names
         first, second = (self._table(table, groups, components, name) for table in tables)
-        return Categories(first, second, self._table(eta2, [name], components, "label"))
+        return Categories(first, second, self._table(eta2[None], [name], components, "label"))
 
     def leading_scores(self, n_components: int) -> Array:
         scores = self.model._leading(n_components).transform(self.rows)
@@ -307,6 +330,18 @@ class Analysis:
         except NonFiniteError as error:
             remedy = advice("Use {missing='impute'} or {missing='drop'}.")
             raise self.rows.explain(error, remedy) from None
+
+    def _limits_at(self, level: float) -> Limits:
+        dtype = FLOAT64 if self._rows is None else self._rows.matrix.dtype
+        return limits(self.model, level, self.fitted, dtype)
+
+    @property
+    def _n_tests(self) -> int:
+        return int(np.isfinite(self.limits).sum())
+
+    def _distances_at(self, rows: Array) -> Table:
+        names, values = self.rows.row_names(rows), self._distances[rows, :0:-1]
+        return self._table(values, names, ("T2", "Q"), self.rows.id_name)
 
     @property
     def _weights(self) -> Array:

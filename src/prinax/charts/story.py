@@ -3,6 +3,7 @@
 import numpy as np
 
 from prinax._util.words import counted, listing
+from prinax.analysis.batch import Check
 from prinax.analysis.tables import Analysis
 from prinax.charts.coloring import Coloring
 from prinax.model.model import Model
@@ -115,28 +116,28 @@ def _projected(projected: Analysis) -> list[str]:
 
 
 def _odd_rows(analysis: Analysis) -> list[str]:
-    tests = int(np.isfinite(analysis.limits).sum())
-    if not tests:
+    if np.isinf(analysis.limits).all():
         return ["There are too few rows for this many components to tell."]
-    oddness = analysis.oddness
-    odd = np.flatnonzero(oddness > 1)
-    expected = len(oddness) * (1 - analysis.level**tests)
-    lines = [
-        f"{len(odd):,} of {len(oddness):,} rows pass a {analysis.level:.0%} limit; "
-        f"chance alone would give about {expected:,.0f}."
-    ]
-    oddest = odd[np.argsort(-oddness[odd], kind="stable")[:_DESCRIBED_ROWS]]
-    return lines + [_odd_row(analysis, row) for row in oddest.tolist()]
+    check, outliers = Check(analysis), analysis.oddest[analysis.is_outlier[analysis.oddest]]
+    among = f"what chance allows among {len(analysis.oddness):,}"
+    lead = f"No row is beyond {among}."
+    if count := len(outliers):
+        names = listing(analysis.rows.row_names(outliers))
+        lead = f"{counted(count, 'row')} {'is' if count == 1 else 'are'} beyond {among}: {names}."
+    described = outliers[:_DESCRIBED_ROWS] if count else analysis.oddest[:1]
+    pairs = zip(described.tolist(), check.causes_at(described), strict=True)
+    lines = [_odd_row(check, row, causes) for row, causes in pairs]
+    note = analysis.odd_rows_note
+    return [lead, *lines, note] if count else [lead, note, *lines]
 
 
-def _odd_row(analysis: Analysis, row: int) -> str:
-    rows, table, variables = analysis.rows, analysis.distances, analysis.model._variable_names
-    name = rows.row_name(row)
-    kind = int(np.argmax(table.values[row] / analysis.limits))
+def _odd_row(check: Check, row: int, causes: dict[str, float]) -> str:
+    analysis, kind = check.analysis, int(check.is_by_q[row])
+    name, times = analysis.rows.row_name(row), analysis.distances[row, kind] / analysis.limits[kind]
     how = ("lies far out along the components", "does not follow the components")[kind]
-    excess = f"{('T²', 'Q')[kind]} is {analysis.oddness[row]:,.1f} times the limit"
-    shares = analysis.shares_at([row])[kind].values[0]
-    largest = [column for column in np.argsort(-shares)[:2] if shares[column] >= 0.05]
-    causes = " and ".join(f"{variables[column]} ({shares[column]:.0%})" for column in largest)
-    through = f"most of all through {causes}" if causes else "through many columns a little"
+    excess = f"{('T²', 'Q')[kind]} is {times:,.1f} times the {analysis.level:.0%} limit"
+    largest = [f"{column} ({share:.0%})" for column, share in causes.items() if share >= 0.05][:2]
+    through = "through many columns a little"
+    if largest:
+        through = f"most of all through {' and '.join(largest)}"
     return f"{name[0].upper()}{name[1:]} {how} ({excess}), {through}."

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import prinax
-from prinax.cli import compression, mds, pca
+from prinax.cli import check, compression, mds, pca
 from prinax.cli.options import Command
 from prinax.cli.wording import complain
 from prinax.errors import PrinaxError
@@ -17,6 +17,7 @@ from prinax.messages import message_of
 COMMANDS: dict[str, Command] = {
     "fit": pca.fit,
     "transform": pca.transform,
+    "check": check.check,
     "inverse": pca.inverse,
     "compress": compression.compress,
     "decompress": compression.decompress,

@@ -31,6 +31,7 @@ Data = Annotated[
         show_default=False,
     ),
 ]
+ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model that `prinax fit -o` wrote.")]
 Output = Annotated[str, file_option(".csv, .tsv, .parquet or .npy.", "--output", "-o")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
 _PROGRESS = Option(

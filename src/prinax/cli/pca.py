@@ -11,12 +11,13 @@ from typer import Argument, Context, Option
 import prinax
 from prinax._util.files import check_outputs
 from prinax._util.words import counted, listing
-from prinax.cli.options import Data, Json, Output, Progress, file_option, option, takes
+from prinax.cli.options import Data, Json, ModelPath, Output, Progress, file_option, option, takes
 from prinax.cli.results import print_archive, print_model
 from prinax.cli.wording import for_command, note
+from prinax.errors import InputError
+from prinax.messages import advice
 from prinax.options import FitOptions, NewRowOptions, ReadOptions, checked_fit_options, declared
 
-ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model that `prinax fit -o` wrote.")]
 _K_HELP = (
     "A count, a share of the variance (0.95 or 95%), or a rule: kaiser, parallel, "
     "gavish-donoho, mle or cv. All by default."
@@ -35,6 +36,11 @@ def fit(
     axes: Annotated[str | None, file_option("Write the unit axes.")] = None,
     reconstruction: Annotated[str | None, file_option("Write the rows, rebuilt.")] = None,
     completed: Annotated[str | None, file_option("Write the table with gaps filled.")] = None,
+    contributions: Annotated[str | None, file_option("Write each column's share of each PC.")] = None,
+    cos2: Annotated[str | None, file_option("Write each PC's share of each column.")] = None,
+    row_contributions: Annotated[str | None, file_option("Write each row's share of each PC.")] = None,
+    row_cos2: Annotated[str | None, file_option("Write each PC's share of each row.")] = None,
+    associations: Annotated[str | None, file_option("Write each label against each PC.")] = None,
     report: Annotated[str | None, file_option("Write a report: one offline .html page.")] = None,
     choose_k: Annotated[bool, Option("--choose-k", help="Show what each rule for k says.")] = False,
     json: Json = False,
@@ -52,7 +58,14 @@ def fit(
     from prinax.prep.prepared import Prepared
     from prinax.prep.step_names import parse_steps
 
-    tables = [scores, loadings, axes, reconstruction, completed]
+    analyzed = {
+        "variable_contributions": contributions,
+        "variable_cos2": cos2,
+        "row_contributions": row_contributions,
+        "row_cos2": row_cos2,
+        "associations": associations,
+    }
+    tables = [scores, loadings, axes, reconstruction, completed, *analyzed.values()]
     check_outputs([output, report, *tables], [*data, options.get("samples")])
     for path in filter(None, tables):
         table_format(path)
@@ -64,7 +77,7 @@ def fit(
     parse_steps(options.get("prep"))  # a mistyped step need not wait for the table
     project = options.pop("project", [])
     writes_rows = any([report, scores, reconstruction, completed])
-    keeps_labels = bool(parse_projected(project)) or writes_rows
+    keeps_labels = bool(parse_projected(project)) or writes_rows or bool(associations)
     request = ReadRequest.from_options(checked_fit_options(options), keep_labels=keeps_labels)
     if scheduler is None:
         table = as_dataset(data, request)
@@ -85,8 +98,11 @@ def fit(
     rows = all_rows(fitted, table, options["missing"]) if writes_rows else used
     note(*_unscored_notes(table, rows))
     model = _in_command_words(model)
+    results = _analyzed_tables(model, used, analyzed)
     if output:
         model.save(output)
+    for path, result in results.items():
+        result.save(path)
     if scores:
         write_table(scores, with_projected_label(rows), model._component_names, model.transform)
     if loadings:
@@ -141,6 +157,21 @@ def inverse(model: ModelPath, scores: Data, output: Output, options: Any) -> Non
         note(f"Used the first {counted(fitted.n_components, 'component')} of the model.")
     write_table(output, rows, fitted._variable_names, fitted.inverse_transform)
     note(f"Wrote {counted(rows.shape[0], 'rebuilt row')} to {output}.", *_units_notes(fitted))
+
+
+def _analyzed_tables(
+    model: "prinax.Model", rows: "prinax.Dataset", paths: dict[str, str | None]
+) -> dict[str, "prinax.Table"]:
+    """The tables of an `Analysis` that have a path, by that path."""
+    if not any(paths.values()):
+        return {}
+    analysis = prinax.analyze(model, rows, fitted=True)
+    if paths["associations"] and not len(analysis.associations):
+        raise InputError(
+            advice("{associations} needs a label that varies and does not just name the rows. ")
+            + advice("Name one with {label}, or join a sheet with {samples}.")
+        )
+    return {path: getattr(analysis, name) for name, path in paths.items() if path}
 
 
 def _unscored_notes(table: "prinax.Dataset", rows: "prinax.Dataset") -> list[str]:

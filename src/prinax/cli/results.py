@@ -38,6 +38,22 @@ def print_model(
         print(model._summary().as_text(with_notes) + (f"\n\n{choices}" if choices else ""))
 
 
+def print_check(check: "prinax.Check", as_json: bool) -> None:
+    if not as_json:
+        print(check)
+        return
+    analysis = check.analysis
+    t2s, qs = analysis.distances.values.T.tolist()
+    columns = analysis.rows.row_names().tolist(), t2s, qs, check.verdicts, check.causes
+    keys = ("id", "t2", "q", "verdict", "columns")
+    _print_json(
+        _fields(check, ("fits", "reasons", "shifted_columns"))
+        | {"level": analysis.level, "limits": analysis.limits._asdict()}
+        | {"chance_limits": analysis.chance_limits._asdict(), "notes": analysis.rows.notes}
+        | {"rows": [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]}
+    )
+
+
 def print_archive(archive: "prinax.Archive", as_json: bool) -> None:
     if not as_json:
         print(archive)
@@ -66,7 +82,7 @@ def _fields(result: object, names: tuple[str, ...]) -> dict[str, Any]:
 def _print_json(result: dict[str, Any]) -> None:
     import json
 
-    print(json.dumps(_as_json(result), allow_nan=False))
+    print(json.dumps(_as_json(result), allow_nan=False, default=str))
 
 
 def _as_json(value: Any) -> Any:

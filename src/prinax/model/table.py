@@ -86,11 +86,14 @@ class Table:
         more = ["..."] * (width > _SHOWN_COLUMNS)
         rows = [[self.index_name, *self.columns[:_SHOWN_COLUMNS], *more]]
         for row in range(min(length, _SHOWN_ROWS)):
-            numbers = (f"{value:.4g}" for value in self.values[row, :_SHOWN_COLUMNS])
+            numbers = (self._cell(row, column) for column in range(min(width, _SHOWN_COLUMNS)))
             rows.append([str(self.index[row]), *numbers, *more])
         if length > _SHOWN_ROWS:
             rows.append([f"({length - _SHOWN_ROWS:,} more)", *[""] * (len(rows[0]) - 1)])
         return rows
+
+    def _cell(self, row: int, column: int) -> str:
+        return f"{self.values[row, column]:.4g}"
 
 
 def _position(names: Sequence[Any] | Array, key: Any) -> Any:
