@@ -301,3 +301,14 @@ def test_projected_rows(command, tmp_path):
     command("fit", path, "--categorical", "all", "-k", "2", *flags)
     expected = by_definition(frame[~is_check], 2, new=frame)[1]
     assert_same_columns(pd.read_csv("s.csv").filter(like="PC"), expected)
+
+
+def test_na_is_empty_and_none_is_an_answer(tmp_path):
+    frame = survey().replace({"aska": {"w0": "None"}, "askc": {"w4": "NA"}})
+    path, answered = stored_as("csv", frame, tmp_path), frame[frame["askc"] != "NA"]
+    model = prinax.fit(path, 2, categorical="all", missing="drop", ddof=0)
+    assert_same_columns(model.transform(path, missing="drop"), by_definition(answered, 2)[1])
+    with pytest.raises(InputError, match=r"empty cell.*keep_odd"):
+        model.transform(path)
+    model = prinax.fit(path, 2, categorical="all", keep_odd=True, ddof=0)
+    assert_same_columns(model.transform(path), by_definition(frame, 2)[1])

@@ -1,7 +1,8 @@
 """Which columns are categorical. They travel among the labels until the rows are prepared."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from prinax.io.recognize import InputKind
 from prinax.io.request import ReadRequest
 from prinax.messages import advice
 
+#: What programs write for an empty cell. People's words, such as None and N/A, are answers.
+EMPTY_MARKS = frozenset({"NA", "NaN", "nan", "<NA>", "NULL", "#N/A", r"\N"})
 _FEW_LEVELS = 5  # so few are not taken for names, however short the table
 
 
@@ -74,11 +77,28 @@ def with_categorical(dataset: Dataset, request: ReadRequest) -> Dataset:
     )
 
 
-def _are_words(cells: Collection[object]) -> bool:
+def _are_words(cells: Any) -> bool:
     return np.asarray(cells).dtype.kind in "OUS"
 
 
-def without_names(dataset: Dataset) -> Dataset:
+def emptied(dataset: Dataset, marks: Iterable[Collection[str]]) -> Dataset:
+    """With each categorical column's own `marks` made empty cells."""
+    labels = dict(dataset.labels)
+    for name, own in zip(dataset.categorical, marks, strict=False):
+        labels[name] = coded = Coded.of(labels[name])
+        is_mark = [isinstance(value, str) and value in own for value in coded.values]
+        if any(is_mark):
+            labels[name] = Coded(coded.codes, np.where(is_mark, "", coded.values))
+    return replace(dataset, labels=labels)
+
+
+def for_fitting(dataset: Dataset, request: ReadRequest) -> Dataset:
+    """The categorical columns as a fit takes them, now that they have been read whole."""
+    dataset = _without_names(dataset)
+    return dataset if request.options["keep_odd"] else emptied(dataset, repeat(EMPTY_MARKS))
+
+
+def _without_names(dataset: Dataset) -> Dataset:
     """Take back from "all" the columns in which most cells differ: names, dates and free text."""
     length = dataset.shape[0]
     coded = {name: Coded.of(dataset.labels[name]) for name in dataset.categorical}

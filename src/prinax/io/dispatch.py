@@ -13,7 +13,7 @@ from prinax._util.memory import memory_limit
 from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.builder import RowStore
-from prinax.io.categorical import check_input, without_names
+from prinax.io.categorical import check_input, for_fitting
 from prinax.io.column_options import with_missing_codes, with_roles
 from prinax.io.column_spec import items_of
 from prinax.io.combine import stacked_datasets, with_labels_of
@@ -44,7 +44,7 @@ def read_any(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
         check_input(data, kind, request)
     dataset = _read_with_samples(data, kind, request)
     if request.categorical is not None and not request.new_rows:
-        dataset = without_names(dataset)
+        dataset = for_fitting(dataset, request)
     na = spellings(request.options["na"] or ())
     return replace(dataset, na=tuple(dict.fromkeys((*dataset.na, *na)))) if na else dataset
 

@@ -111,7 +111,7 @@ def no_numbers_error(header: Header) -> InputError:
         f"No column of numbers is left among {listing(header.names)}. "
         + advice(
             "Check that they hold numbers, and for a file that its {separator} was understood. "
-            "To fit columns of words, use {categorical='all'}."
+            "For columns of words, fit takes {categorical='all'}."
         )
     )
 

@@ -53,7 +53,7 @@ def imputed_pca(
     return replace(model, shrinkage=shrinkage), complete
 
 
-def _range_notes(dataset: Dataset, missing: MissingCells, values: Array) -> list[str]:
+def _range_notes(dataset: Prepared, missing: MissingCells, values: Array) -> list[str]:
     """A note on the imputed values that lie outside what their column holds, if any do."""
 
     def ends(_span: slice, block: Block) -> tuple[Array, Array]:
@@ -65,6 +65,7 @@ def _range_notes(dataset: Dataset, missing: MissingCells, values: Array) -> list
         ends, lambda a, b: (np.fmin(a[0], b[0]), np.fmax(a[1], b[1])), plan
     )
     rounding = 1e-12 * np.maximum(np.abs(least), np.abs(greatest))
+    rounding[dataset.preparation.n_numeric :] = np.inf  # an indicator is no measurement
     is_low = values < (least - rounding)[missing.columns]
     is_outside = is_low | (values > (greatest + rounding)[missing.columns])
     if not (count := int(is_outside.sum())):

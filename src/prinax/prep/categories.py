@@ -17,6 +17,7 @@ from prinax._util import tuning
 from prinax._util.arrays import Array, DType, result_dtype, spans
 from prinax._util.words import counted, listing, natural_order, numbered
 from prinax.errors import InputError
+from prinax.io.categorical import EMPTY_MARKS, emptied
 from prinax.io.coded import Coded
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import Matrix
@@ -27,7 +28,7 @@ from prinax.prep.missing import MissingCells, without_incomplete_rows
 
 _EMPTY, _UNSEEN = -1, -2
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+")
-_LOOKS_MISSING = ("NA", "N/A", "NaN", "nan", "NULL", "null", "#N/A", "?")
+_LOOKS_MISSING = ("N/A", "n/a", "null", "?", ".", "-")
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +87,10 @@ class Categories:
                 return [found + "If it marks an empty cell, use " + option(na=word) + "."]
         return []
 
+    def with_marks_emptied(self, rows: Dataset) -> Dataset:
+        """In new rows a mark such as NA is an empty cell, unless the fit kept it as a level."""
+        return emptied(rows, (EMPTY_MARKS.difference(own) for own in self.levels.values()))
+
     def encoded(self, rows: Dataset, imputes: bool) -> Dataset:
         """The rows with indicators after their numbers. To be imputed, an empty cell is NaN."""
         numbers, width = rows.matrix, len(self.shares)
@@ -114,6 +119,7 @@ class Categories:
             rows,
             matrix=beside(numbers, indicators) if numbers.shape[1] else indicators,
             names=self.names_after(rows.names, numbers.shape[1]),
+            column_order=rows.column_order and (*rows.column_order, *self.names),
             categorical=(),
             column_dtypes=(),
             row_shape=None,
@@ -216,6 +222,7 @@ def _empty_error(rows: Dataset, is_empty: Array) -> InputError:
         message
         + advice(
             "Use {missing='drop'} to leave out such rows, or {missing='impute'} to fill them in. "
-            "If no answer is itself an answer, write a word in those cells."
+            "If no answer is itself an answer, write a word in those cells. NA counts as empty, "
+            "unless the fit has {keep_odd=True}."
         )
     )

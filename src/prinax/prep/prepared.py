@@ -72,8 +72,9 @@ class Preparation:
     def replay(self, rows: Dataset, drops_missing: bool, imputes: bool = False) -> Dataset:
         """Do to new rows, which have the input columns, what was done to the fitted ones."""
         chain = self.chain
-        if drops_missing and self.categories:
-            rows = without_empty_cells(rows)
+        if self.categories:
+            rows = self.categories.with_marks_emptied(rows)
+            rows = without_empty_cells(rows) if drops_missing else rows
         if drops_missing and self.n_inputs:
             early = chain and chain.steps[: count_before_missing(chain.steps)]
             rows = _without_incomplete_rows(rows, Chain(self.n_inputs, early or ()))
