@@ -25,6 +25,7 @@ from .estimators.pca import PCA as PCA
 from .fitting import choose_k as choose_k
 from .fitting import fit as fit
 from .fitting import impute as impute
+from .fitting import sparse_loadings as sparse_loadings
 from .io.dataset import Dataset as Dataset
 from .io.inputs import read as read
 from .methods.rules import Choices as Choices
@@ -32,6 +33,7 @@ from .methods.summary import Summary as Summary
 from .model.info import FitInfo as FitInfo
 from .model.model import Model as Model
 from .model.model import load as load
+from .model.sparse_loadings import SparseLoadings as SparseLoadings
 from .model.table import Table as Table
 from .options import FitOptions as FitOptions
 from .options import ReadOptions as ReadOptions

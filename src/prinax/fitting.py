@@ -1,6 +1,6 @@
 """`fit`, the one way in from any data to a model, and what is a short step from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any, Unpack
 
@@ -19,10 +19,12 @@ from prinax.methods.dispatch import fit_prepared
 from prinax.methods.dominance import noting_dominance
 from prinax.methods.robust import prepared_bulk
 from prinax.methods.rules import Choices, compare_rules
+from prinax.methods.sparse_pca import parse_nonzeros, sparse_pca
 from prinax.methods.streams import summarize
 from prinax.methods.summary import Summary
 from prinax.model.components import ComponentChoice, parse_components
 from prinax.model.model import Model
+from prinax.model.sparse_loadings import SparseLoadings
 from prinax.options import (
     FitOptions,
     Missing,
@@ -149,6 +151,37 @@ def impute(
         means = np.average(fitted.rows.prepared_values(), 0, fitted.rows.weights)
         filled[~is_empty], filled[is_empty] = complete, means
     return dataset.like_input(filled, dataset.names)
+
+
+@spelling_out(FitOptions)
+def sparse_loadings(
+    data: Any,
+    n_components: NComponents = None,
+    *,
+    nonzeros: int | Sequence[int],
+    **options: Unpack[FitOptions],
+) -> SparseLoadings:
+    """Find components that each use only a few columns, and so can be read and named.
+
+    Parameters
+    ----------
+    data
+        Anything that `fit` takes.
+    n_components
+        A count. A share or a rule gives as many as dense PCA would keep. It may be left out if
+        `nonzeros` is a list.
+    nonzeros
+        How many columns a component may use: one number for all, or one for each.
+    **options
+
+    Examples
+    --------
+    >>> sparse_loadings([[0, 0, 1], [1, 2, 0], [2, 4.5, 1]], 1, nonzeros=2).components.round(2)
+    array([[0.41, 0.91, 0.  ]])
+    """
+    counts, n_components = parse_nonzeros(nonzeros, n_components)
+    fitted = fit_with_rows(data, n_components, options)
+    return sparse_pca(fitted, counts, checked_fit_options(options))
 
 
 def choose_k(data: Any, share: float = 0.9, **options: Unpack[FitOptions]) -> Choices:

@@ -8,14 +8,14 @@ from typing import Annotated, NoReturn
 import typer
 
 import prinax
-from prinax.cli import check, compression, mds, pca
+from prinax.cli import check, compression, fit, mds, pca
 from prinax.cli.options import Command
 from prinax.cli.wording import complain
 from prinax.errors import PrinaxError
 from prinax.messages import message_of
 
 COMMANDS: dict[str, Command] = {
-    "fit": pca.fit,
+    "fit": fit.fit,
     "transform": pca.transform,
     "check": check.check,
     "inverse": pca.inverse,

@@ -1,4 +1,4 @@
-"""Models, archives and scalings, as text or as one JSON object."""
+"""Models, checks, archives and scalings, as text or as one JSON object."""
 
 import math
 from typing import Any
@@ -6,20 +6,12 @@ from typing import Any
 import prinax
 
 _VARIANCES = ("explained_variance", "explained_variance_ratio")
-_MODEL = (
+_SHARES = (*_VARIANCES, "cumulative_variance_ratio")
+_FIT = (
     *("n_samples", "n_features", "n_components", "feature_names"),
-    *(
-        "prep",
-        "levels",
-        "centered",
-        "scaled",
-        "whiten",
-        "robust",
-        *_VARIANCES,
-        "cumulative_variance_ratio",
-    ),
-    *("singular_values", "total_variance", "reconstruction_error", "relative_error"),
+    *("prep", "levels", "centered", "scaled", "whiten", "robust", "total_variance"),
 )
+_MODEL = (*_FIT, *_SHARES, "singular_values", "reconstruction_error", "relative_error")
 _ARCHIVE = (
     *("shape", "n_features", "size", "raw_size", "ratio", "mode", "n_components"),
     *("kept", "rmse", "scaled", "worst_column", "worst_rmse", "notes"),
@@ -52,6 +44,19 @@ def print_check(check: "prinax.Check", as_json: bool) -> None:
         | {"chance_limits": analysis.chance_limits._asdict(), "notes": analysis.rows.notes}
         | {"rows": [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]}
     )
+
+
+def print_sparse(
+    sparse: "prinax.SparseLoadings", as_json: bool, choices: "prinax.Choices | None"
+) -> None:
+    if not as_json:
+        print(sparse._as_text() + (f"\n\n{choices}" if choices else ""))
+        return
+    dense = sparse.dense
+    result = _fields(dense, _FIT)
+    result |= _fields(sparse, (*_SHARES, "nonzeros", "variables"))
+    result["dense"] = _fields(dense, _SHARES) | {"info": vars(dense.info)}
+    _print_json(result | ({"rules": choices.counts} if choices else {}))
 
 
 def print_archive(archive: "prinax.Archive", as_json: bool) -> None:

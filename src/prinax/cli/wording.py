@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
+import prinax
 from prinax._util.words import printable
 from prinax.messages import NEW_LINE, Either, Message, Option, Part, parts_of
 
@@ -55,6 +56,12 @@ def note(*lines: str) -> None:
         for is_break, parts in groupby(parts_of(line), lambda part: part in NEW_LINE.parts):
             if not is_break:
                 print(printable(for_command(Message(*parts))), file=sys.stderr)
+
+
+def units_notes(model: "prinax.Model") -> list[str]:
+    """What must be said of rebuilt rows."""
+    notes = [f"Rebuilt rows are in the units that {model.prep} gives."] * bool(model.prep)
+    return notes + ["Each level has a column, near 1 if the row has it."] * bool(model.levels)
 
 
 def complain(message: str) -> None:
