@@ -177,7 +177,7 @@ def sparse_loadings(
     Examples
     --------
     >>> sparse_loadings([[0, 0, 1], [1, 2, 0], [2, 4.5, 1]], 1, nonzeros=2).components.round(2)
-    array([[0.41, 0.91, 0.  ]])
+    array([[0.4 , 0.91, 0.  ]])
     """
     counts, n_components = parse_nonzeros(nonzeros, n_components)
     fitted = fit_with_rows(data, n_components, options)

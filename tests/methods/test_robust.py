@@ -140,7 +140,11 @@ def test_what_cannot_be_robust_is_refused():
         (rows[:5], {}, "it takes 8"),
         (gappy, {}, "missing value .* row 0, column 0"),
         (gappy, {"missing": "impute"}, "cannot judge imputed"),
-        (pd.DataFrame({"x": rows[:, 0], "kind": [*"ab"] * 15}), {"categorical": "all"}, "rare level"),
+        (
+            pd.DataFrame(rows).assign(kind=[*"ab"] * 15),
+            {"categorical": "all"},
+            "rare level",
+        ),
         (prinax.Summary(rows), {}, "robust=True needs"),
     ]:
         with pytest.raises(InputError, match=said):

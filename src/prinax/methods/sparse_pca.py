@@ -35,14 +35,14 @@ def parse_nonzeros(nonzeros: Any, n_components: NComponents) -> tuple[list[int],
             advice("Say how many sparse components to find with {n_components}, or give ")
             + advice("{nonzeros} a number for each.")
         )
-    if len(counts) > 1 and n_components is not None:
-        if parse_components(n_components).count != len(counts):
-            raise InputError(
-                option("nonzeros")
-                + f" lists {len(counts)} components, which disagrees with "
-                + option(n_components=n_components)
-                + ". Give one number for all the components, or one for each."
-            )
+    is_repeated = len(counts) > 1 and n_components is not None
+    if is_repeated and parse_components(n_components).count != len(counts):
+        raise InputError(
+            option("nonzeros")
+            + f" lists {len(counts)} components, which disagrees with "
+            + option(n_components=n_components)
+            + ". Give one number for all the components, or one for each."
+        )
     return [int(count) for count in counts], len(counts) if n_components is None else n_components
 
 

@@ -17,7 +17,7 @@ from prinax.standardize.standardized import Standardized
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
-    """ZᵀZ over its trace, so that a variance is a share. Unless it is formed, each use is a pass."""
+    """ZᵀZ over its trace, so that a variance is a share. Unless formed, each use is a pass."""
 
     Z: Standardized
     #: Each column's sum of squares in Z.
