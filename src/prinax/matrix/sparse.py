@@ -132,9 +132,10 @@ class SparseBlock:
         if n_rows <= run or (weights is None and (sample.astype(np.float32) == sample).all()):
             return self._plain_sums(weights)
         # Values that use all their digits drift in a long sum, so short runs are added first.
-        tables = self.T.per_entry(np.arange(n_rows) // run * n_columns)
+        places = self.T.per_entry(np.arange(n_rows) // run * n_columns)
+        places += self.per_entry(np.arange(n_columns)) if self.transposed else self.csr.indices
         terms = data if weights is None else self.scaled_rows(weights).csr.data
-        places, size = tables + self.per_entry(np.arange(n_columns)), -(-n_rows // run) * n_columns
+        size = -(-n_rows // run) * n_columns
         return column_sums(np.bincount(places, terms, size).astype(FLOAT64).reshape(-1, n_columns))
 
     def column_squares(self) -> Array:
