@@ -36,7 +36,7 @@ class PandasTable:
             raise InputError(
                 f"Column {self.names[column]!r} holds complex numbers. Pass real ones."
             )
-        if dtype.name != "object":
+        if dtype.name != "object" or (len(self.frame) and type(self.frame.iat[0, column]) is str):
             return Kind.TEXT
         holds = pd.api.types.infer_dtype(self.frame.iloc[:, column])
         is_numeric = holds in ("floating", "integer", "mixed-integer-float", "decimal", "boolean")
