@@ -203,7 +203,7 @@ class Summary:
                 advice("A summary no longer has its rows, so it cannot take {project}.")
             )
         if options["robust"]:
-            raise InputError("A summary no longer has its rows, which robust=True needs.")
+            raise InputError(advice("A summary no longer has its rows, which {robust=True} needs."))
         if steps_text(parse_steps(options["prep"])) not in ("", self.prep):
             raise InputError("A summary no longer has its rows. Give prep to Summary itself.")
         options["memory"], options["prep"] = options["memory"] or self._memory, self.prep or None
