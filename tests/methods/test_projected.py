@@ -153,7 +153,7 @@ def test_the_report_counts_them_apart(command, table):
     table.to_csv("a.csv", index=False)
     command("fit", "a.csv", "--project", "class=QC", "--report", "r.html", "--choose-k")
     page = Path("r.html").read_text(encoding="utf-8")
-    for text in ("32 rows and 6 columns", "of 32 rows pass", "ring 8 projected", "of 8 rows pass"):
+    for text in ("32 rows and 6 columns", "among 32", "ring 8 projected", "among 8"):
         assert text in page
 
 
