@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from measure import best_time, duration, hardware, peak_bytes, print_table, worst_error
 from scipy.linalg import subspace_angles
+from scipy.sparse import csr_matrix
 from sklearn.decomposition import SparsePCA
 from workloads import decaying, topic_counts
 
@@ -37,7 +38,7 @@ def cells():
         return prinax.PCA(50, prep=f"{steps},zscore:10").fit_transform(counts)
 
     def theirs():
-        found = anndata.AnnData(counts.copy())
+        found = anndata.AnnData(csr_matrix(counts, copy=True))
         scanpy.pp.normalize_total(found, target_sum=1e4)
         scanpy.pp.log1p(found)
         scanpy.pp.highly_variable_genes(found, n_top_genes=2000, subset=True)

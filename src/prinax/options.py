@@ -121,7 +121,7 @@ class ReadOptions(_Budget, total=False):
     ]
     keep_totals: Annotated[
         bool | None,
-        About(None, "Keep last rows that look like totals. By default, only new rows keep them."),
+        About(None, "Keep last rows that look like totals. By default, only transform keeps them."),
     ]
     keep_odd: Annotated[
         bool, About(False, "Take odd first and last rows, and values such as -999, as data.")

@@ -119,6 +119,18 @@ def test_the_command(command, capsys):
     assert_allclose(written.Q_chance_limit, found["chance_limits"]["q"])
 
 
+def test_a_row_of_totals_does_not_fail_a_batch(command):
+    draw = population(10)
+    table(draw(200)).to_csv("good.csv", index=False)
+    batch = table(draw(30))
+    batch.loc[30] = batch.sum(numeric_only=True).to_dict() | {"id": "Total"}
+    batch.to_csv("new.csv", index=False)
+    command("fit", "good.csv", "-k", "3", "-o", "m.npz")
+    assert "Left out as totals" in command("check", "m.npz", "new.csv").err
+    assert prinax.check(prinax.load("m.npz"), "new.csv").fits
+    command("check", "m.npz", "new.csv", "--keep-totals", status=3)
+
+
 def test_what_cannot_be_checked_is_an_error_and_no_verdict(command):
     table(population(10)(6)).to_csv("few.csv", index=False)
     command("fit", "few.csv", "-o", "m.npz")

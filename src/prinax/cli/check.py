@@ -32,6 +32,7 @@ def check(
     if output and table_format(output) == ".npy":
         raise InputError(f"{output} cannot hold verdicts. End its name with .csv or .parquet.")
     fitted = prinax.load(model)
+    options["keep_totals"] = bool(options.get("keep_totals"))  # a total would fail any batch
     rows = fitted._prepare(options, data, drops_empty=True)
     note(*rows.notes)
     lacks_weights = fitted.total_weight != fitted.n_samples and rows.weights is None
