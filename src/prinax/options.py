@@ -140,6 +140,10 @@ class NewRowOptions(ReadOptions, total=False):
         ),
         Flag(help="What to do about missing cells. Imputing uses the row's other cells."),
     ]
+    unseen: Annotated[
+        Literal["error", "missing"],
+        About("error", "What a category's level is taken for, if the model was not fitted on it."),
+    ]
 
 
 class PrepOptions(ReadOptions, total=False):

@@ -23,6 +23,7 @@ from prinax.io.frames.results import PandasStyle
 from prinax.io.header import Header
 from prinax.io.recognize import as_frame, as_series, kind_of, library_of
 from prinax.matrix.dense import DenseMatrix, unmasked
+from prinax.messages import Option, message_of, parts_of
 from prinax.methods.assembly import Fit
 from prinax.methods.summary import Summary
 from prinax.model.model import Model
@@ -37,6 +38,15 @@ _SOLVERS: dict[str, Solver] = {
 }
 
 _EDITABLE = ("components_", "mean_", "scale_")
+
+
+def _with_options_placed(error: InputError) -> InputError:
+    """The error, saying where to give any option that it advises and the estimator lacks."""
+    said = message_of(error)
+    if not any(isinstance(part, Option) and part.name == "missing" for part in parts_of(said)):
+        return error
+    where = " PCA has no such options: give them to prinax.fit, or to its model_.transform."
+    return type(error)(said + where)
 
 
 class _NoAnswerYetError(InputError, NotFittedError):
@@ -156,7 +166,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """The scores of the rows of X."""
-        return self._current_model().transform(self._new_rows(X))
+        try:
+            return self._current_model().transform(self._new_rows(X))
+        except InputError as error:
+            raise _with_options_placed(error) from None
 
     def inverse_transform(self, X: Any) -> Any:
         """The rows that the scores X stand for."""
@@ -303,7 +316,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             "sample_weight": sample_weight,
             "solver": _SOLVERS[self.svd_solver],
         }
-        model, prepared, scores = fit_with_rows(rows, 1 if keeps_none else n_components, options)
+        try:
+            model, prepared, scores = fit_with_rows(rows, int(keeps_none) or n_components, options)
+        except InputError as error:
+            raise _with_options_placed(error) from None
         if "feature_names_in_" in vars(self) and not model.levels:
             named = replace(model._preparation, input_names=tuple(self.feature_names_in_))
             model, prepared = (

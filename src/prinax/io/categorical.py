@@ -66,19 +66,17 @@ def with_categorical(dataset: Dataset, request: ReadRequest) -> Dataset:
     own = Header(dataset.names if dataset.has_header else None, width, dataset.names)
     names = [*own.names, *labels]
     header = Header(own.given and names, len(names), names)
-    words = [width + at for at, name in enumerate(labels) if _are_words(labels[name])]
+    free = {*dataset.words}.difference(map(str, items_of(request.options["label"])))
+    words = [width + at for at, name in enumerate(labels) if name in free]
     named, taken = categorical_columns(header, words, request)
     codes = {names[c]: dataset.take_columns([c]).to_numpy()[:, 0] for c in named if c < width}
     return replace(
         dataset.take_columns([column for column in range(width) if column not in named]),
         labels=labels | codes,
+        notes=tuple(note for note in dataset.notes if not note.startswith("Kept as labels:")),
         categorical=tuple(names[column] for column in named + taken),
         words=tuple(names[column] for column in taken),
     )
-
-
-def _are_words(cells: Any) -> bool:
-    return np.asarray(cells).dtype.kind in "OUS"
 
 
 def emptied(dataset: Dataset, marks: Iterable[Collection[str]]) -> Dataset:

@@ -33,13 +33,16 @@ def imputed_pca(
     if not len(missing.rows):  # the only missing cells were in empty rows
         model = pca(data, wanted, options, progress).model
         return replace(model, shrinkage=model._fill_shrinkage()), data
+    count, preparation = len(missing.rows), data.preparation
+    if preparation.categories:
+        count = preparation.categories.count_cells(missing.columns, preparation.n_numeric)
     imputation = Imputation(data, missing, options, progress)
     rank = _imputation_rank(data, wanted, lambda k: imputation.fit_filled(imputation.means, k)[0])
     while True:
         with own_threads(needed=suits_own_threads(data.matrix)):
             values = imputation.solve(rank)
         note = (
-            f"Imputed {counted(len(values), 'missing cell')} from {counted(rank, 'component')}, "
+            f"Imputed {counted(count, 'missing cell')} from {counted(rank, 'component')}, "
             f"in {counted(imputation.iterations, 'iteration')}."
         )
         matrix = missing.filled(data.matrix, values, data.matrix.dtype, options["memory"])

@@ -265,6 +265,8 @@ class Model:
         # As in a fit, there is a weight for each row before any is dropped.
         rows = with_columns(data, preparation, options and reading).weighted(sample_weight)
         is_asked = options.get("missing") == "impute"
+        if preparation.categories and reading["unseen"] == "missing":
+            rows = preparation.categories.with_unseen_emptied(rows)
         rows = preparation.replay(rows, options.get("missing") == "drop", imputes)
         if imputes and rows.matrix.dtype.kind == "f" and (is_asked or not rows.matrix.sparse):
             rows = with_scorable_rows(rows) if drops_empty and not rows.matrix.sparse else rows

@@ -91,6 +91,18 @@ class Categories:
         """In new rows a mark such as NA is an empty cell, unless the fit kept it as a level."""
         return emptied(rows, (EMPTY_MARKS.difference(own) for own in self.levels.values()))
 
+    def with_unseen_emptied(self, rows: Dataset) -> Dataset:
+        labels = dict(rows.labels)
+        for column, levels in zip(rows.categorical, self.levels.values(), strict=True):
+            codes, texts = _spelt(rows, column)
+            known = set(levels)
+            labels[column] = Coded(codes, np.array([t * (t in known) for t in texts], object))
+        return replace(rows, labels=labels)
+
+    def count_cells(self, columns: Array, n_numeric: int) -> int:
+        """How many cells of the table these cells of numbers and indicators stand for."""
+        return int(((columns < n_numeric) | np.isin(columns - n_numeric, self.edges)).sum())
+
     def encoded(self, rows: Dataset, imputes: bool) -> Dataset:
         """The rows with indicators after their numbers. To be imputed, an empty cell is NaN."""
         numbers, width = rows.matrix, len(self.shares)
@@ -202,12 +214,17 @@ def _level(value: Any) -> str:
 def _unseen_error(
     rows: Dataset, row: int, column: str, level: str, levels: tuple[str, ...]
 ) -> InputError:
-    return InputError(
+    alike = [known for known in levels if known.casefold() == level.casefold()]
+    found = (
         f"Column {column!r} has the level {level!r} at {rows.row_and_place(row)}, which the model "
-        f"was not fitted on. It knows {listing(levels, repr)}. Correct the cell, fit again with "
-        "such rows, or treat it as empty with "
-        + option(na=level)
-        + advice(" and {missing='impute'} or {missing='drop'}.")
+        "was not fitted on. "
+    ) + (f"Did you mean {alike[0]!r}? " if alike else f"It knows {listing(levels, repr)}. ")
+    if rows.is_projected is not None:
+        return InputError(found + "Keep it out of the fit with " + option(label=column) + ".")
+    return InputError(
+        found
+        + "Correct the cell, fit again with such rows, or treat every such cell as empty with "
+        + advice("{unseen='missing'} and {missing='impute'} or {missing='drop'}.")
     )
 
 
@@ -217,7 +234,7 @@ def _empty_error(rows: Dataset, is_empty: Array) -> InputError:
     message = f"The data has an empty cell at {rows.row_and_place(row)}, column {column!r}. "
     if counts.sum() > 1:
         each = [f"{name!r} ({n:,})" for name, n in zip(rows.categorical, counts, strict=True) if n]
-        message += f"{counts.sum():,} categories are missing, in columns {listing(each)}. "
+        message += f"{counts.sum():,} cells are empty, in columns {listing(each)}. "
     return InputError(
         message
         + advice(

@@ -129,7 +129,9 @@ def _annotated(matrix: Matrix, obs: Any, var: Any, group: str, request: ReadRequ
     if not request.keep_labels and request.options["label"] is None:
         return dataset
     labels = {str(name): np.asarray(values) for name, values in obs.items()}
-    return replace(dataset, ids=obs.index.to_numpy(), id_name=obs.index.name or "id", labels=labels)
+    words = tuple(name for name, values in labels.items() if values.dtype.kind in "OU")
+    ids, id_name = obs.index.to_numpy(), obs.index.name or "id"
+    return replace(dataset, ids=ids, id_name=id_name, labels=labels, words=words)
 
 
 def _member(root: Any, key: str | None) -> Any:

@@ -108,7 +108,10 @@ def typed_roles(header: Header, table: TypedTable, request: ReadRequest) -> Role
             return True
         return not any(cell % 1 > 0 for cell in table.sample(column) if isinstance(cell, float))
 
-    roles = assign_roles(header, table.kinds, is_whole, request)
+    kinds = table.kinds
+    if request.categorical is not None:  # true and false are then words, as they are in a text file
+        kinds = [Kind.TEXT if table.numpy_dtype(c).kind == "b" else k for c, k in enumerate(kinds)]
+    roles = assign_roles(header, kinds, is_whole, request)
     if request.as_text:
         return roles
     for column in [*roles.measurements, roles.weights]:

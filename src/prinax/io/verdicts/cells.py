@@ -8,7 +8,9 @@ import numpy as np
 
 from prinax._util.arrays import Array, quiet, spans
 from prinax._util.words import counted, listing
+from prinax.io.column_spec import items_of
 from prinax.io.dataset import Dataset
+from prinax.io.request import ReadRequest
 from prinax.io.verdicts.doubts import Doubt
 from prinax.io.verdicts.values import column_range, picked
 
@@ -18,7 +20,7 @@ _ROUND = re.compile(r"-\d\d?0+|[1-9]0{3,}|-?1e\+\d\d")
 
 
 def words_doubt(
-    dataset: Dataset, cells: Sequence[tuple[int, str, str]], is_transposed: bool
+    dataset: Dataset, cells: Sequence[tuple[int, str, str]], request: ReadRequest
 ) -> Doubt:
     """For words among numbers, each given as its row, its column and its text."""
     rows, columns, spellings = (list(dict.fromkeys(part)) for part in zip(*cells, strict=True))
@@ -29,6 +31,7 @@ def words_doubt(
         evidence += f" That is so of {counted(len(cells), 'cell')}, in {listing(columns, repr)}"
         evidence += f": {listing([each[:20] for each in spellings], repr)}."
     readings: dict[str, Any] = {}
+    is_transposed = request.options["transpose"]
     are_whole_rows = len(rows) <= _MOST_SPELLINGS and len(cells) > 2 * len(rows)
     if are_whole_rows and not is_transposed:
         readings["If such a row is no observation"] = {"exclude_rows": [*map(dataset.place, rows)]}
@@ -36,9 +39,12 @@ def words_doubt(
         readings["If such a row is no variable"] = {"exclude": [str(dataset.ids[r]) for r in rows]}
     if len(spellings) <= _MOST_SPELLINGS:
         readings["If that stands for a missing value"] = {"na": spellings}
-    if not is_transposed:
+    if request.categorical is not None and not request.new_rows:
+        named = [*items_of(request.categorical), *columns]
+        readings["If such a column holds categories"] = {"categorical": named}
+    if not (is_transposed or request.new_rows):  # a model needs its columns
         readings["If such a column is no measurement"] = {"label": columns}
-    elif len(columns) < dataset.shape[1]:
+    elif is_transposed and len(columns) < dataset.shape[1]:
         readings["If such a column is no sample"] = {"exclude": columns}
     return Doubt(evidence + " Mend the file, or say what is meant.", readings)
 

@@ -35,7 +35,7 @@ def stop(doubts: list[Doubt], given: ReadOptions) -> DoubtError:
     if len(doubts) > _MOST_SHOWN:
         lines.append(f"{len(doubts) - _MOST_SHOWN:,} more are in doubt too.")
     if len(doubts) > 1:
-        likeliest = (next(iter(doubt.readings.values())) for doubt in doubts)
+        likeliest = (way for doubt in doubts for way in [*doubt.readings.values()][:1])
         lines.append("The first reading of each: " + _typed(likeliest, given))
     message = "Stopped, since it is not clear which cells are data."
     for line in lines:

@@ -68,7 +68,7 @@ def judge(dataset: Dataset, request: ReadRequest) -> Dataset:
     excluded = excluded_rows(dataset, options["exclude_rows"])
     unchosen = unchosen_rows(dataset, evidence.header, request) if is_transposed else set()
     dataset, words = _unread_cells(dataset, evidence, {*excluded, *unchosen}, is_transposed)
-    doubts += [words_doubt(dataset, words, is_transposed)] if words else []
+    doubts += [words_doubt(dataset, words, request)] if words else []
     dataset = without_rows(replace(dataset, evidence=None), excluded)
     if not dataset.shape[1] and not doubts:  # only categories are left
         return dataset
