@@ -10,10 +10,10 @@ _UNITS = ("B", "kB", "MB", "GB", "TB", "PB")
 _LISTED = 6
 
 
-def listing(items: Any, describe: Callable[[Any], str] = str) -> str:
+def listing(items: Any, describe: Callable[[Any], str] = str, most: int = _LISTED) -> str:
     """The first few items, and how many more there are."""
-    shown = ", ".join(map(describe, items[:_LISTED]))
-    return shown if len(items) <= _LISTED else f"{shown} and {len(items) - _LISTED:,} more"
+    shown = ", ".join(map(describe, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
 def naming_rows(rows: Any, describe: Callable[[Any], str] = str) -> Message:

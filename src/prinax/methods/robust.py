@@ -11,17 +11,17 @@ import numpy as np
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, quiet, result_dtype, spans
 from prinax._util.progress import Progress
-from prinax._util.words import counted, naming_rows
+from prinax._util.words import counted, listing
 from prinax.errors import InputError, NoVarianceError
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import Matrix
 from prinax.matrix.selected import select
-from prinax.messages import advice
+from prinax.messages import Message, RowNames, advice
 from prinax.methods.outlyingness import outside_bulk
 from prinax.methods.pca import pca
 from prinax.model.components import ComponentChoice
 from prinax.options import FitOptions
-from prinax.prep.prepared import Prepared, prepare
+from prinax.prep.prepared import Preparation, Prepared, prepare
 from prinax.standardize.columns import ColumnStatistics
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.projection import Projection
@@ -35,6 +35,10 @@ _MOST_COMPONENTS, _ROWS_PER_COMPONENT = 30, 5
 _MOST_SEARCHES = 4
 #: Minus the logarithm of a chance of about one in a million.
 _BEYOND_DOUBT = 14
+#: A row this light is a million times too far out, and would round the others' distances away.
+_GROSS_WEIGHT = 1e-12
+#: A note names up to this many rows.
+_NAMED_ROWS = 40
 _MAD_PER_DEVIATION = 0.6744897501960817
 
 
@@ -55,7 +59,7 @@ def prepared_bulk(
             + advice("Use {missing='drop'}, or fill them with {prep='half-min'}.")
         )
     try:
-        is_outlying = outlying_rows(data, n_components, options, progress)
+        is_outlying = outlying_rows(_without_flags(data), n_components, options, progress)
     except NonFiniteError as error:
         raise data.explain(error, advice("Use {missing='drop'}.")) from None
     rows, chain = data.labels["row"], data.preparation.chain
@@ -69,13 +73,37 @@ def prepared_bulk(
     return prepare(bulk, n_components, options, progress).noting(note)
 
 
+def _without_flags(data: Prepared) -> Prepared:
+    """Without any few columns of zeros and ones, whose rarer value makes no row an outlier."""
+    matrix = data.matrix
+    if matrix.sparse or not matrix.is_local:
+        return data
+
+    def flags(part: Matrix) -> Array:
+        plan = part.blocks_of(tuning.CACHED_ENTRIES)
+        found = part.collect(lambda _, block: np.isin(block.dense(), (0, 1)).all(axis=0), plan)
+        return np.flatnonzero(np.all(found, axis=0))
+
+    likely = flags(select(matrix, slice(0, min(_FEWEST_ROWS, matrix.exact_length())), None))
+    found = likely[flags(select(matrix, None, likely))] if len(likely) else likely
+    if not 0 < len(found) <= data.shape[1] / 2:
+        return data
+    kept, weights = np.setdiff1d(np.arange(data.shape[1]), found), data.column_weights
+    return Prepared.of(
+        data.take_columns(kept.tolist()),
+        Preparation(None, len(kept)),
+        column_weights=None if weights is None else weights[kept],
+    )
+
+
 def _note(data: Prepared, is_outlying: Array) -> str:
     outlying, length = np.flatnonzero(is_outlying), data.weighted_rows
     if not len(outlying):
         return "The robust fit found no row outside the bulk."
-    note = f"The robust fit set aside {len(outlying):,} of {length:,} rows, as outside the bulk: "
+    note = f"The robust fit set aside {len(outlying):,} of {length:,} rows, as outside the bulk"
     limit = " That is its limit, so outliers may remain, or the rows may fall into groups."
-    return note + naming_rows(outlying, data.row_name) + "." + limit * (4 * len(outlying) >= length)
+    names = Message(RowNames(": " + listing(outlying, data.row_name, _NAMED_ROWS), ""))
+    return note + names + "." + limit * (4 * len(outlying) >= length)
 
 
 def outlying_rows(
@@ -94,7 +122,8 @@ def outlying_rows(
     weights = _bounding_weights(data.matrix, columns, is_counted)
     fixed = replace(data, column_weights=np.square(columns.scale.min() / columns.scale))
     plain: FitOptions = options | {"center": True, "scale": False, "whiten": False, "ddof": 0}
-    is_left = is_counted
+    is_gross = is_counted & (weights < _GROSS_WEIGHT)
+    is_left = is_counted & ~is_gross if 4 * is_gross.sum() <= count else is_counted
     for search in range(_MOST_SEARCHES):
         rows = np.flatnonzero(is_left)
         most = min(_MOST_COMPONENTS, len(rows) // _ROWS_PER_COMPONENT, data.shape[1])
