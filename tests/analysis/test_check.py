@@ -144,3 +144,47 @@ def test_hbk_hides_ten_outliers_from_all_but_a_robust_fit(shared):
         plain, robust = (prinax.fit(rows, k, robust=robust) for robust in (False, True))
         assert len(prinax.analyze(plain, rows).outliers) <= 4
         assert sorted(prinax.analyze(robust, rows).outliers.index) == list(range(14))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("usual", "changed"), [(0.001, 0.002), (0, 0.001), (1e6, 1.01e6)])
+def test_a_constant_column_that_changes_fails_in_any_units(usual, changed, dtype):
+    draw = population(6)
+    good, batch = (np.column_stack([draw(n), np.full(n, usual)]) for n in (200, 20))
+    model = prinax.fit(good, 3, scale=True)
+    assert prinax.check(model, batch.astype(dtype))
+    batch[7, 6] = changed
+    assert not (result := prinax.check(model, batch.astype(dtype)))
+    assert np.flatnonzero(result.verdicts == "outlier").tolist() == [7]
+    assert list(result.causes[7]) == ["V7"]
+
+
+def test_no_share_of_the_blame_exceeds_the_whole():
+    draw = population(10)
+    model, batch = prinax.fit(draw(200), 9), draw(300) * 3
+    result = prinax.check(model, batch)
+    assert not result.is_by_q.all()
+    assert max(sum(causes.values()) for causes in result.causes) <= 1 + 1e-12
+
+
+def test_one_row_by_itself_is_a_batch():
+    frame = table(population(10)(200)).set_index("id")
+    model = prinax.fit(frame, 3)
+    expected = prinax.check(model, frame[:1]).analysis.distances.values
+    for row in (frame.iloc[0], frame.to_numpy()[0]):
+        assert_allclose(prinax.check(model, row).analysis.distances.values, expected)
+    with pytest.raises(prinax.InputError, match="estimator's model_"):
+        prinax.check(prinax.PCA(3).fit(frame), frame)
+
+
+def test_gaps_and_words_in_a_batch_are_told(command):
+    draw = population(10)
+    table(draw(200)).to_csv("good.csv", index=False)
+    command("fit", "good.csv", "-k", "3", "-o", "m.npz")
+    batch = table(draw(30)).drop(columns="id")
+    batch.assign(x2=np.nan).to_csv("dead.csv", index=False)
+    said = command("check", "m.npz", "dead.csv", "--missing", "impute", "-o", "rows.csv").err
+    assert "Imputed the missing cells of 30 rows, in 'x2'." in said
+    assert pd.read_csv("rows.csv").id[0] == "line 2"
+    batch.assign(x2=[*batch.x2[:29], "off"]).to_csv("word.csv", index=False)
+    assert "--label" not in command("check", "m.npz", "word.csv", status=1).err

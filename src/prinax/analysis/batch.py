@@ -11,7 +11,7 @@ from prinax._util import tuning
 from prinax._util.arrays import Array, spans
 from prinax._util.words import aligned, counted, listing, printable
 from prinax.analysis.limits import CHANCE, limits
-from prinax.analysis.tables import Analysis, AnalysisOptions
+from prinax.analysis.tables import Analysis, AnalysisOptions, require_model
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.matrix.dense import DenseMatrix
@@ -27,6 +27,8 @@ _DRIFT_CHANCE = CHANCE / 10
 _MOST_TRUSTED_ROWS = 500
 _MOST_CAUSES, _LEAST_SHARE = 3, 0.05
 _SHOWN_ROWS = 20
+#: What counts as one deviation of a constant column: a share of its value, or this much at zero.
+_CONSTANT_SHARE, _CONSTANT_ZERO = 1e-4, 1e-6
 
 
 class Check:
@@ -46,6 +48,9 @@ class Check:
     def fits(self) -> bool:
         """Whether no row is an outlier, and no more exceed a limit than chance allows."""
         return not self.reasons
+
+    def __bool__(self) -> bool:
+        return self.fits
 
     @cached_property
     def reasons(self) -> list[str]:
@@ -84,7 +89,9 @@ class Check:
         analysis, names, found = self.analysis, self.analysis.model._variable_names, []
         for span in spans(0, len(rows), tuning.BATCH_ENTRIES // len(names) + 1):
             t2, q = analysis.shares_at(rows[span].tolist())
-            found += _largest(np.where(self.is_by_q[rows[span], None], q.values, t2.values), names)
+            raising = t2.values.clip(min=0)  # other columns lower T², and share no blame
+            raising /= np.maximum(raising.sum(axis=1, keepdims=True), 1)
+            found += _largest(np.where(self.is_by_q[rows[span], None], q.values, raising), names)
         return found
 
     @cached_property
@@ -131,7 +138,7 @@ class Check:
         causes = np.array([*map(_listed, self.causes)], object)
         words = {"verdict": self.verdicts, "columns": causes}
         labels = {name + "_" * (name in words): values for name, values in rows.labels.items()}
-        table = Dataset(DenseMatrix(values), names, rows.ids, rows.id_name, labels | words)
+        table = Dataset(DenseMatrix(values), names, rows.row_names(), rows.id_name, labels | words)
         return replace(table, place=rows.place, files=analysis.files)
 
     def __repr__(self) -> str:
@@ -210,4 +217,20 @@ def check(model: Model, data: Any, **options: Unpack[AnalysisOptions]) -> Check:
         Anything that `Model.transform` takes.
     **options
     """
-    return Check(Analysis(model, data, **options))
+    require_model(model)
+    if model.levels:
+        raise InputError(
+            "A model of categories cannot judge a batch: the limits hold for measurements, and a "
+            + advice("rare level alone would exceed them. Fit without {categorical} to check.")
+        )
+    return Check(Analysis(_guarding_constants(model), data, **options))
+
+
+def _guarding_constants(model: Model) -> Model:
+    """Scaling leaves a constant column in its own units, in which a change could look small."""
+    columns = model._columns
+    if not model.scaled or columns.spread.all():
+        return model
+    units = np.where(columns.mean, _CONSTANT_SHARE * np.abs(columns.mean), _CONSTANT_ZERO)
+    scale = np.where(columns.spread, columns.scale, units)
+    return replace(model, _columns=replace(columns, scale=scale))

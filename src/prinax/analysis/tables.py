@@ -17,7 +17,7 @@ from prinax.io.dataset import Dataset
 from prinax.io.projected import fitted_rows, marking_projected, projected_rows
 from prinax.messages import advice
 from prinax.model.model import Model
-from prinax.model.new_rows import with_columns
+from prinax.model.new_rows import as_table, with_columns
 from prinax.model.table import Table
 from prinax.options import About, NewRowOptions, declared, spelling_out, with_defaults
 from prinax.standardize.extremes import NonFiniteError
@@ -59,6 +59,14 @@ class ByVariable(NamedTuple):
     contributions: Table
 
 
+def require_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise InputError(
+            f"This takes a Model, not a {type(model).__name__}. Get one from prinax.fit, "
+            "prinax.load, an estimator's model_, or the dense of sparse loadings."
+        )
+
+
 class Analysis:
     """Tables for a model and, if they are given, its fitted rows or new ones.
 
@@ -67,6 +75,7 @@ class Analysis:
     """
 
     def __init__(self, model: Model, data: Any = None, **options: Unpack[AnalysisOptions]) -> None:
+        require_model(model)
         checked: AnalysisOptions = with_defaults(AnalysisOptions, options)
         fitted, sample_weight = checked["fitted"], checked["sample_weight"]
         self.model = replace(model, whiten=False)
@@ -79,10 +88,11 @@ class Analysis:
             reading.setdefault("keep_totals", False)
         self._rows = self._all_rows = None
         if data is not None:
+            data = as_table(data)
             if checked["project"] is not None:
                 data = with_columns(data, model._preparation, with_defaults(NewRowOptions, reading))
                 data = marking_projected(data, checked["project"])
-                reading = {"missing": checked["missing"]}
+                reading = {"missing": checked["missing"], "unseen": checked["unseen"]}
             rows = model._prepare(reading, data, sample_weight, drops_empty=True)
             self._all_rows = replace(rows, frame=None)
             self._rows = fitted_rows(self._all_rows)
@@ -291,7 +301,13 @@ class Analysis:
     def associations(self) -> Associations:
         """Each label against each component: η² for groups, r for numbers, and their p-values."""
         scores = self.scores.values * self.model.resolved  # the rest is only rounding
-        return associate(self.rows.labels, replace(self.scores, values=scores), self._weights)
+        weights = self._weights * self.is_in_bulk
+        return associate(self.rows.labels, replace(self.scores, values=scores), weights)
+
+    @property
+    def is_in_bulk(self) -> Array:
+        """Which rows labels are tested on: all of them, but for a robust model's outliers."""
+        return ~self.is_outlier if self.model.robust else np.ones(self.rows.shape[0], bool)
 
     def supplementary(self, *columns: Any) -> Table:
         """The correlations with the components of numbers that took no part in the fit.

@@ -25,7 +25,6 @@ def check(
     json: Json = False,
 ) -> None:
     """Judge whether new rows fit a model. Exits with 3 if they do not."""
-    from prinax.analysis.tables import Analysis
     from prinax.io.writer import table_format
 
     check_outputs([output], [model, *data, options.get("samples")])
@@ -36,7 +35,7 @@ def check(
     rows = fitted._prepare(options, data, drops_empty=True)
     note(*rows.notes)
     lacks_weights = fitted.total_weight != fitted.n_samples and rows.weights is None
-    result = prinax.Check(Analysis(fitted, rows, fitted=False if lacks_weights else None))
+    result = prinax.check(fitted, rows, fitted=False if lacks_weights else None)
     if output:
         result.save(output)
     print_check(result, json)

@@ -33,14 +33,9 @@ def map_rows(
     missing_remedy: str = MISSING_REMEDY,
 ) -> Any:
     """`function` of the prepared rows, as one row, an iterator or a frame if `data` is one."""
-    if is_one_row(data):
-        row = data[None, :] if kind_of(data) == "device array" else as_numbers(data)[None]
-        return map_rows(row, prepare, function, names, missing_remedy)[0]
-    if library_of(data) == "xarray" and getattr(data, "ndim", None) == 1:
-        data = data.to_pandas()
-    if kind_of(data) == "series":
-        row = data.to_frame().T.infer_objects()
-        return map_rows(row, prepare, function, names, missing_remedy).iloc[0]
+    if (table := _one_row_table(data)) is not None:
+        result = map_rows(table, prepare, function, names, missing_remedy)
+        return getattr(result, "iloc", result)[0]
     if type(data) is not np.ndarray and isinstance(data, Iterator):
         return _for_each(data, prepare, function, names, missing_remedy)
     dataset = prepare(data)
@@ -48,6 +43,19 @@ def map_rows(
         return dataset.like_input(function(dataset.matrix), names)
     except NonFiniteError as error:
         raise dataset.explain(error, missing_remedy) from None
+
+
+def as_table(data: Any) -> Any:
+    """The data, with one row by itself made a table."""
+    return data if (table := _one_row_table(data)) is None else table
+
+
+def _one_row_table(data: Any) -> Any:
+    if is_one_row(data):
+        return data[None, :] if kind_of(data) == "device array" else as_numbers(data)[None]
+    if library_of(data) == "xarray" and getattr(data, "ndim", None) == 1:
+        data = data.to_pandas()
+    return data.to_frame().T.infer_objects() if kind_of(data) == "series" else None
 
 
 def with_columns(data: Any, preparation: Preparation, options: ReadOptions) -> Dataset:

@@ -88,7 +88,7 @@ def without_incomplete_rows(
     if len(incomplete) == length and not may_empty:
         raise InputError(
             "Every row has a missing value, so none would be left. "
-            + advice("Use {missing='impute'}, or {missing='drop-columns'}.")
+            + advice("Use {missing='impute'}, or in a fit {missing='drop-columns'}.")
         )
     statement = f"Dropped {len(incomplete):,} of {length:,} rows, for missing values"
     note = f"{statement}: " + naming_rows(incomplete, dataset.row_name) + "."
@@ -149,8 +149,18 @@ def with_scorable_rows(dataset: Dataset) -> Dataset:
     matrix = dataset.matrix
     matrix.exact_length()
     plan = matrix.blocks_of(tuning.CACHED_ENTRIES)
-    counts = matrix.collect(lambda _span, block: np.isnan(block.dense()).sum(axis=1), plan)
-    is_empty = np.concatenate(counts) == matrix.shape[1]
+
+    def count(_span: slice, block: Block) -> tuple[Array, Array]:
+        is_missing = np.isnan(block.dense())
+        by_row = is_missing.sum(axis=1)
+        return by_row, np.flatnonzero(is_missing[by_row < matrix.shape[1]].any(axis=0))
+
+    counts, columns = map(np.concatenate, zip(*matrix.collect(count, plan), strict=True))
+    is_empty = counts == matrix.shape[1]
+    if len(columns):
+        rows = counted(int((counts[~is_empty] > 0).sum()), "row")
+        names = listing(np.unique(columns), dataset.column_name)
+        dataset = dataset.noting(f"Imputed the missing cells of {rows}, in {names}.")
     return _leaving_out(dataset, is_empty) if is_empty.any() else dataset
 
 
