@@ -73,3 +73,14 @@ def test_a_table_with_no_label_is_refused_before_anything_is_written(frame, comm
     said = command("fit", "t.csv", "-o", "m.npz", "--associations", "a.csv", status=1).err
     assert "--label" in said
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+
+
+@pytest.mark.parametrize("kind", ["pandas", "csv"])
+def test_dates_are_tested_as_numbers(kind, frame, tmp_path):
+    days = np.argsort(np.argsort(frame.a + 3 * frame.b))
+    data = frame[[*"abcde"]].assign(when=pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D"))
+    if kind == "csv":
+        data.to_csv(data := tmp_path / "a.csv", index=False)
+    analysis = prinax.analyze(prinax.fit(data, 2, label="when"), data, label="when")
+    expected = stats.pearsonr(days, analysis.scores.values[:, 0])[0]
+    assert analysis.associations["when", "PC1"] == pytest.approx(expected)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prinax._util.arrays import Array, quiet
-from prinax.analysis.labels import as_floats, grouped, is_quantity
+from prinax.analysis.labels import as_days, as_floats, grouped, is_quantity
 from prinax.io.dataset import Dataset
 from prinax.matrix.dense import DenseMatrix
 from prinax.model.table import Table
@@ -86,6 +86,7 @@ def _tests(labels: dict[str, Any], scores: Array, weights: Array) -> Iterator[_T
     for name, label in labels.items():
         label = np.asarray(label)
         numbers = as_floats(label)
+        numbers = as_days(label) if numbers is None else numbers
         is_known = (weights > 0) & (_is_filled(label) if numbers is None else np.isfinite(numbers))
         if np.count_nonzero(is_known) < 3:
             continue

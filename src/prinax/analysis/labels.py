@@ -1,5 +1,8 @@
 """A label column as groups, or as numbers."""
 
+import re
+import warnings
+
 import numpy as np
 
 from prinax._util.arrays import Array
@@ -40,3 +43,16 @@ def as_floats(values: Array) -> Array | None:
         return np.array([numbers.number(str(value)) for value in values.tolist()])
     except (NotANumberError, InputError):
         return None
+
+
+def as_days(values: Array) -> Array | None:
+    """Dates and times as days, if that is what a label holds. As text they must be ISO 8601."""
+    if not any(re.match(r"\d{4}-\d\d-\d\d", str(value)) for value in values[:100]):
+        return None
+    texts = ["" if value is None else str(value) for value in values.tolist()]
+    try:
+        with warnings.catch_warnings(action="ignore"):  # that time zones are converted to UTC
+            times = np.array(texts, "datetime64[us]")
+    except ValueError:
+        return None
+    return np.asarray((times - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
