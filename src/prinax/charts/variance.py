@@ -52,7 +52,7 @@ def error_curve(model: Model | Analysis) -> Chart:
     values = records(k=counts, share=lost, lost=_percent(lost), error=model.error_curve[counts])
     point = {"color": BLUE, "size": 30 if len(counts) < 60 else 4}
     line = {"type": "line", "color": BLUE, "point": point}
-    ticks = {"tickMinStep": 1, "format": "d"}
+    ticks = {"tickCount": min(model.n_components, 10), "tickMinStep": 1, "format": "d"}
     x = quantity("k", "Components kept", axis=ticks, scale={"nice": False})
     y = _share_axis("share", "Share of the variance lost")
     hover = tooltips("k", "lost", ("error", "mean squared error"))
