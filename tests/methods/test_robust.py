@@ -170,3 +170,37 @@ def test_against_rrcov(name, case, most_degrees):
     axes = np.transpose(result["rotation"])
     cosines = abs((prinax.fit(rows, len(axes), robust=True).components * axes).sum(axis=1))
     assert np.degrees(np.arccos(cosines.clip(max=1))).max() < most_degrees
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("size", [1e8, 1e18, 9.9e37, 1e120])
+def test_one_enormous_cell_hides_no_other_outlier(size, scale):
+    rows = planted(80, 8, 3, 8, "scattered")
+    rows[40, 2] = size
+    model = prinax.fit(rows, 3, robust=True, scale=scale)
+    good = prinax.fit(np.delete(rows, [*range(8), 40], axis=0), 3, scale=scale)
+    assert model.n_samples == good.n_samples
+    assert degrees(model.components, good.components) < 1e-6
+
+
+@pytest.mark.parametrize("ones", [3, 16, 22])
+def test_the_rarer_value_of_a_flag_makes_no_outlier(ones):
+    rows = np.column_stack([planted(76, 8, 3, 5, "scattered"), np.arange(76)[::-1] < ones])
+    flagged, plain = (prinax.fit(part, 3, robust=True, scale=True) for part in (rows, rows[:, :8]))
+    assert flagged.info.notes == plain.info.notes
+    assert 71 <= flagged.n_samples < 76
+
+
+def test_every_output_agrees_on_the_rows_that_were_set_aside(command):
+    rows = planted(60, 10, 2, 9, "shifted")
+    grade = prinax.fit(rows[9:], 1).transform(rows)[:, 0] + np.sin(np.arange(60))
+    grade[:9] *= -5
+    pd.DataFrame(rows).add_prefix("x").assign(grade=grade).to_csv("a.csv", index=False)
+    outputs = "--scores", "s.csv", "--associations", "p.csv", "--report", "r.html"
+    said = command("fit", "a.csv", "-k", "2", "--robust", "--label", "grade", *outputs).err
+    assert ", ".join(f"line {line}" for line in range(2, 11)) + "." in said
+    scores = pd.read_csv("s.csv")
+    assert np.flatnonzero(scores.set_aside).tolist() == list(range(9))
+    r = np.corrcoef(scores.PC1[9:], grade[9:])[0, 1]
+    assert pd.read_csv("p.csv").value[0] == pytest.approx(r)
+    assert f"PC1 (correlation {r:.2f})" in Path("r.html").read_text(encoding="utf-8")

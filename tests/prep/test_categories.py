@@ -312,3 +312,63 @@ def test_na_is_empty_and_none_is_an_answer(tmp_path):
         model.transform(path)
     model = prinax.fit(path, 2, categorical="all", keep_odd=True, ddof=0)
     assert_same_columns(model.transform(path), by_definition(frame, 2)[1])
+
+
+@pytest.mark.parametrize("missing", ["impute", "drop"])
+def test_unseen_levels_can_be_empty_without_touching_other_cells(missing):
+    frame = survey().assign(code=np.arange(120) % 3 + 1, flag=np.arange(120) % 2 * 1.0)
+    model = prinax.fit(frame, 2, categorical="all,code")
+    new, blank = frame[:9].copy(), frame[:9].astype({"code": float})
+    new.loc[0, "code"], new.loc[1, "aska"] = 0, "W1"
+    blank.loc[0, "code"], blank.loc[1, "aska"] = np.nan, None
+    with pytest.raises(InputError, match=r"Did you mean 'w1'\?.*unseen='missing'"):
+        model.transform(new)
+    scores = model.transform(new, unseen="missing", missing=missing)
+    assert_allclose(scores, model.transform(blank, missing=missing))
+    assert_allclose(scores[-7:], model.transform(frame[2:9]))
+    with pytest.raises(InputError, match=r"model_\.transform"):
+        prinax.PCA(2, categorical="all").fit(frame).transform(new)
+
+
+@pytest.mark.parametrize("kind", ["pandas", "csv"])
+def test_all_passes_over_the_labels_of_a_table_that_was_read(kind, tmp_path):
+    data = stored_as(kind, survey(), tmp_path)
+    first = prinax.fit(prinax.read(data, label="aska"), 2, categorical="all")
+    second = prinax.fit(prinax.read(data), 2, categorical="all", label="aska")
+    assert list(first.levels) == list(second.levels) == ["askb", "askc"]
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars", "csv", "parquet"])
+def test_all_takes_true_and_false_as_levels(kind, tmp_path):
+    frame = survey(n_numeric=0).assign(agrees=np.arange(120) % 3 == 0)
+    data = stored_as(kind, frame, tmp_path)
+    model = prinax.fit(data, 2, categorical="all", ddof=0)
+    variances, scores = by_definition(frame.astype(str), 2)
+    assert_allclose(model.explained_variance, variances)
+    assert_same_columns(model.transform(data), scores)
+
+
+def test_imputed_cells_are_counted_and_not_their_indicators():
+    frame = survey()
+    frame.loc[:3, "askc"], frame.loc[5:6, "age"] = None, np.nan
+    model = prinax.fit(frame, 2, categorical="all", missing="impute")
+    assert "Imputed 6 missing cells" in " ".join(model.info.notes)
+
+
+def test_a_model_of_categories_judges_no_batch(tmp_path):
+    model = prinax.fit(frame := survey(), 2, categorical="all")
+    with pytest.raises(InputError, match="rare level"):
+        prinax.check(model, frame)
+    prinax.report(model, frame, tmp_path / "r.html")
+    assert "what chance allows" not in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_the_command_writes_contributions_by_variable(command):
+    frame = survey().assign(doors=[2, 4] * 59 + [2, "many"])
+    frame.to_csv("a.csv", index=False)
+    advised = command("fit", "a.csv", "--categorical", "all", status=1).err
+    assert "--categorical all --categorical doors" in advised
+    command("fit", "a.csv", "--categorical", "all,doors", "-k", "2", "--by-variable", "v.csv")
+    written = pd.read_csv("v.csv", index_col=0)
+    assert set(written.index) == set(frame)
+    assert_allclose(written.sum(), 1)

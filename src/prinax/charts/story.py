@@ -42,7 +42,12 @@ def _preparation(model: Model) -> list[str]:
         )
     lines.append(centring if model.centered else "The columns were not centred.")
     if model.levels:
-        lines += ["Numeric columns were scaled."] * bool(model._preparation.n_numeric)
+        mixed = "Numeric columns were scaled. This is a factor analysis of mixed data (FAMD)."
+        alone = (
+            "All were divided by the root of the number of categorical columns. This is a multiple "
+            "correspondence analysis (MCA)."
+        )
+        lines.append(mixed if model._preparation.n_numeric else alone)
     elif model.scaled:
         lines.append("Each was divided by its standard deviation, so that its units do not matter.")
     elif not (model._weighted_columns or "zscore" in model.prep or "pareto" in model.prep):
@@ -90,15 +95,17 @@ def _drivers(analysis: Analysis) -> list[str]:
 
 def _separations(analysis: Analysis, colorings: list[Coloring]) -> list[str]:
     n_components = min(analysis.model.n_components, _DESCRIBED_COMPONENTS)
-    leading, lines = Analysis(analysis.model._leading(n_components), analysis.rows), []
+    bulk = np.flatnonzero(analysis.is_in_bulk)
+    rows = analysis.rows.take_rows(bulk) if analysis.model.robust else analysis.rows
+    leading, lines = Analysis(analysis.model._leading(n_components), rows, fitted=False), []
     for coloring in (each for each in colorings if each.name not in analysis.model.levels):
         if coloring.groups is None:
-            correlations = leading.supplementary(coloring.values).values[0]
+            correlations = leading.supplementary(coloring.values[bulk]).values[0]
             at = int(np.abs(correlations).argmax())
             closest = f"PC{at + 1} (correlation {correlations[at]:.2f})"
             lines.append(f"{coloring.name} goes most with {closest}.")
         elif coloring.distinct < len(coloring.values) / 2 and not coloring.is_merged:
-            shares = leading.categories(coloring.values).eta2.values[0]
+            shares = leading.categories(coloring.values[bulk]).eta2.values[0]
             share = f"{shares.max():.0%} of the variance of PC{shares.argmax() + 1}"
             lines.append(f"The groups of {coloring.name} account for {share}.")
     return lines
@@ -118,6 +125,9 @@ def _projected(projected: Analysis) -> list[str]:
 def _odd_rows(analysis: Analysis) -> list[str]:
     if np.isinf(analysis.limits).all():
         return ["There are too few rows for this many components to tell."]
+    if analysis.model.levels:
+        names = listing(analysis.rows.row_names(np.argsort(-analysis.oddness)[:_DESCRIBED_ROWS]))
+        return [f"The rows farthest out are {names}. A rare level is enough to put a row there."]
     check, outliers = Check(analysis), analysis.oddest[analysis.is_outlier[analysis.oddest]]
     among = f"what chance allows among {len(analysis.oddness):,}"
     lead = f"No row is beyond {among}."

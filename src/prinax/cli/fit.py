@@ -35,6 +35,9 @@ def fit(
     reconstruction: Annotated[str | None, file_option("Write the rows, rebuilt.")] = None,
     completed: Annotated[str | None, file_option("Write the table with gaps filled.")] = None,
     contributions: Annotated[str | None, file_option("Write columns' shares of each PC.")] = None,
+    by_variable: Annotated[
+        str | None, file_option("Write contributions, with a column's levels taken together.")
+    ] = None,
     cos2: Annotated[str | None, file_option("Write PCs' shares of each column.")] = None,
     row_contributions: Annotated[str | None, file_option("Write rows' shares of PCs.")] = None,
     row_cos2: Annotated[str | None, file_option("Write PCs' shares of each row.")] = None,
@@ -58,7 +61,7 @@ def fit(
     counts, wanted = _parse_nonzeros(nonzeros, _parse_k(k))
     parse_steps(options.get("prep"))  # a mistyped step need not wait for the table
     project = options.pop("project", [])
-    keeps_labels = bool(parse_projected(project)) or outputs.needs_labels
+    keeps_labels = bool(parse_projected(project)) or outputs.needs_all_rows
     table = _read(context, data, options, keeps_labels, scheduler)
     outputs.check(table.files)
     table = marking_projected(table, project)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import prinax
@@ -16,9 +17,9 @@ from prinax.messages import advice
 _ANALYZED = {
     "contributions": "variable_contributions",
     "cos2": "variable_cos2",
+    "by_variable": "by_variable.contributions",
     "row_contributions": "row_contributions",
     "row_cos2": "row_cos2",
-    "associations": "associations",
 }
 _NOT_TABLES = ("output", "report")
 _WITH_SPARSE_LOADINGS = ("scores", "loadings", "axes", "completed")
@@ -35,6 +36,7 @@ class Outputs(NamedTuple):
     completed: str | None
     contributions: str | None
     cos2: str | None
+    by_variable: str | None
     row_contributions: str | None
     row_cos2: str | None
     associations: str | None
@@ -46,12 +48,9 @@ class Outputs(NamedTuple):
 
     @property
     def needs_all_rows(self) -> bool:
-        """Whether any output also holds the rows that were projected or set aside."""
-        return any([self.report, self.scores, self.reconstruction, self.completed])
-
-    @property
-    def needs_labels(self) -> bool:
-        return self.needs_all_rows or bool(self.associations)
+        """Whether any output needs the labels, and the rows that were projected or set aside."""
+        by_row = self.scores, self.reconstruction, self.completed
+        return any([self.report, self.associations, *by_row])
 
     def check(self, inputs: Sequence[str | None], is_sparse: bool = False) -> None:
         """Refuse, before any work, what could not be written or would replace an input."""
@@ -83,12 +82,13 @@ class Outputs(NamedTuple):
         from prinax.io.writer import write_table
         from prinax.prep.prepared import Prepared
 
-        for path, table in self._analyzed(model, fitted_rows).items():
+        for path, table in self._analyzed(model, fitted_rows, rows).items():
             table.save(path)
         if self.output:
             model.save(self.output)
         if self.scores:
             labelled = with_projected_label(rows)
+            labelled = _with_set_aside_label(labelled, fitted_rows) if model.robust else labelled
             write_table(self.scores, labelled, model._component_names, components.transform)
         if self.loadings:
             components.loadings.save(self.loadings)
@@ -108,18 +108,41 @@ class Outputs(NamedTuple):
             title = f"PCA of {listing(inputs, os.path.basename)}"
             prinax.report(model, rows, self.report, title=title, memory=memory)
 
-    def _analyzed(self, model: "prinax.Model", rows: "prinax.Dataset") -> dict[str, "prinax.Table"]:
+    def _analyzed(
+        self, model: "prinax.Model", fitted_rows: "prinax.Dataset", rows: "prinax.Dataset"
+    ) -> dict[str, "prinax.Table"]:
         """The tables of an `Analysis` that were asked for, by their paths."""
         names = {path: _ANALYZED[name] for name, path in self.asked.items() if name in _ANALYZED}
-        if not names:
+        if not (names or self.associations):
             return {}
-        analysis = prinax.analyze(model, rows, fitted=True)
-        if self.associations and not len(analysis.associations):
-            raise InputError(
-                advice("{associations} needs a label that varies and does not just name the rows. ")
-                + advice("Name one with {label}, or join a sheet with {samples}.")
-            )
-        return {path: getattr(analysis, name) for path, name in names.items()}
+        analysis = prinax.analyze(model, fitted_rows, fitted=True)
+        tables = {path: attrgetter(name)(analysis) for path, name in names.items()}
+        if self.associations:
+            # As in the report, a robust model leaves out the rows that it finds to be outliers.
+            tested = (prinax.analyze(model, rows) if model.robust else analysis).associations
+            if not len(tested):
+                raise InputError(
+                    advice("{associations} needs a label that varies and does not just name the ")
+                    + advice("rows. Name one with {label}, or join a sheet with {samples}.")
+                )
+            tables[self.associations] = tested
+        return tables
+
+
+def _with_set_aside_label(
+    rows: "prinax.Dataset", fitted_rows: "prinax.Dataset"
+) -> "prinax.Dataset":
+    """With a last label that says which rows a robust fit set aside."""
+    import numpy as np
+
+    from prinax.io.projected import with_last_label
+
+    every, kept = (each.places.find(np.arange(each.shape[0])) for each in (rows, fitted_rows))
+    used = set(kept.tolist())
+    is_aside = np.array([place not in used for place in every.tolist()])
+    if rows.is_projected is not None:
+        is_aside &= ~rows.is_projected
+    return with_last_label(rows, "set_aside", is_aside)
 
 
 def _rebuilt(model: "prinax.Model", rows: "prinax.Dataset") -> Any:

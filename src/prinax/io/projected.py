@@ -78,9 +78,13 @@ def with_projected_label(dataset: Rows) -> Rows:
     """With a last label, "projected", that says which rows are."""
     if dataset.is_projected is None:
         return dataset
-    names = [dataset.id_name, *dataset.labels, "projected"]
-    name = Header(names, len(names)).names[-1]
-    return replace(dataset, labels=dataset.labels | {name: dataset.is_projected})
+    return with_last_label(dataset, "projected", dataset.is_projected)
+
+
+def with_last_label(dataset: Rows, name: str, values: Array) -> Rows:
+    """The name is changed if the rows have it already."""
+    names = [dataset.id_name, *dataset.labels, name]
+    return replace(dataset, labels=dataset.labels | {Header(names, len(names)).names[-1]: values})
 
 
 def _each(values: Any) -> list[Any]:
