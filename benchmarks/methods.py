@@ -8,6 +8,7 @@ The peers are scanpy, prince, scikit-learn, and R with rrcov.
 import subprocess
 import sys
 import tempfile
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,7 @@ def cells():
     return job, "scanpy, covariance_eigh", *times, f"{memory} MB"
 
 
-def mca():
+def mca(is_from_file=True):
     import prince
 
     random = np.random.default_rng(0)
@@ -60,10 +61,18 @@ def mca():
     codes = np.digitize(traits + random.normal(size=traits.shape), [-1.5, -0.5, 0.5, 1.5])
     answers = np.array(["never", "seldom", "sometimes", "often", "always"])
     frame = pd.DataFrame(answers[codes]).add_prefix("q")
+    if is_from_file:  # equal cells then share one string, which is quicker to look up
+        frame = pd.read_csv(StringIO(frame.to_csv(index=False)))
     ours, model = best_time(lambda: prinax.fit(frame, 5, categorical="all"))
     theirs, peer = best_time(lambda: prince.MCA(5, random_state=0).fit(frame), patience=20)
     remark = f"they differ by {worst_error(peer.eigenvalues_, model.explained_variance):.0e}"
-    return "MCA of 200,000 rows x 40 questions of 5 levels", "prince", ours, theirs, remark
+    job = "MCA of 200,000 rows x 40 questions of 5 levels, from `read_csv`"
+    job = job if is_from_file else "the same, with a Python string for each cell"
+    return job, "prince", ours, theirs, remark
+
+
+def mca_of_strings():
+    return mca(is_from_file=False)
 
 
 def robust():
@@ -102,7 +111,7 @@ def sparse():
 
 if __name__ == "__main__":
     results = []
-    for measure in (cells, mca, robust, sparse):
+    for measure in (cells, mca, mca_of_strings, robust, sparse):
         if measure.__name__ in (sys.argv[1:] or [measure.__name__]):
             job, peer, ours, theirs, remark = measure()
             ratio = f"**{theirs / ours:.1f}x**"
