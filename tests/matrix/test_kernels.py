@@ -201,3 +201,14 @@ def test_each_system_and_numba_has_its_own_cache_key(monkeypatch):
             native._load("squares", (), target)
     assert len(set(keys)) == 2
     assert version.read_bytes() in native._toolchain()[0]
+
+
+def test_every_float16_is_widened_as_numpy_does():
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16).reshape(-1, 64)
+    assert native.run("mirror", np.zeros((8, 8)))  # loading one kernel lets the other be used
+    for shift in (None, np.linspace(-1, 1, 64)):
+        for dtype in (np.dtype(np.float32), np.dtype(np.float64)):
+            with np.errstate(invalid="ignore"):
+                expected = halves.astype(dtype) - (0 if shift is None else shift.astype(dtype))
+                found = DenseBlock(halves).shifted(shift, dtype).values
+            np.testing.assert_array_equal(found, expected, strict=True)

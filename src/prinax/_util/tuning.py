@@ -124,6 +124,8 @@ SHARED_BAND_ENTRIES = 2**16
 OWN_SUM_VALUES = 16
 #: A first pass over fewer values would not repay loading the kernels,
 COMPILED_SUMS_ENTRIES = 2**22
+#: A block of float16 this large repays the call to a kernel that converts it.
+WIDENED_ENTRIES = 2**14
 #: nor would a shorter iteration,
 COMPILED_SECONDS = 0.015
 #: unless it is sparse and has this many, since SciPy's products are four times slower,

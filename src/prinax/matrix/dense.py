@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from prinax._util import tuning
-from prinax._util.arrays import FLOAT64, Array, DType, aligned_zeros, line_width, minus_row
+from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, aligned_zeros, line_width, minus_row
 from prinax.errors import InputError
 from prinax.matrix import summation
 from prinax.matrix.base import Matrix
 from prinax.matrix.block import needs_exact_shift, split_bits
-from prinax.matrix.kernels.native import run
+from prinax.matrix.kernels import native
+from prinax.matrix.kernels.processor import has_pair_products
 
 
 class DenseBlock:
@@ -38,6 +39,10 @@ class DenseBlock:
 
     def shifted(self, shift: Array | None, dtype: DType) -> "DenseBlock":
         values = self.values
+        if values.dtype == np.float16 and (wide := _widened(values)) is not None:
+            if shift is None or dtype != FLOAT32:
+                return DenseBlock(wide).shifted(shift, dtype)
+            return DenseBlock(minus_row(wide, shift.astype(FLOAT32), in_place=True))
         if shift is None:
             ready = values.dtype == dtype and values.flags.aligned and _blas_can_read(values)
             return self if ready else DenseBlock(values.astype(dtype))
@@ -107,6 +112,16 @@ class DenseBlock:
         return rows, columns, self.values[rows, columns]
 
 
+def _widened(halves: Array) -> Array | None:
+    """float16 as float32, by the processor's own instruction, which NumPy does not use."""
+    is_plain = halves.flags.c_contiguous and halves.flags.aligned
+    if not (is_plain and halves.size >= tuning.WIDENED_ENTRIES and native.is_loaded()):
+        return None
+    wide = np.empty(halves.shape, FLOAT32)
+    arrays = halves.reshape(-1).view(np.uint16), wide.reshape(-1)
+    return wide if has_pair_products() and native.run("widen", *arrays) else None
+
+
 def _blas_can_read(values: Array) -> bool:
     return min(values.strides) == values.itemsize
 
@@ -118,8 +133,8 @@ def _suits_kernel(panel: Array, compiled: bool) -> bool:
 def _add_by_kernel(values: Array, panel: Array, out: Array) -> bool:
     """`out += values @ panel`, walking `values` in memory order. False if the kernel cannot run."""
     if abs(values.strides[0]) >= abs(values.strides[1]):
-        return run("gather_dense", values, panel, out)
-    return run("scatter_dense", values.T, panel, out)
+        return native.run("gather_dense", values, panel, out)
+    return native.run("scatter_dense", values.T, panel, out)
 
 
 class DenseMatrix(Matrix):

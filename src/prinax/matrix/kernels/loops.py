@@ -14,6 +14,7 @@ from prinax._util.arrays import Array
 from prinax.matrix.kernels.processor import has_avx512
 from prinax.matrix.kernels.simd import (
     add_to,
+    as_float,
     is_contiguous,
     lanes,
     load,
@@ -32,6 +33,13 @@ _ROWS = 12 if has_avx512() else 6
 _TILE_ROWS, _TILE_LINES = (8, 2) if has_avx512() else (6, 1)
 # Terms in a plain sum, before it is carried into a compensated one.
 _RUN, _SHORT_RUN = 128, 32
+
+
+@compiled
+def widen(bits: Array, out: Array) -> None:
+    """Convert float16 values, given as their bits in one row, to float32."""
+    for at in range(len(bits)):
+        out[at] = as_float(bits[at])
 
 
 @compiled

@@ -55,6 +55,11 @@ def run(name: str, *arrays: Array) -> bool:
     return True
 
 
+def is_loaded() -> bool:
+    """Whether a kernel has run, so that another costs little to load."""
+    return any(list(_entries.values()))
+
+
 def _register(name: str, signature: Signature) -> None:
     with _loading:
         if (name, signature) in _entries:
