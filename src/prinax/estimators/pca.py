@@ -139,6 +139,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             return model.transform(rows)
         if scores is not None and isinstance(rows, np.ndarray) and model.n_components:
             return scores
+        if type(rows) is np.ndarray and not (model.prep or model.levels):
+            return model._projection.encode(prepared.matrix)  # they have just been checked
         if model.levels:
             return model.transform(replace(prepared, frame=None))
         return model.transform(prepared if model.prep and library_of(rows) != "torch" else rows)
@@ -380,6 +382,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
 def _aligned(weights: Any, X: Any) -> Any:
     """The weights in the order of X's rows. A Series is matched to a pandas frame by its index."""
+    if weights is None:
+        return None
     weights = as_series(weights)
     if kind_of(weights) == "series" and library_of(X) == "xarray":
         X = X[:, 0].to_pandas()

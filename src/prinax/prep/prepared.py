@@ -120,7 +120,7 @@ def prepare(
         dataset = noting_unused_words(dataset)
     weights = column_weights(dataset, options["column_weight"])
     policy, chain, to_impute = options["missing"], None, None
-    steps = () if options["prep"] is None else parse_steps(options["prep"])
+    steps = parse_steps(options["prep"])
     if isinstance(dataset.matrix, Summarized):  # its rows went through the steps on their way in
         chain = Chain(dataset.shape[1], steps) if steps else None
         return Prepared.of(dataset, _preparation(dataset, chain), column_weights=weights)

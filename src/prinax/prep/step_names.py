@@ -30,7 +30,9 @@ STEPS: dict[str, type[Step]] = {
 
 def parse_steps(given: Any) -> tuple[Step, ...]:
     """The steps in text with commas, or in a list of such texts. They have learned nothing yet."""
-    texts = [given] if isinstance(given, str) else [] if given is None else given
+    if given is None:
+        return ()
+    texts = [given] if isinstance(given, str) else given
     if not (isinstance(texts, Sequence) and all(isinstance(text, str) for text in texts)):
         raise bad_option("prep", given, "must be steps such as 'total,log1p', or a list of them.")
     typed = (":".join(map(str.strip, text.split(":"))) for text in ",".join(texts).split(","))
