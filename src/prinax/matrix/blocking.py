@@ -25,6 +25,8 @@ def product_rows(matrix: Matrix, dtype: DType, width: int, copies: bool) -> int:
         if matrix.strided and not copies:
             prefetched = tuning.PREFETCHED_BYTES // dtype.itemsize
             rows = max(rows, min(prefetched, matrix.rows_holding(tuning.MOST_STRIDED_ENTRIES)))
+            if matrix.entries > tuning.THREADED_DENSE_ENTRIES // 2:  # one block would be one thread
+                rows = min(rows, -(-matrix.shape[0] // 2))
         if width > 16:  # too wide for the kernels, so BLAS multiplies
             rows = max(rows, min(tuning.REPACKED_ROWS, matrix.rows_holding(tuning.LARGE_ENTRIES)))
     return max(min(rows, tuning.CACHED_BYTES // (max(width, 1) * dtype.itemsize)), _TILE_ROWS)
