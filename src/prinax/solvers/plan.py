@@ -107,6 +107,8 @@ def _quickest(matrix: Matrix, n_components: int | None, memory: int) -> Plan:
     # An iteration's time is a guess, and more so for a share. What it spends in vain is lost.
     # Products in 16 bits gain most from newer processors, so they are harder to beat.
     margin = 0.75 if direct.rounds and costs.may_round(matrix) else 0.9
+    if not (is_few or matrix.sparse or direct.dtype == FLOAT32):
+        margin = 0.65  # many components may reach noise, whose last digits come slowly
     if iterative.seconds < (0.3 if n_components is None else margin) * direct.seconds:
         return Plan(iterative, f"iterating should be quicker than {formed}", memory, direct)
     return Plan(direct, f"{formed} should be quicker than iterating", memory)
