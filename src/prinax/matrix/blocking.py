@@ -88,6 +88,8 @@ def cross_plan(
     else:
         rows = tuning.MOST_CROSS_ROWS
     rows = min(rows, _affordable_rows(width, dtype, allowance, min(workers, thread_count())))
+    if workers > 1 and width <= tuning.QUICK_EIGH_SIZE:  # BLAS may be held to one thread
+        rows = min(rows, matrix.shape[0] // 2 + 64)
     return BlockPlan(rows // 64 * 64, workers, progress)
 
 
