@@ -327,7 +327,7 @@ def test_unseen_levels_can_be_empty_without_touching_other_cells(missing):
     assert_allclose(scores, model.transform(blank, missing=missing))
     assert_allclose(scores[-7:], model.transform(frame[2:9]))
     with pytest.raises(InputError, match=r"model_\.transform"):
-        prinax.PCA(2, categorical="all").fit(frame).transform(new)
+        prinax.PCA(2, categorical="all,code").fit(frame).transform(new)
 
 
 @pytest.mark.parametrize("kind", ["pandas", "csv"])

@@ -31,6 +31,7 @@ def test_a_partial_eigensolve_meets_the_contract(spectrum, dtype, monkeypatch):
     calls, find = [], leading.leading_eigenvectors
     monkeypatch.setattr(leading, "leading_eigenvectors", lambda *a: calls.append(1) or find(*a))
     monkeypatch.setattr("prinax._util.tuning.PARTIAL_EIGH_SIZE", 0)
+    monkeypatch.setattr("prinax._util.tuning.PARTIAL_EIGH_SHARES", (1, 1))
     data = planted(900, SPECTRA[spectrum], dtype)
     model, whole = prinax.fit(data, 20, solver="covariance"), prinax.fit(data).truncate(20)
     assert_contract(model, data)

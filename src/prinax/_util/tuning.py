@@ -153,6 +153,8 @@ QUICK_EIGH_SIZE = 400
 COMPILED_MATRIX_SIZE = 1200
 #: From this size on, finding only some eigenvectors repays loading SciPy.
 PARTIAL_EIGH_SIZE = 320
+#: For more than this share of them, in float32 and float64, some processors find them all sooner.
+PARTIAL_EIGH_SHARES = 0.24, 0.1
 #: Below this size, SciPy's threads lose more to NumPy's, which are still spinning, than they gain.
 THREADED_REDUCTION_SIZE = 1400
 #: From this size on, LAPACK takes long enough that Ctrl-C must be able to end the wait.

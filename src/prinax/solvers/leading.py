@@ -46,8 +46,8 @@ def _direct_seconds(size: int, n_components: int | None, dtype: DType) -> float:
     whole = costs.eigh_seconds(size)
     if n_components is None or size < tuning.PARTIAL_EIGH_SIZE:
         return whole
-    # Beyond the last share, some processors find all the pairs sooner.
-    reducing, each, most = (0.2, 1.8, 0.24) if dtype == FLOAT32 else (0.4, 2.8, 0.1)
+    reducing, each = (0.2, 1.8) if dtype == FLOAT32 else (0.4, 2.8)
+    most = tuning.PARTIAL_EIGH_SHARES[dtype != FLOAT32]
     share = _with_spares(n_components, size) / size
     return whole * (reducing + each * share if share < most else 1)
 
