@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -17,14 +17,11 @@ from prinax.messages import advice
 from prinax.methods.assembly import Fit
 from prinax.methods.dispatch import fit_prepared
 from prinax.methods.dominance import noting_dominance
-from prinax.methods.robust import prepared_bulk
 from prinax.methods.rules import Choices, compare_rules
-from prinax.methods.sparse_pca import parse_nonzeros, sparse_pca
 from prinax.methods.streams import summarize
 from prinax.methods.summary import Summary
 from prinax.model.components import ComponentChoice, parse_components
 from prinax.model.model import Model
-from prinax.model.sparse_loadings import SparseLoadings
 from prinax.options import (
     FitOptions,
     Missing,
@@ -36,6 +33,9 @@ from prinax.options import (
 from prinax.prep.prepared import Prepared, prepare
 from prinax.prep.step_names import parse_steps, refuse_learning
 from prinax.standardize.extremes import NonFiniteError
+
+if TYPE_CHECKING:
+    from prinax.model.sparse_loadings import SparseLoadings
 
 _MISSING_REMEDY = advice(
     "Use {missing='drop'} to leave out the rows with missing cells, or {missing='impute'} to "
@@ -87,8 +87,12 @@ def _fit_dataset(
     dataset: Dataset, wanted: ComponentChoice, options: FitOptions, missing_remedy: str
 ) -> Fit:
     with closing(Progress(options["progress"])) as progress:
-        ready = prepared_bulk if options["robust"] else prepare
-        prepared = ready(fitted_rows(dataset), wanted.count, options, progress)
+        if options["robust"]:
+            from prinax.methods.robust import prepared_bulk
+
+            prepared = prepared_bulk(fitted_rows(dataset), wanted.count, options, progress)
+        else:
+            prepared = prepare(fitted_rows(dataset), wanted.count, options, progress)
         if prepared.preparation.categories:
             options = options | {"scale": True}
         try:
@@ -160,7 +164,7 @@ def sparse_loadings(
     *,
     nonzeros: int | Sequence[int],
     **options: Unpack[FitOptions],
-) -> SparseLoadings:
+) -> "SparseLoadings":
     """Find components that each use only a few columns, and so can be read and named.
 
     Parameters
@@ -179,6 +183,8 @@ def sparse_loadings(
     >>> sparse_loadings([[0, 0, 1], [1, 2, 0], [2, 4.5, 1]], 1, nonzeros=2).components.round(2)
     array([[0.4 , 0.91, 0.  ]])
     """
+    from prinax.methods.sparse_pca import parse_nonzeros, sparse_pca
+
     counts, n_components = parse_nonzeros(nonzeros, n_components)
     fitted = fit_with_rows(data, n_components, options)
     return sparse_pca(fitted, counts, checked_fit_options(options))
