@@ -124,14 +124,14 @@ SHARED_BAND_ENTRIES = 2**16
 OWN_SUM_VALUES = 16
 #: A first pass over fewer values would not repay loading the kernels,
 COMPILED_SUMS_ENTRIES = 2**22
-#: A block of float16 this large repays the call to a kernel that converts it.
-WIDENED_ENTRIES = 2**14
 #: nor would a shorter iteration,
 COMPILED_SECONDS = 0.015
 #: unless it is sparse and has this many, since SciPy's products are four times slower,
 COMPILED_SPARSE_ENTRIES = 50_000
 #: nor would scoring sparse rows in fewer multiply-adds.
 COMPILED_SCORING_WORK = 2**22
+#: A block of float16 this large repays the call to a kernel that converts it.
+WIDENED_ENTRIES = 2**14
 #: On wider rows BLAS beats the compiled cross product: with AVX2, and with AVX-512 or on bytes.
 COMPILED_CROSS_COLUMNS, MOST_COMPILED_CROSS_COLUMNS = 640, 1536
 #: The same for wider integers, which BLAS multiplies in float32.
