@@ -38,22 +38,18 @@ class DenseBlock:
         return DenseBlock(values if columns is None else values[:, columns])
 
     def shifted(self, shift: Array | None, dtype: DType) -> "DenseBlock":
-        values = self.values
-        if values.dtype == np.float16 and (wide := _widened(values)) is not None:
-            if shift is None or dtype != FLOAT32:
-                return DenseBlock(wide).shifted(shift, dtype)
-            return DenseBlock(minus_row(wide, shift.astype(FLOAT32), in_place=True))
+        values = _widened(self.values) if self.values.dtype == np.float16 else self.values
         if shift is None:
             ready = values.dtype == dtype and values.flags.aligned and _blas_can_read(values)
-            return self if ready else DenseBlock(values.astype(dtype))
+            return DenseBlock(values if ready else values.astype(dtype))
         if needs_exact_shift(values.dtype, shift):
             high, low = split_bits(values)
             return DenseBlock((high - shift + low).astype(dtype, copy=False))
         if values.dtype.itemsize > 8:
             return DenseBlock((values - shift).astype(dtype))
-        converts = values.dtype != dtype
         values = values.astype(dtype, copy=False)
-        return DenseBlock(minus_row(values, shift.astype(dtype, copy=False), in_place=converts))
+        is_copy = values is not self.values
+        return DenseBlock(minus_row(values, shift.astype(dtype, copy=False), in_place=is_copy))
 
     def scaled_rows(self, factors: Array) -> "DenseBlock":
         scaled = self.values * factors.astype(self.values.dtype, copy=False)[:, None]
@@ -112,14 +108,14 @@ class DenseBlock:
         return rows, columns, self.values[rows, columns]
 
 
-def _widened(halves: Array) -> Array | None:
-    """float16 as float32, by the processor's own instruction, which NumPy does not use."""
+def _widened(halves: Array) -> Array:
+    """float16 as float32 where a kernel converts it quicker than NumPy, and otherwise as it is."""
     is_plain = halves.flags.c_contiguous and halves.flags.aligned
     if not (is_plain and halves.size >= tuning.WIDENED_ENTRIES and native.is_loaded()):
-        return None
+        return halves
     wide = np.empty(halves.shape, FLOAT32)
     arrays = halves.reshape(-1).view(np.uint16), wide.reshape(-1)
-    return wide if has_pair_products() and native.run("widen", *arrays) else None
+    return wide if has_pair_products() and native.run("widen", *arrays) else halves
 
 
 def _blas_can_read(values: Array) -> bool:
