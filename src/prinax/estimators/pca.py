@@ -318,8 +318,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             "sample_weight": sample_weight,
             "solver": _SOLVERS[self.svd_solver],
         }
+        wanted = 1 if keeps_none else n_components
         try:
-            model, prepared, scores = fit_with_rows(rows, int(keeps_none) or n_components, options)
+            model, prepared, scores = fit_with_rows(rows, wanted, options)
         except InputError as error:
             raise _with_options_placed(error) from None
         if "feature_names_in_" in vars(self) and not model.levels:
