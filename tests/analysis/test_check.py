@@ -128,6 +128,7 @@ def test_a_row_of_totals_does_not_fail_a_batch(command):
     command("fit", "good.csv", "-k", "3", "-o", "m.npz")
     assert "Left out as totals" in command("check", "m.npz", "new.csv").err
     assert prinax.check(prinax.load("m.npz"), "new.csv").fits
+    assert prinax.check(prinax.load("m.npz"), "new.csv", fitted=False).fits
     command("check", "m.npz", "new.csv", "--keep-totals", status=3)
 
 

@@ -223,6 +223,7 @@ def check(model: Model, data: Any, **options: Unpack[AnalysisOptions]) -> Check:
             "A model of categories cannot judge a batch: the limits hold for measurements, and a "
             + advice("rare level alone would exceed them. Fit without {categorical} to check.")
         )
+    options.setdefault("keep_totals", False)  # a total would fail any batch
     return Check(Analysis(_guarding_constants(model), data, **options))
 
 
