@@ -189,3 +189,11 @@ def test_gaps_and_words_in_a_batch_are_told(command):
     assert pd.read_csv("rows.csv").id[0] == "line 2"
     batch.assign(x2=[*batch.x2[:29], "off"]).to_csv("word.csv", index=False)
     assert "--label" not in command("check", "m.npz", "word.csv", status=1).err
+
+
+def test_odd_rows_come_by_oddness_whatever_their_grade():
+    draw = population(30)
+    analysis = prinax.analyze(prinax.fit(draw(300), 3), 100 + (draw(300) - 100) * 1.4)
+    oddness = (analysis.odd_rows.values / analysis.limits).max(axis=1)
+    assert (np.diff(oddness) <= 0).all()
+    assert list(analysis.odd_rows.index) != analysis.oddest.tolist()

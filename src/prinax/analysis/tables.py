@@ -258,7 +258,8 @@ class Analysis:
     @property
     def odd_rows(self) -> Table:
         """The distances of the rows beyond either of `limits`, the oddest first."""
-        return self._distances_at(self.oddest)
+        odd = np.flatnonzero(self.oddness > 1)
+        return self._distances_at(odd[np.argsort(-self.oddness[odd], kind="stable")])
 
     @property
     def outliers(self) -> Table:
