@@ -1,6 +1,6 @@
 """Size against error beside float codes, 8-bit codes and zfp.
 
-python benchmarks/compression.py SCRATCH_FOLDER IMAGE_FOLDER
+python benchmarks/archives.py SCRATCH_FOLDER IMAGE_FOLDER
 
 Needs zfpy, Pillow, PyTorch and transformers, which fetches all-MiniLM-L6-v2.
 """
