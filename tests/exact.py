@@ -79,7 +79,13 @@ def assert_contract(model, data, **standardization):
 
 
 def assert_stated_accuracy(model, exact):
-    sigmas = (exact.sigmas * exact.unit).astype(float)[: model.n_components]
+    # A stated error may be below the SVD's own. The length of Zv errs only to second order.
+    axes = exact.axes[: model.n_components].T
+    images, lengths = (
+        np.square(part, dtype=np.longdouble).sum(axis=0)
+        for part in (exact.standardized @ axes, axes)
+    )
+    sigmas = (np.sqrt(images / lengths) * exact.unit).astype(float)
     assert (sigmas[model.resolved] > 1e-14 * sigmas[0]).all(), model.info
     errors = np.abs(model.singular_values - sigmas) - 4e-16 * sigmas[0]  # less the reference's own
     assert (errors <= model.info.accuracy * sigmas)[model.resolved].all(), model.info
