@@ -114,7 +114,6 @@ def test_h5ad_from_before_version_0_7(h5ad):
         ("X/indptr", lambda starts: starts * 2, "does not rise"),
         ("X/indices", lambda indices: indices[:-1], "index for each value"),
         ("X/indices", lambda indices: indices + 1, "damaged"),
-        ("obs/_index", lambda names: names[:-1], "names 39 observations"),
     ],
 )
 def test_h5ad_whose_parts_disagree(h5ad, key, change, cause):
@@ -123,6 +122,13 @@ def test_h5ad_whose_parts_disagree(h5ad, key, change, cause):
         del store[key]
         store.create_dataset(key, data=change(values)).attrs.update(attributes)
     with pytest.raises(InputError, match=cause):
+        prinax.read(h5ad)
+
+
+def test_h5ad_that_names_too_few_rows(h5ad):
+    with h5py.File(h5ad, "r+") as store:
+        anndata.io.write_elem(store, "obs", anndata.io.read_elem(store["obs"])[:-1])
+    with pytest.raises(InputError, match="names 39 observations"):
         prinax.read(h5ad)
 
 
