@@ -70,3 +70,9 @@ def test_names_of_another_matrix_are_not_used(tmp_path):
     dataset = prinax.read(path)
     assert dataset.names is None
     assert "2 barcodes, which do not fit" in dataset.notes[0]
+
+
+def test_an_unknown_layer_is_refused_with_the_matrices_that_there_are():
+    data = anndata.AnnData(COUNTS, layers={"counts": COUNTS})
+    with pytest.raises(prinax.InputError, match=r"It has X, layers/counts\.$"):
+        prinax.read(data, key="None")

@@ -103,6 +103,7 @@ def read_anndata(data: Any, request: ReadRequest) -> Dataset:
     matrices = {"X": data.X} | ({} if data.raw is None else {"raw/X": data.raw.X})
     for group in ("layers", "obsm"):
         matrices |= {f"{group}/{name}": matrix for name, matrix in getattr(data, group).items()}
+    matrices.pop("layers/None", None)  # anndata lists X among the layers too
     key = (request.options["key"] or "X").strip("/")
     key = key if key in matrices else f"layers/{key}"
     if key not in matrices:
