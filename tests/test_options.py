@@ -1,5 +1,6 @@
 """Options are checked by name at run time, and by a user's type checker before that."""
 
+import importlib
 import inspect
 import os
 import re
@@ -96,3 +97,14 @@ def test_rows_are_prepared_once(monkeypatch):
     assert np.isfinite(analysis.scores.values).all()
     assert np.isfinite(analysis.distances.values).all()
     assert len(calls) == 1
+
+
+@pytest.mark.parametrize("module", ["prinax", "prinax.charts"])
+def test_every_public_signature_can_be_inspected(module):
+    module = importlib.import_module(module)
+    members = [getattr(module, name) for name in module.__all__]
+    classes = [kind for kind in members if inspect.isclass(kind)]
+    for kind in classes:
+        members += [method for _, method in inspect.getmembers(kind, inspect.isfunction)]
+    for function in filter(inspect.isfunction, members):
+        assert all(inspect.signature(function).parameters), function

@@ -164,7 +164,7 @@ def sparse_loadings(
     *,
     nonzeros: int | Sequence[int],
     **options: Unpack[FitOptions],
-) -> "SparseLoadings":
+) -> "SparseLoadings":  # noqa: UP037 (inspect.signature would look the name up)
     """Find components that each use only a few columns, and so can be read and named.
 
     Parameters

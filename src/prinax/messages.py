@@ -60,15 +60,15 @@ class Message(str):
 
     parts: tuple[Part, ...]
 
-    def __new__(cls, *parts: Part) -> "Message":
+    def __new__(cls, *parts: Part) -> Message:
         message = super().__new__(cls, "".join(map(str, parts)))
         message.parts = tuple(inner for part in parts for inner in parts_of(part))
         return message
 
-    def __add__(self, other: str) -> "Message":
+    def __add__(self, other: str) -> Message:
         return Message(self, other)
 
-    def __radd__(self, other: str) -> "Message":
+    def __radd__(self, other: str) -> Message:
         return Message(other, self)
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:

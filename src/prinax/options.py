@@ -16,7 +16,6 @@ from typing import (
     Literal,
     NamedTuple,
     TypedDict,
-    TypeVar,
     get_args,
     get_origin,
     get_type_hints,
@@ -24,8 +23,6 @@ from typing import (
 
 from prinax.errors import InputError
 from prinax.messages import bad_option
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 Rule = Literal["kaiser", "parallel", "gavish-donoho", "mle", "cv"]
 Solver = Literal["auto", "covariance", "gram", "svd", "krylov", "power"]
@@ -300,7 +297,7 @@ def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
         raise bad_option(name, value, f"is not known. Choose from {', '.join(choices)}.")
 
 
-def spelling_out(options: type) -> Callable[[Function], Function]:
+def spelling_out[Function: Callable[..., Any]](options: type) -> Callable[[Function], Function]:
     """Show each option in a function's signature, and at `**options` in its docstring."""
 
     def decorate(function: Function) -> Function:

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prinax._util import tuning
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 Array = NDArray[Any]
 DType = np.dtype[Any]
@@ -23,7 +20,7 @@ _CACHE_LINE = 64
 _JOINED_ROWS = 64
 
 
-def quiet(function: Callable[P, T]) -> Callable[P, T]:
+def quiet[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Silence floating-point warnings in a function that checks its own results.
 
     NumPy's own decorator would keep a closure from being sent to a Dask worker.

@@ -9,9 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from itertools import islice, takewhile
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 def _blas() -> Any:
@@ -112,7 +110,7 @@ def _limit_this_thread() -> None:
             library.set_num_threads(1)
 
 
-def run_parallel(task: Callable[[Any, threading.Event], T], parts: Sequence[Any]) -> list[T]:
+def run_parallel[T](task: Callable[[Any, threading.Event], T], parts: Sequence[Any]) -> list[T]:
     """`task(part, stop)` for each part. An error or Ctrl-C sets `stop` for the other tasks."""
     stop = threading.Event()
     with _pool() as pool:
@@ -125,7 +123,7 @@ def run_parallel(task: Callable[[Any, threading.Event], T], parts: Sequence[Any]
             raise
 
 
-def shared_out(task: Callable[[Any], T], items: Sequence[Any], threads: int) -> list[T]:
+def shared_out[T](task: Callable[[Any], T], items: Sequence[Any], threads: int) -> list[T]:
     """`map`, where each of these threads takes the next item as soon as it is free."""
     if threads == 1 or len(items) == 1:
         return [*map(task, items)]
@@ -139,7 +137,7 @@ def shared_out(task: Callable[[Any], T], items: Sequence[Any], threads: int) -> 
     return [results[at] for at in range(len(items))]
 
 
-def in_order(task: Callable[[Any], T], items: Sequence[Any]) -> Generator[T, None, None]:
+def in_order[T](task: Callable[[Any], T], items: Sequence[Any]) -> Generator[T]:
     """`map` on our threads, which run only a few items ahead of the caller."""
     threads = thread_count() if len(items) > 1 else 1
     if threads == 1:
@@ -158,7 +156,7 @@ def in_order(task: Callable[[Any], T], items: Sequence[Any]) -> Generator[T, Non
             wait(waiting)
 
 
-def read_ahead(items: Iterator[T]) -> Iterator[T]:
+def read_ahead[T](items: Iterator[T]) -> Iterator[T]:
     """The same items, with the next one fetched while the caller works on this one."""
     upcoming = _in_background(lambda: list(islice(items, 1)))
     while item := upcoming.result():
@@ -166,12 +164,12 @@ def read_ahead(items: Iterator[T]) -> Iterator[T]:
         yield item.pop()
 
 
-def interruptible(call: Callable[[], T]) -> T:
+def interruptible[T](call: Callable[[], T]) -> T:
     """Run a long LAPACK call on another thread, so that this one can still answer Ctrl-C."""
     return _in_background(call).result()
 
 
-def _in_background(call: Callable[[], T]) -> Future[T]:
+def _in_background[T](call: Callable[[], T]) -> Future[T]:
     outcome: Future[T] = Future()
 
     def run() -> None:

@@ -41,7 +41,10 @@ def printable(text: str) -> str:
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """A table's lines, with the first column to the left and the others to the right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
+    return [
+        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths, strict=True)])
+        for row in rows
+    ]
 
 
 def format_bytes(count: float) -> str:

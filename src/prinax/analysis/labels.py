@@ -41,7 +41,7 @@ def as_floats(values: Array) -> Array | None:
     try:
         numbers.settle(map(str, values[:1000]), ";")
         return np.array([numbers.number(str(value)) for value in values.tolist()])
-    except (NotANumberError, InputError):
+    except NotANumberError, InputError:
         return None
 
 

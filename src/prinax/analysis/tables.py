@@ -111,7 +111,7 @@ class Analysis:
         return self._rows
 
     @cached_property
-    def projected(self) -> "Analysis | None":
+    def projected(self) -> Analysis | None:
         """The tables of the rows that `project` chose, as new rows. No other table holds them."""
         rows = self._all_rows and projected_rows(self._all_rows)
         return Analysis(self.model, rows, level=self.level, fitted=False) if rows else None
@@ -121,7 +121,7 @@ class Analysis:
         """`rows` and any projected ones, in the table's order."""
         return self._all_rows or self.rows
 
-    def for_all_rows(self, values_of: Callable[["Analysis"], Array]) -> Array:
+    def for_all_rows(self, values_of: Callable[[Analysis], Array]) -> Array:
         """The values for `rows` and those for the projected rows, in the table's order."""
         values, is_projected = values_of(self), self.all_rows.is_projected
         if is_projected is None or self.projected is None:

@@ -45,12 +45,12 @@ class Chart:
     @classmethod
     def of(
         cls, title: str, layers: list[Spec], width: int, height: int, subtitle: str = ""
-    ) -> "Chart":
+    ) -> Chart:
         heading = {"text": title, "subtitle": subtitle} if subtitle else title
         own = {"title": heading, "width": width, "height": height, "layer": layers}
         return cls(own | {"config": _CONFIG, "resolve": {"legend": {"stroke": "independent"}}})
 
-    def drawn_from(self, files: tuple[str, ...]) -> "Chart":
+    def drawn_from(self, files: tuple[str, ...]) -> Chart:
         return replace(self, files=files)
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -24,7 +24,7 @@ class Coloring:
     distinct: int = 0
 
     @classmethod
-    def of(cls, name: str, values: Array) -> "Coloring":
+    def of(cls, name: str, values: Array) -> Coloring:
         numbers = as_floats(values)
         if numbers is not None and len(np.unique(numbers[:10_000])) > 12:
             return cls(name, numbers, None)

@@ -53,7 +53,7 @@ def distances(model: Model | Analysis, data: Any = None, color: Any = None) -> C
 
 def _charts(
     model: Model | Analysis, data: Any, components: tuple[int, ...], color: Any
-) -> tuple["RowCharts", int | None]:
+) -> tuple[RowCharts, int | None]:
     analysis = as_analysis(model, data)
     n_components = max(checked_components(components, analysis.model.n_components)) + 1
     colorings = [] if color is None else [Coloring.of(*analysis.all_rows.label(color))]

@@ -93,7 +93,7 @@ def fit(
 
 def _read(
     context: Context, data: list[str], options: Any, keeps_labels: bool, scheduler: str | None
-) -> "prinax.Dataset":
+) -> prinax.Dataset:
     from prinax.io.inputs import as_dataset
     from prinax.io.request import ReadRequest
 
@@ -132,7 +132,7 @@ def _parse_nonzeros(text: str | None, n_components: Any) -> tuple[list[int], Any
     return parse_nonzeros(counts if len(counts) > 1 else counts[0], n_components)
 
 
-def _unscored_notes(table: "prinax.Dataset", rows: "prinax.Dataset") -> list[str]:
+def _unscored_notes(table: prinax.Dataset, rows: prinax.Dataset) -> list[str]:
     if table.is_projected is None or rows.is_projected is None:
         return []
     scored = set(rows.row_names(rows.is_projected.nonzero()[0]))
@@ -140,7 +140,7 @@ def _unscored_notes(table: "prinax.Dataset", rows: "prinax.Dataset") -> list[str
     return [f"Projected, but not scored, for missing values: {listing(lost)}."] if lost else []
 
 
-def _in_command_words(model: "prinax.Model") -> "prinax.Model":
+def _in_command_words(model: prinax.Model) -> prinax.Model:
     """The model with its notes as the command words them, for its file, report and JSON."""
     notes = tuple(map(for_command, model.info.notes))
     return replace(model, info=replace(model.info, notes=notes))

@@ -73,10 +73,10 @@ class Outputs(NamedTuple):
 
     def write_tables(
         self,
-        model: "prinax.Model",
-        components: "prinax.Model | prinax.SparseLoadings",
-        fitted_rows: "prinax.Dataset",
-        rows: "prinax.Dataset",
+        model: prinax.Model,
+        components: prinax.Model | prinax.SparseLoadings,
+        fitted_rows: prinax.Dataset,
+        rows: prinax.Dataset,
     ) -> None:
         from prinax.io.projected import with_projected_label
         from prinax.io.writer import write_table
@@ -102,15 +102,15 @@ class Outputs(NamedTuple):
             write_table(self.completed, rows, model._variable_names, values)
 
     def write_report(
-        self, model: "prinax.Model", rows: "prinax.Dataset", inputs: list[str], memory: str | None
+        self, model: prinax.Model, rows: prinax.Dataset, inputs: list[str], memory: str | None
     ) -> None:
         if self.report:
             title = f"PCA of {listing(inputs, os.path.basename)}"
             prinax.report(model, rows, self.report, title=title, memory=memory)
 
     def _analyzed(
-        self, model: "prinax.Model", fitted_rows: "prinax.Dataset", rows: "prinax.Dataset"
-    ) -> dict[str, "prinax.Table"]:
+        self, model: prinax.Model, fitted_rows: prinax.Dataset, rows: prinax.Dataset
+    ) -> dict[str, prinax.Table]:
         """The tables of an `Analysis` that were asked for, by their paths."""
         names = {path: _ANALYZED[name] for name, path in self.asked.items() if name in _ANALYZED}
         if not (names or self.associations):
@@ -129,9 +129,7 @@ class Outputs(NamedTuple):
         return tables
 
 
-def _with_set_aside_label(
-    rows: "prinax.Dataset", fitted_rows: "prinax.Dataset"
-) -> "prinax.Dataset":
+def _with_set_aside_label(rows: prinax.Dataset, fitted_rows: prinax.Dataset) -> prinax.Dataset:
     """With a last label that says which rows a robust fit set aside."""
     import numpy as np
 
@@ -145,5 +143,5 @@ def _with_set_aside_label(
     return with_last_label(rows, "set_aside", is_aside)
 
 
-def _rebuilt(model: "prinax.Model", rows: "prinax.Dataset") -> Any:
+def _rebuilt(model: prinax.Model, rows: prinax.Dataset) -> Any:
     return model.inverse_transform(model.transform(rows))

@@ -21,7 +21,7 @@ _WHOLE_SPECTRUM = ("negative_eigenvalues", "goodness_of_fit")
 
 
 def print_model(
-    model: "prinax.Model", as_json: bool, with_notes: bool, choices: "prinax.Choices | None" = None
+    model: prinax.Model, as_json: bool, with_notes: bool, choices: prinax.Choices | None = None
 ) -> None:
     if as_json:
         rules = {"rules": choices.counts} if choices else {}
@@ -30,7 +30,7 @@ def print_model(
         print(model._summary().as_text(with_notes) + (f"\n\n{choices}" if choices else ""))
 
 
-def print_check(check: "prinax.Check", as_json: bool) -> None:
+def print_check(check: prinax.Check, as_json: bool) -> None:
     if not as_json:
         print(check)
         return
@@ -47,7 +47,7 @@ def print_check(check: "prinax.Check", as_json: bool) -> None:
 
 
 def print_sparse(
-    sparse: "prinax.SparseLoadings", as_json: bool, choices: "prinax.Choices | None"
+    sparse: prinax.SparseLoadings, as_json: bool, choices: prinax.Choices | None
 ) -> None:
     if not as_json:
         print(sparse._as_text() + (f"\n\n{choices}" if choices else ""))
@@ -59,7 +59,7 @@ def print_sparse(
     _print_json(result | ({"rules": choices.counts} if choices else {}))
 
 
-def print_archive(archive: "prinax.Archive", as_json: bool) -> None:
+def print_archive(archive: prinax.Archive, as_json: bool) -> None:
     if not as_json:
         print(archive)
         return
@@ -69,7 +69,7 @@ def print_archive(archive: "prinax.Archive", as_json: bool) -> None:
     _print_json(result)
 
 
-def print_scaling(scaling: "prinax.Scaling", as_json: bool) -> None:
+def print_scaling(scaling: prinax.Scaling, as_json: bool) -> None:
     if not as_json:
         print(scaling)
         return

@@ -58,7 +58,7 @@ def note(*lines: str) -> None:
                 print(printable(for_command(Message(*parts))), file=sys.stderr)
 
 
-def units_notes(model: "prinax.Model") -> list[str]:
+def units_notes(model: prinax.Model) -> list[str]:
     """What must be said of rebuilt rows."""
     notes = [f"Rebuilt rows are in the units that {model.prep} gives."] * bool(model.prep)
     return notes + ["Each level has a column, near 1 if the row has it."] * bool(model.levels)

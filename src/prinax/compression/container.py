@@ -71,7 +71,7 @@ class ContainerReader:
         """Whatever goes wrong while the file's contents are interpreted, the file is damaged."""
         try:
             yield
-        except (PrinaxError, OSError):
+        except PrinaxError, OSError:
             raise
         except MemoryError:
             raise MemoryLimitError(

@@ -57,7 +57,7 @@ class Job:
         spreads = np.zeros(p) if model is None else model._columns.spread / model.scale
         self.variances = np.square(spreads / self.unit)
 
-    def sampled(self) -> "Job":
+    def sampled(self) -> Job:
         """The same job on rows from all over the data, written nowhere. Small data is its own."""
         (n, p), matrix = self.dataset.shape, self.dataset.matrix
         affordable = max(tuning.COMPRESSION_SAMPLE_ENTRIES // p, 16)

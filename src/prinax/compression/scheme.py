@@ -116,7 +116,7 @@ class Scheme:
         return joined([pack_array(vectors), axes]), header
 
     @classmethod
-    def unpack(cls, section: bytes, header: dict[str, Any], width: int) -> "Scheme":
+    def unpack(cls, section: bytes, header: dict[str, Any], width: int) -> Scheme:
         mode, dtype, n_components = header["mode"], np.dtype(header["dtype"]), header["k"]
         own = tuple(map(np.dtype, header.get("column_dtypes", ())))
         are_numbers = all(each.kind in "fiub" for each in (dtype, *own)) and len(own) in (0, width)

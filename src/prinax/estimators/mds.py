@@ -34,7 +34,7 @@ from prinax.solvers.spectrum import Request
 @spelling_out(PrepOptions)
 def mds(
     distances: Any, n_components: int = 2, *, metric: Any = None, **options: Unpack[PrepOptions]
-) -> "Scaling":
+) -> "Scaling":  # noqa: UP037 (`spelling_out` reads this before the class exists)
     """Place points so that their distances match the given ones (classical MDS, or PCoA).
 
     Here `memory` is the most to spend on keeping squared distances between passes, 1 GB by default.

@@ -16,7 +16,7 @@ class Coded:
     values: Array
 
     @classmethod
-    def of(cls, cells: "Coded | Array") -> "Coded":
+    def of(cls, cells: Coded | Array) -> Coded:
         if isinstance(cells, Coded):
             return cells
         if cells.dtype != object:
@@ -29,7 +29,7 @@ class Coded:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: slice | Array) -> "Coded":
+    def __getitem__(self, rows: slice | Array) -> Coded:
         return Coded(self.codes[rows], self.values)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

@@ -95,7 +95,7 @@ class Dataset:
     #: Every file and folder that was read for it. No output may replace one.
     files: tuple[str, ...] = ()
     #: The caller's kind of frame, if the data came in one.
-    frame: "FrameStyle | None" = None
+    frame: FrameStyle | None = None
     #: Which rows are to be scored without a part in the fit, if any are.
     is_projected: Array | None = None
     #: The labels that a fit is to use as categories.
@@ -103,7 +103,7 @@ class Dataset:
     #: The columns of words that the user gave no role by name.
     words: tuple[str, ...] = ()
     #: Only between reading a file and judging it.
-    evidence: "Evidence | None" = None
+    evidence: "Evidence | None" = None  # noqa: UP037 (inspect.signature would look the name up)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -147,7 +147,7 @@ class Dataset:
             frame=self.frame and self.frame.take_rows(rows),
         )
 
-    def take_columns(self, columns: Sequence[int]) -> "Dataset":
+    def take_columns(self, columns: Sequence[int]) -> Dataset:
         if list(columns) == list(range(self.shape[1])):
             return self
         names = self.names and tuple(self.names[column] for column in columns)
@@ -289,7 +289,7 @@ class FrameStyle(ABC):
 
     library: ClassVar[str]
 
-    def take_rows(self, rows: slice | Array) -> "FrameStyle":
+    def take_rows(self, rows: slice | Array) -> FrameStyle:
         return self
 
     @property

@@ -122,7 +122,7 @@ class Header:
         raise self._unknown(names[found.index(None)], option_name)
 
     def find(
-        self, spec: ColumnSpec, option_name: str, elsewhere: "Header | None" = None
+        self, spec: ColumnSpec, option_name: str, elsewhere: Header | None = None
     ) -> list[int]:
         """The columns that a user means. One that `elsewhere` has may be absent."""
         found: list[int] = []

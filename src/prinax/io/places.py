@@ -20,7 +20,7 @@ class Places:
     has_gaps: bool = False
 
     @classmethod
-    def of(cls, place: Callable[[int], str]) -> "Places":
+    def of(cls, place: Callable[[int], str]) -> Places:
         return place if isinstance(place, Places) else cls(find=np.vectorize(place, [object]))
 
     @property
@@ -36,7 +36,7 @@ class Places:
         heading = self.heading
         return np.array([f"{heading} {number}" for number in found.tolist()], object)
 
-    def take(self, kept: slice | Array, length: int) -> "Places":
+    def take(self, kept: slice | Array, length: int) -> Places:
         """The places of some of `length` rows."""
         find = self.find
         if isinstance(kept, slice):

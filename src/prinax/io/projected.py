@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.io.header import Header
 from prinax.messages import Message, RowNames, advice, either, option
-
-Rows = TypeVar("Rows", bound=Dataset)
 
 
 def parse_projected(project: Any) -> list[tuple[str, str]]:
@@ -61,27 +59,27 @@ def marking_projected(dataset: Dataset, project: Any) -> Dataset:
     return marked.noting(note + why + ".")
 
 
-def fitted_rows(dataset: Rows) -> Rows:
+def fitted_rows[Rows: Dataset](dataset: Rows) -> Rows:
     if dataset.is_projected is None:
         return dataset
     return replace(dataset.take_rows(np.flatnonzero(~dataset.is_projected)), is_projected=None)
 
 
-def projected_rows(dataset: Rows) -> Rows | None:
+def projected_rows[Rows: Dataset](dataset: Rows) -> Rows | None:
     if dataset.is_projected is None or not dataset.is_projected.any():
         return None
     rows = dataset.take_rows(np.flatnonzero(dataset.is_projected))
     return replace(rows, is_projected=None, weights=None)
 
 
-def with_projected_label(dataset: Rows) -> Rows:
+def with_projected_label[Rows: Dataset](dataset: Rows) -> Rows:
     """With a last label, "projected", that says which rows are."""
     if dataset.is_projected is None:
         return dataset
     return with_last_label(dataset, "projected", dataset.is_projected)
 
 
-def with_last_label(dataset: Rows, name: str, values: Array) -> Rows:
+def with_last_label[Rows: Dataset](dataset: Rows, name: str, values: Array) -> Rows:
     """The name is changed if the rows have it already."""
     names = [dataset.id_name, *dataset.labels, name]
     return replace(dataset, labels=dataset.labels | {Header(names, len(names)).names[-1]: values})

@@ -38,26 +38,26 @@ class ReadRequest:
     #: Read every column as a label.
     as_text: bool = False
     #: The header of a sample sheet: a label or weights that it has need not be in the table.
-    elsewhere: "Header | None" = None
+    elsewhere: Header | None = None
     #: The columns to fit as categories, as a plain choice. For new rows, their exact names.
     categorical: Any = None
 
     @classmethod
-    def from_keywords(cls, keywords: Mapping[str, Any], **purposes: Any) -> "ReadRequest":
+    def from_keywords(cls, keywords: Mapping[str, Any], **purposes: Any) -> ReadRequest:
         """From a user's keywords, each of which must be one of `ReadOptions`."""
         if not keywords:
             return cls(**purposes) if purposes else PLAIN_REQUEST
         return cls.from_options(with_defaults(ReadOptions, keywords), **purposes)
 
     @classmethod
-    def from_options(cls, options: ReadOptions, **purposes: Any) -> "ReadRequest":
+    def from_options(cls, options: ReadOptions, **purposes: Any) -> ReadRequest:
         """From options that `with_defaults` has checked. They may be those of a whole fit."""
         values = _values_in(options)
         if (chosen := options.get("categorical")) is not None and (
             spec := plain_spec(chosen, "categorical")
         ) != ():
             purposes |= {"categorical": spec, "keep_labels": True}
-        if not purposes and all(map(is_, values, _DEFAULT_VALUES)):
+        if not purposes and all(map(is_, values, _DEFAULT_VALUES, strict=True)):
             return PLAIN_REQUEST
         own = dict(zip(_DEFAULTS, values, strict=True))
         for name in _COLUMN_OPTIONS:
@@ -66,7 +66,7 @@ class ReadRequest:
             own["exclude_rows"] = row_spec(rows)
         return cls(cast("ReadOptions", own), **purposes)
 
-    def with_options(self, **changes: Unpack[ReadOptions]) -> "ReadRequest":
+    def with_options(self, **changes: Unpack[ReadOptions]) -> ReadRequest:
         return replace(self, options=self.options | changes)
 
     @property

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import pairwise, starmap
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ from prinax._util.progress import Progress
 from prinax._util.threads import own_threads, run_parallel, shared_out, thread_count
 from prinax.matrix.block import Block, FullBlock
 
-T = TypeVar("T")
-BlockFunction = Callable[[slice, Block], T]
+type BlockFunction[T] = Callable[[slice, Block], T]
 RowFunction = BlockFunction[FullBlock]
 Blocks = Iterator[tuple[slice, Block]]
 
@@ -94,15 +93,15 @@ class Matrix(ABC):
     def read(self, span: slice) -> Block:
         """These rows."""
 
-    def transposed(self) -> "Matrix | None":
+    def transposed(self) -> Matrix | None:
         """The transpose, or None if the storage cannot be read by columns."""
         return None
 
-    def for_many_passes(self) -> "Matrix":
+    def for_many_passes(self) -> Matrix:
         """The same matrix, rearranged if it is small and that makes passes quicker."""
         return self
 
-    def selection(self, rows: slice | Array | None, columns: Array | None) -> "Matrix | None":
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> Matrix | None:
         """These rows and columns, or None if they can only be taken from each block in turn."""
         return None
 
@@ -115,7 +114,9 @@ class Matrix(ABC):
         """A pass in blocks of about that many stored values."""
         return BlockPlan(self.rows_holding(entries), progress=progress)
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
+    def reduce[T](
+        self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan
+    ) -> T:
         """One pass: each worker turns a run of blocks into a small result, merged in row order."""
         length = self.shape[0]
         if plan.progress:
@@ -141,11 +142,11 @@ class Matrix(ABC):
         pieces = max(-(-length // plan.rows), self.entries // tuning.BAND_ENTRIES)
         return self._split(min(plan.workers, thread_count(), pieces))
 
-    def fold(self, function: BlockFunction[T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
+    def fold[T](self, function: BlockFunction[T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
         """One pass that merges a result for each block, in row order."""
         return self.reduce(lambda blocks: reduce(merge, starmap(function, blocks)), merge, plan)
 
-    def collect(self, function: BlockFunction[T], plan: BlockPlan) -> list[T]:
+    def collect[T](self, function: BlockFunction[T], plan: BlockPlan) -> list[T]:
         """One pass that lists a result for each block, in row order."""
         return self.reduce(lambda blocks: list(starmap(function, blocks)), list.__add__, plan)
 

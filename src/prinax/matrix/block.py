@@ -32,7 +32,7 @@ class Block(Protocol):
     def ldexp(self, exponents: Array) -> Self:
         """Each column times its own power of two, in float64."""
 
-    def times(self, panel: Array, compiled: bool = False) -> "FullBlock":
+    def times(self, panel: Array, compiled: bool = False) -> FullBlock:
         """`block @ panel`. A panel is a tall, thin array: a few vectors side by side."""
 
     def add_product(self, panel: Any, out: Array, compiled: bool = False) -> None:
@@ -53,7 +53,7 @@ class Block(Protocol):
     def sample(self, rows: Array) -> tuple[Array | slice, Array]:
         """The columns that may be shifted without filling in zeros, and their values in `rows`."""
 
-    def filled(self) -> "FullBlock":
+    def filled(self) -> FullBlock:
         """The block with its zeros written out, where it lies."""
 
     def dense(self) -> Array:

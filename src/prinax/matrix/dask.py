@@ -14,7 +14,7 @@ import numpy as np
 
 from prinax._util import tuning
 from prinax._util.arrays import Array, DType, spans
-from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction, T
+from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock, as_numbers
 
@@ -58,16 +58,18 @@ class DaskMatrix(Matrix):
     def read(self, span: slice) -> Block:
         return _as_block(self._sized()[span].compute())
 
-    def transposed(self) -> "DaskMatrix | None":
+    def transposed(self) -> DaskMatrix | None:
         if self.sparse or math.isnan(self.original.shape[0]):
             return None
         return DaskMatrix(self.original.T)
 
-    def selection(self, rows: slice | Array | None, columns: Array | None) -> "DaskMatrix":
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> DaskMatrix:
         array = self.array if rows is None else self._sized()[rows]
         return DaskMatrix(array if columns is None else array[:, columns])
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
+    def reduce[T](
+        self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan
+    ) -> T:
         if plan.progress:
             plan.progress.begin_pass(self.shape[0])
         chunks = self.array.to_delayed().ravel()

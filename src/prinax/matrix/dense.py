@@ -25,19 +25,19 @@ class DenseBlock:
         return self.values.shape
 
     @property
-    def T(self) -> "DenseBlock":
+    def T(self) -> DenseBlock:
         return DenseBlock(self.values.T)
 
-    def rows(self, span: slice) -> "DenseBlock":
+    def rows(self, span: slice) -> DenseBlock:
         return DenseBlock(self.values[span])
 
-    def take(self, rows: Array | None, columns: Array | None) -> "DenseBlock":
+    def take(self, rows: Array | None, columns: Array | None) -> DenseBlock:
         values = self.values
         if rows is not None:  # `take` is quicker, but would first copy any other layout whole
             values = values.take(rows, axis=0) if values.flags.c_contiguous else values[rows]
         return DenseBlock(values if columns is None else values[:, columns])
 
-    def shifted(self, shift: Array | None, dtype: DType) -> "DenseBlock":
+    def shifted(self, shift: Array | None, dtype: DType) -> DenseBlock:
         values = _widened(self.values) if self.values.dtype == np.float16 else self.values
         if shift is None:
             ready = values.dtype == dtype and values.flags.aligned and _blas_can_read(values)
@@ -51,24 +51,24 @@ class DenseBlock:
         is_copy = values is not self.values
         return DenseBlock(minus_row(values, shift.astype(dtype, copy=False), in_place=is_copy))
 
-    def scaled_rows(self, factors: Array) -> "DenseBlock":
+    def scaled_rows(self, factors: Array) -> DenseBlock:
         scaled = self.values * factors.astype(self.values.dtype, copy=False)[:, None]
         if not factors.all():
             scaled[factors == 0] = 0
         return DenseBlock(scaled)
 
-    def ldexp(self, exponents: Array) -> "DenseBlock":
+    def ldexp(self, exponents: Array) -> DenseBlock:
         wide = self.values.astype(np.result_type(self.values, FLOAT64), copy=False)
         return DenseBlock(np.ldexp(wide, exponents).astype(FLOAT64, copy=False))
 
-    def times(self, panel: Array, compiled: bool = False) -> "DenseBlock":
+    def times(self, panel: Array, compiled: bool = False) -> DenseBlock:
         if not _suits_kernel(panel, compiled):
             return DenseBlock(self.values @ panel)
         out = aligned_zeros(len(self.values), panel.shape[1], panel.dtype)
         self.add_product(panel, out, compiled)
         return DenseBlock(out)
 
-    def minus_outer(self, column: Array | None, row: Array, in_place: bool = False) -> "DenseBlock":
+    def minus_outer(self, column: Array | None, row: Array, in_place: bool = False) -> DenseBlock:
         values, row = self.values, row.astype(self.values.dtype, copy=False)
         if column is None:
             return DenseBlock(minus_row(values, row, in_place))
@@ -97,7 +97,7 @@ class DenseBlock:
     def sample(self, rows: Array) -> tuple[Array | slice, Array]:
         return slice(None), self.values[rows]
 
-    def filled(self) -> "DenseBlock":
+    def filled(self) -> DenseBlock:
         return self
 
     def dense(self) -> Array:
@@ -143,7 +143,7 @@ class DenseMatrix(Matrix):
     def read(self, span: slice) -> DenseBlock:
         return DenseBlock(self.values[span])
 
-    def selection(self, rows: slice | Array | None, columns: Array | None) -> "DenseMatrix | None":
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> DenseMatrix | None:
         values = self.values
         if isinstance(rows, slice):
             values, rows = values[rows], None
@@ -153,7 +153,7 @@ class DenseMatrix(Matrix):
             return DenseMatrix(DenseBlock(values).take(rows, columns).values)
         return None
 
-    def transposed(self) -> "DenseMatrix":
+    def transposed(self) -> DenseMatrix:
         return DenseMatrix(self.values.T)
 
 

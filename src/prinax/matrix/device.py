@@ -16,7 +16,7 @@ from array_api_compat import array_namespace, device, is_cupy_array, is_jax_arra
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, Array, DType, spans
 from prinax.errors import InputError
-from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction, T
+from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
 from prinax.matrix.block import LOW_BITS, Block
 from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.summation import BLAS_RUN
@@ -46,7 +46,7 @@ class DeviceBlock:
         return self.values.shape[0], self.values.shape[1]
 
     @property
-    def T(self) -> "DeviceBlock":
+    def T(self) -> DeviceBlock:
         return DeviceBlock(self.values.T)
 
     def put(self, operand: Any) -> Any:
@@ -56,17 +56,17 @@ class DeviceBlock:
         host = np.array(operand, np.int64 if operand.dtype.kind in "iu" else np.float64, order="C")
         return self.xp.asarray(host, device=device(self.values))
 
-    def rows(self, span: slice) -> "DeviceBlock":
+    def rows(self, span: slice) -> DeviceBlock:
         return DeviceBlock(self.values[span, :])
 
-    def take(self, rows: Array | None, columns: Array | None) -> "DeviceBlock":
+    def take(self, rows: Array | None, columns: Array | None) -> DeviceBlock:
         values = self.values
         for axis, positions in enumerate((rows, columns)):
             if positions is not None:
                 values = self.xp.take(values, self.put(positions), axis=axis)
         return DeviceBlock(values)
 
-    def shifted(self, shift: Array | None, dtype: DType) -> "DeviceBlock":
+    def shifted(self, shift: Array | None, dtype: DType) -> DeviceBlock:
         values, double = self.values, self._double
         if dtype == FLOAT32 and multiplies_in_float32(values):
             single = DeviceBlock(self.xp.astype(values, self.xp.float32, copy=False))
@@ -78,23 +78,21 @@ class DeviceBlock:
             return DeviceBlock(double(values - low) - self.put(shift) + double(low))
         return DeviceBlock(double(values) - self.put(shift))
 
-    def scaled_rows(self, factors: Array) -> "DeviceBlock":
+    def scaled_rows(self, factors: Array) -> DeviceBlock:
         column = self._alike(factors[:, None])
         return DeviceBlock(self.xp.where(column == 0, column, self.values * column))
 
-    def ldexp(self, exponents: Array) -> "DeviceBlock":
+    def ldexp(self, exponents: Array) -> DeviceBlock:
         halves = np.ldexp(1.0, [exponents // 2, exponents - exponents // 2])  # each within range
         return DeviceBlock(self._double(self.values) * self.put(halves[0]) * self.put(halves[1]))
 
-    def times(self, panel: Array, compiled: bool = False) -> "DeviceBlock":
+    def times(self, panel: Array, compiled: bool = False) -> DeviceBlock:
         return DeviceBlock(self.values @ self._alike(panel))
 
     def add_product(self, panel: Any, out: Array, compiled: bool = False) -> None:
         out += self.T._summed_product(self._alike(panel))
 
-    def minus_outer(
-        self, column: Array | None, row: Array, in_place: bool = False
-    ) -> "DeviceBlock":
+    def minus_outer(self, column: Array | None, row: Array, in_place: bool = False) -> DeviceBlock:
         alike = self._alike
         outer = alike(row) if column is None else alike(column[:, None]) * alike(row)
         return DeviceBlock(self.values - outer)
@@ -122,7 +120,7 @@ class DeviceBlock:
     def sample(self, rows: Array) -> tuple[Array | slice, Array]:
         return slice(None), self.take(rows, None).dense()
 
-    def filled(self) -> "DeviceBlock":
+    def filled(self) -> DeviceBlock:
         return self
 
     def dense(self) -> Array:
@@ -201,7 +199,7 @@ def _has_float64(values: Any) -> bool:
     xp = array_namespace(values)
     try:
         return bool(xp.asarray(np.zeros(1), device=device(values)).dtype == xp.float64)
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         return False
 
 
@@ -257,15 +255,17 @@ class DeviceMatrix(Matrix):
     def read(self, span: slice) -> DeviceBlock:
         return self.whole.rows(span)
 
-    def transposed(self) -> "DeviceMatrix":
+    def transposed(self) -> DeviceMatrix:
         return DeviceMatrix(self.whole.T.values)
 
-    def selection(self, rows: slice | Array | None, columns: Array | None) -> "DeviceMatrix":
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> DeviceMatrix:
         if isinstance(rows, slice):
             return DeviceMatrix(self.whole.rows(rows).take(None, columns).values)
         return DeviceMatrix(self.whole.take(rows, columns).values)
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
+    def reduce[T](
+        self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan
+    ) -> T:
         rows = max(plan.rows, self.rows_holding(tuning.REMOTE_ENTRIES))
         return super().reduce(work, merge, replace(plan, rows=rows, workers=1))
 

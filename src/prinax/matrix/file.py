@@ -14,7 +14,7 @@ import numpy as np
 
 from prinax._util import tuning
 from prinax._util.arrays import Array, DType, spans
-from prinax.matrix.base import BlockPlan, Blocks, Matrix, T
+from prinax.matrix.base import BlockPlan, Blocks, Matrix
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.lease import Lease
 from prinax.matrix.stamp import Stamp, changed
@@ -58,7 +58,9 @@ class FileMatrix(Matrix):
         self.stamp.check()
         return DenseBlock(values)
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
+    def reduce[T](
+        self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan
+    ) -> T:
         if self.shape[0] <= plan.rows:  # the only block may outlive the pass
             return super().reduce(work, merge, plan)
         lease = Lease(self.file)

@@ -6,7 +6,7 @@ from itertools import starmap
 from typing import Any
 
 from prinax._util.arrays import Array, DType
-from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction, T
+from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
 from prinax.matrix.block import Block
 
 Change = Callable[[Block, slice, slice], Block]
@@ -54,7 +54,9 @@ class MappedMatrix(Matrix):
     def fetch(self, stacked: Any) -> Array:
         return self.inner.fetch(stacked)
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
+    def reduce[T](
+        self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan
+    ) -> T:
         changed = self._changed
         return self.inner.reduce(lambda blocks: work(starmap(changed, blocks)), merge, plan)
 

@@ -46,7 +46,7 @@ class _StoredMatrix(Matrix):
     def _reading(self, array: Any, span: slice) -> Iterator[None]:
         try:
             yield
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except Exception as error:  # h5py, zarr and each codec have their own
             if self.stamp is not None:
@@ -107,7 +107,7 @@ class SlicedSparseMatrix(_StoredMatrix):
     def entries(self) -> int:
         return int(self.starts[-1])
 
-    def read(self, span: slice) -> "SparseBlock":
+    def read(self, span: slice) -> SparseBlock:
         from scipy import sparse
 
         from prinax.matrix.sparse import sparse_block, stacked_rows

@@ -37,10 +37,10 @@ class SparseBlock:
         return (n_columns, n_rows) if self.transposed else (n_rows, n_columns)
 
     @property
-    def T(self) -> "SparseBlock":
+    def T(self) -> SparseBlock:
         return SparseBlock(self.csr, not self.transposed)
 
-    def rows(self, span: slice) -> "SparseBlock":
+    def rows(self, span: slice) -> SparseBlock:
         if span.stop - span.start == self.shape[0] and not self.transposed:
             return self
         if self.transposed:
@@ -51,12 +51,12 @@ class SparseBlock:
         parts = csr.data[entries], csr.indices[entries], starts - starts[0]
         return SparseBlock(wrap(sparse.csr_array, (len(starts) - 1, csr.shape[1]), *parts))
 
-    def take(self, rows: Array | None, columns: Array | None) -> "SparseBlock":
+    def take(self, rows: Array | None, columns: Array | None) -> SparseBlock:
         major, minor = (columns, rows) if self.transposed else (rows, columns)
         csr = self.csr if major is None else self.csr[major]
         return SparseBlock(csr if minor is None else csr[:, minor], self.transposed)
 
-    def shifted(self, shift: Array | None, dtype: DType) -> "SparseBlock":
+    def shifted(self, shift: Array | None, dtype: DType) -> SparseBlock:
         data = self.csr.data
         if shift is None or not shift.any():
             return self if data.dtype == dtype else self.with_values(data.astype(dtype))
@@ -71,11 +71,11 @@ class SparseBlock:
             return SparseBlock(high - offsets + low, self.transposed)
         return SparseBlock(self.shifted(None, dtype).csr - offsets, self.transposed)
 
-    def scaled_rows(self, factors: Array) -> "SparseBlock":
+    def scaled_rows(self, factors: Array) -> SparseBlock:
         data = self.csr.data
         return self.with_values(data * self.T.per_entry(factors.astype(data.dtype, copy=False)))
 
-    def ldexp(self, exponents: Array) -> "SparseBlock":
+    def ldexp(self, exponents: Array) -> SparseBlock:
         return self.with_values(np.ldexp(self.csr.data.astype(FLOAT64), self.per_entry(exponents)))
 
     def times(self, panel: Array, compiled: bool = False) -> DenseBlock:
@@ -166,7 +166,7 @@ class SparseBlock:
     def _plain_sums(self, weights: Array | None) -> Array:
         return np.asarray(self.T.matrix @ (np.ones(self.shape[0]) if weights is None else weights))
 
-    def with_values(self, data: Array) -> "SparseBlock":
+    def with_values(self, data: Array) -> SparseBlock:
         """The same pattern with other values."""
         csr = self.csr
         same = wrap(sparse.csr_array, csr.shape, data, csr.indices, csr.indptr)
@@ -178,7 +178,7 @@ class SparseBlock:
             return np.repeat(by_column, np.diff(self.csr.indptr))
         return np.asarray(by_column.take(self.csr.indices, mode="clip"))  # already checked
 
-    def without_duplicates(self) -> "SparseBlock":
+    def without_duplicates(self) -> SparseBlock:
         if self.csr.has_canonical_format:
             return self
         # Changing format sorts in linear time, into new arrays that are ours to change.
@@ -224,17 +224,17 @@ class SparseMatrix(Matrix):
     def read(self, span: slice) -> SparseBlock:
         return self.whole.rows(span)
 
-    def transposed(self) -> "SparseMatrix":
+    def transposed(self) -> SparseMatrix:
         return SparseMatrix(self.whole.T)
 
-    def for_many_passes(self) -> "SparseMatrix":
+    def for_many_passes(self) -> SparseMatrix:
         is_tall = self.shape[0] >= self.shape[1]
         copied = max(self.entries, *self.shape)  # even an empty row takes room in the copy
         if copied > tuning.COPIED_SPARSE_ENTRIES or is_tall != self.against_grain:
             return self
         return SparseMatrix(sparse_block(self.whole.matrix.asformat("csr" if is_tall else "csc")))
 
-    def selection(self, rows: slice | Array | None, columns: Array | None) -> "SparseMatrix":
+    def selection(self, rows: slice | Array | None, columns: Array | None) -> SparseMatrix:
         if isinstance(rows, slice):
             return SparseMatrix(self.whole.rows(rows).take(None, columns))
         return SparseMatrix(self.whole.take(rows, columns))

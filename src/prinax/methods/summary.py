@@ -129,7 +129,7 @@ class Summary:
         self._files = tuple(dict.fromkeys(self._files + dataset.files))
         return self
 
-    def merge(self, *others: "Summary") -> "Summary":
+    def merge(self, *others: Summary) -> Summary:
         """A new summary of all the rows. Named columns are matched by name."""
         parts = (self, *others)
         used = [part for part in parts if part.n_samples] or [self]
@@ -180,7 +180,7 @@ class Summary:
         summary._marks = _blank_marks(min(length, summary.n_features + 2))
         return summary
 
-    def canonical(self) -> "Summary":
+    def canonical(self) -> Summary:
         """A copy that holds the count, the mean and the scatter, and no other trace of the rows."""
         factored, copy = self._settled(), self.__copy__()
         copy._factored = factored and factored.canonical()
@@ -220,12 +220,12 @@ class Summary:
         self._check_private("make it with Summary(..., allow_rows=True)")
         return vars(self.canonical())
 
-    def __copy__(self) -> "Summary":
+    def __copy__(self) -> Summary:
         copy = Summary()
         vars(copy).update(vars(self), _waiting=list(self._waiting), _marks=set(self._marks))
         return copy
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Summary":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Summary:
         return self.__copy__()  # no array is ever changed in place
 
     def __repr__(self) -> str:

@@ -278,7 +278,7 @@ class Model:
         missing = options.get("missing")
         return missing == "impute" or (missing is None and self.shrinkage is not None)
 
-    def truncate(self, n_components: int | float) -> "Model":
+    def truncate(self, n_components: int | float) -> Model:
         """The model with only its first components: a count, or a share of the variance."""
         wanted = parse_components(n_components)
         if wanted.count is not None and wanted.count > self.n_components:
@@ -302,7 +302,7 @@ class Model:
             )
         return self._leading(max(int(is_enough.argmax()), 1))
 
-    def _leading(self, count: int) -> "Model":
+    def _leading(self, count: int) -> Model:
         """The first `count` components, from none to all."""
         if count == self.n_components:
             return self
@@ -319,7 +319,7 @@ class Model:
             shrinkage=None if self.shrinkage is None else self.shrinkage[:count],
         )
 
-    def _noting(self, note: str) -> "Model":
+    def _noting(self, note: str) -> Model:
         return replace(self, info=replace(self.info, notes=(*self.info.notes, note)))
 
     def save(self, path: str | PathLike[str]) -> None:

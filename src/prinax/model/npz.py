@@ -4,7 +4,7 @@ import json
 import zipfile
 from collections.abc import Callable
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from prinax._util.arrays import Array, portable_dtype
 from prinax._util.files import atomic_write
 from prinax.errors import FileFormatError
 
-T = TypeVar("T")
 Header = dict[str, Any]
 
 
@@ -28,7 +27,7 @@ def write_npz(
         np.savez(file, header=np.bytes_(text), **portable)
 
 
-def read_npz(
+def read_npz[T](
     path: str | PathLike[str],
     kind: str,
     version: int,

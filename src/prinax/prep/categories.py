@@ -39,7 +39,7 @@ class Categories:
     shares: Array
 
     @classmethod
-    def learn(cls, rows: Dataset) -> "Categories":
+    def learn(cls, rows: Dataset) -> Categories:
         levels, shares = {}, []
         for column in rows.categorical:
             codes, texts = _spelt(rows, column)

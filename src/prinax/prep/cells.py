@@ -26,15 +26,15 @@ class DenseCells:
     def __init__(self, values: Array, is_own: bool = False) -> None:
         self.values, self.is_own = values, is_own
 
-    def take(self, columns: Array) -> "DenseCells":
+    def take(self, columns: Array) -> DenseCells:
         values = self.values  # `take` is quicker, but would first copy any other layout whole
         taken = values.take(columns, axis=1) if values.flags.c_contiguous else values[:, columns]
         return DenseCells(taken, self.is_own)
 
-    def mapped(self, function: CellFunction, *by_column: Array) -> "DenseCells":
+    def mapped(self, function: CellFunction, *by_column: Array) -> DenseCells:
         return DenseCells(function(self.filled().values, *by_column), True)
 
-    def divided(self, by_row: Array) -> "DenseCells":
+    def divided(self, by_row: Array) -> DenseCells:
         values = self.filled().values
         return DenseCells(np.divide(values, by_row[:, None], out=values), True)
 
@@ -52,7 +52,7 @@ class DenseCells:
         row, column = divmod(int(passes.argmax()), passes.shape[1])
         return Cell(row, column, float(self.values[row, column]))
 
-    def filled(self) -> "DenseCells":
+    def filled(self) -> DenseCells:
         """Every cell, in values of its own."""
         return self if self.is_own else DenseCells(self.values.astype(FLOAT64), True)
 
@@ -66,15 +66,15 @@ class SparseCells:
     def __init__(self, block: Any, background: Array) -> None:
         self.block, self.background = block, background
 
-    def take(self, columns: Array) -> "SparseCells":
+    def take(self, columns: Array) -> SparseCells:
         return SparseCells(self.block.take(None, columns), self.background[columns])
 
-    def mapped(self, function: CellFunction, *by_column: Array) -> "SparseCells":
+    def mapped(self, function: CellFunction, *by_column: Array) -> SparseCells:
         block = self.block
         stored = function(block.csr.data.astype(FLOAT64), *map(block.per_entry, by_column))
         return SparseCells(block.with_values(stored), function(self.background.copy(), *by_column))
 
-    def divided(self, by_row: Array) -> "Cells":
+    def divided(self, by_row: Array) -> Cells:
         if self.background.any():
             return self.filled().divided(by_row)
         stored = self.block.T.per_entry(by_row)

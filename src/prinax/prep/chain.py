@@ -67,7 +67,7 @@ class Chain:
     origin: Array | None = None
 
     @classmethod
-    def of(cls, n_inputs: int, steps: tuple[Step, ...]) -> "Chain":
+    def of(cls, n_inputs: int, steps: tuple[Step, ...]) -> Chain:
         return reduce(cls.then, steps, cls(n_inputs))
 
     @property
@@ -88,7 +88,7 @@ class Chain:
             columns.append(columns[-1][step.learned["kept"]] if is_choice else columns[-1])
         return columns
 
-    def then(self, step: Step) -> "Chain":
+    def then(self, step: Step) -> Chain:
         if step.reach() > len(self.kept):
             raise InputError(
                 f"The step {step.text} needs at least {step.reach()} columns, and there are "

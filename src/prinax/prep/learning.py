@@ -9,7 +9,7 @@ from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, quiet
 from prinax._util.progress import Progress
 from prinax.io.dataset import Dataset
-from prinax.matrix.base import BlockFunction, Matrix, T
+from prinax.matrix.base import BlockFunction, Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.mapped import MappedMatrix
@@ -42,7 +42,7 @@ class _FittedRows:
     def __init__(self, raw: Dataset, chain: Chain, progress: Progress) -> None:
         self.raw, self.chain, self.progress = raw, chain, progress
 
-    def after(self, step: Step) -> "_FittedRows":
+    def after(self, step: Step) -> _FittedRows:
         rows = _FittedRows(self.raw, self.chain.then(step), self.progress)
         if isinstance(step, Selection) and "mean_and_deviation" in vars(self):
             means, deviations = self.mean_and_deviation
@@ -58,7 +58,7 @@ class _FittedRows:
     def column_name(self, column: int) -> str:
         return self.raw.column_name(self.chain.kept[column])
 
-    def collect(self, function: BlockFunction[T]) -> list[T]:
+    def collect[T](self, function: BlockFunction[T]) -> list[T]:
         matrix = self._matrix(self.chain)
         return matrix.collect(
             quiet(function), matrix.blocks_of(tuning.SCANNED_ENTRIES, self.progress)

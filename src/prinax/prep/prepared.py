@@ -92,7 +92,7 @@ class Prepared(Dataset):
     missing: MissingCells | None = None
 
     @classmethod
-    def of(cls, dataset: Dataset, preparation: Preparation, **more: Any) -> "Prepared":
+    def of(cls, dataset: Dataset, preparation: Preparation, **more: Any) -> Prepared:
         return cls(**{**vars(dataset), "preparation": preparation, **more})
 
     def prepared_values(self) -> Array:

@@ -6,7 +6,7 @@ from typing import ClassVar, NoReturn, Protocol, Self
 import numpy as np
 
 from prinax._util.arrays import Array
-from prinax.matrix.base import BlockFunction, T
+from prinax.matrix.base import BlockFunction
 from prinax.messages import advice
 from prinax.prep.cells import Cells, Test
 
@@ -23,7 +23,7 @@ class FittedRows(Protocol):
     def mean_and_deviation(self) -> tuple[Array, Array]:
         """Of the cells that each column has, with ddof 1."""
 
-    def collect(self, function: BlockFunction[T]) -> list[T]:
+    def collect[T](self, function: BlockFunction[T]) -> list[T]:
         """One pass."""
 
     def column_name(self, column: int) -> str: ...
@@ -66,7 +66,7 @@ class Step:
         return bool(self.by_column)
 
     @property
-    def parts(self) -> tuple["Step", ...]:
+    def parts(self) -> tuple[Step, ...]:
         """The steps that do its work."""
         return (self,)
 

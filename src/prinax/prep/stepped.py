@@ -11,7 +11,7 @@ from prinax._util import tuning
 from prinax._util.arrays import FLOAT32, Array, DType, result_dtype, spans
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction, T
+from prinax.matrix.base import BlockPlan, Blocks, Matrix, RowFunction
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock, DenseMatrix
 from prinax.matrix.mapped import MappedMatrix
@@ -129,7 +129,9 @@ class SteppedMatrix(MappedMatrix):
         inner = None if self.by_rows_only or not self.is_local else self.inner.transposed()
         return inner and _SteppedColumns(self, inner)
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
+    def reduce[T](
+        self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan
+    ) -> T:
         return super().reduce(work, merge, self._for_raw_rows(plan))
 
     def stack(self, function: RowFunction, width: int, dtype: DType, plan: BlockPlan) -> Any:
@@ -141,7 +143,7 @@ class SteppedMatrix(MappedMatrix):
             return plan
         return replace(plan, rows=min(plan.rows, self.inner.rows_holding(tuning.BATCH_ENTRIES)))
 
-    def filled_if_crowded(self) -> "SteppedMatrix":
+    def filled_if_crowded(self) -> SteppedMatrix:
         """Dense blocks, where a cross product would fill them in anyway, and do so in float64."""
         length, width = self.shape
         is_crowded = self.entries >= tuning.COMPILED_CROSS_DENSITY * length * width
@@ -228,7 +230,9 @@ class _SteppedColumns(Matrix):
         block = raw.read(slice(first, last + 1) if is_run else slice(0, len(columns)))
         return runner.prepared(block.T, 0, list(rows.row_measures)).T
 
-    def reduce(self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan) -> T:
+    def reduce[T](
+        self, work: Callable[[Blocks], T], merge: Callable[[T, T], T], plan: BlockPlan
+    ) -> T:
         _ = self.rows.row_measures  # their pass must not start inside this one
         return super().reduce(work, merge, plan)
 

@@ -1,7 +1,6 @@
 """Dense decompositions of small matrices, largest value first."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
@@ -9,12 +8,11 @@ from prinax._util import tuning
 from prinax._util.arrays import Array, DType
 from prinax._util.threads import interruptible, own_threads
 
-T = TypeVar("T")
 #: Values, and their vectors as columns.
 Pairs = tuple[Array, Array]
 
 
-def _run(call: Callable[[], T], size: int) -> T:
+def _run[T](call: Callable[[], T], size: int) -> T:
     return interruptible(call) if size >= tuning.INTERRUPTIBLE_SIZE else call()
 
 

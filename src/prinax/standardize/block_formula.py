@@ -57,7 +57,7 @@ class BlockFormula:
 
         return times
 
-    def sparse_normal_product(self, panel: Array) -> "FusedProduct | None":
+    def sparse_normal_product(self, panel: Array) -> FusedProduct | None:
         """The function that adds a sparse block's part of AᵀA · panel in one kernel, if one can."""
         if not self.compiled or panel.shape[1] > line_width(self.dtype):
             return None

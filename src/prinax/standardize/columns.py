@@ -28,7 +28,7 @@ class ColumnStatistics:
     spread: Array
 
     @classmethod
-    def about(cls, origin: Array, offset: Array, scale: Array, spread: Array) -> "ColumnStatistics":
+    def about(cls, origin: Array, offset: Array, scale: Array, spread: Array) -> ColumnStatistics:
         """Columns whose mean is `origin + offset`, to the last digit of both."""
         mean = origin + offset
         return cls(mean, (origin - mean) + offset, scale, spread)
@@ -38,7 +38,7 @@ class ColumnStatistics:
         """Which columns have a mean so large that it must be subtracted before multiplying."""
         return np.asarray(np.abs(self.mean) / FAR_DEVIATIONS > self.spread)
 
-    def ldexp(self, exponents: Array, scaled: Array) -> "ColumnStatistics":
+    def ldexp(self, exponents: Array, scaled: Array) -> ColumnStatistics:
         """The same columns in units that differ by powers of two. `scaled` ones have a scale."""
         return ColumnStatistics(
             np.ldexp(self.mean, exponents),

@@ -18,7 +18,7 @@ class Dither(NamedTuple):
     n_rows: int
 
     @staticmethod
-    def joined(first: "Dither | None", second: "Dither | None") -> "Dither | None":
+    def joined(first: Dither | None, second: Dither | None) -> Dither | None:
         if first is None or second is None:
             return first or second
         variances, offsets = map(np.concatenate, zip(first[:2], second[:2], strict=True))

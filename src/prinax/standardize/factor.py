@@ -34,7 +34,7 @@ class Factored:
     offset: Array
     root: Array
 
-    def merge(self, other: "Factored") -> "Factored":
+    def merge(self, other: Factored) -> Factored:
         if not (self.weight and other.weight):
             return self if self.weight else other
         weight = self.weight + other.weight
@@ -43,10 +43,10 @@ class Factored:
         root = _compact(self.root, other.root, between)
         return Factored(weight, self.origin, self.offset + step * (other.weight / weight), root)
 
-    def reordered(self, order: list[int] | slice) -> "Factored":
+    def reordered(self, order: list[int] | slice) -> Factored:
         return Factored(self.weight, self.origin[order], self.offset[order], self.root[:, order])
 
-    def canonical(self) -> "Factored":
+    def canonical(self) -> Factored:
         """The same summary, in numbers that depend on the mean and the scatter alone.
 
         As it is built, the origin may be one of the rows, and the root may hold centred rows: a
@@ -74,7 +74,7 @@ class Summarized(Matrix):
             "A summary no longer has its rows, which this needs. Fit the rows themselves."
         )
 
-    def for_many_passes(self) -> "Root":
+    def for_many_passes(self) -> Root:
         return Root(self.factored)
 
 

@@ -56,7 +56,7 @@ class Moments:
         return self.squares > 64 * EPSILON[FLOAT64] * self.magnitude
 
     @quiet
-    def merge(self, other: "Moments") -> "Moments":
+    def merge(self, other: Moments) -> Moments:
         """Both sets of rows as one. The result reuses this one's matrix."""
         if not (self.weight and other.weight):
             kept, weightless = (self, other) if self.weight else (other, self)

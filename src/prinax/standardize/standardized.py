@@ -83,7 +83,7 @@ class Standardized:
             terms = min(terms, self._run_length + self._sum_plan(width).rows)
         return worst_rounding(terms, FLOAT64)
 
-    def transposed(self) -> "Standardized | None":
+    def transposed(self) -> Standardized | None:
         matrix = self.matrix.transposed()
         return replace(self, matrix=matrix, by_columns=not self.by_columns) if matrix else None
 
@@ -235,7 +235,7 @@ class Standardized:
         return BlockPlan(rows, min(with_room, repaid), self.progress)
 
     @cached_property
-    def _along_grain(self) -> "Standardized | None":
+    def _along_grain(self) -> Standardized | None:
         """Aᵀ, if the storage reads that more quickly."""
         return self.transposed() if self.matrix.against_grain else None
 

@@ -74,7 +74,7 @@ def read_npz(path: Path, key: str | None) -> Matrix:
             if key in names or (key is None and len(names) == 1):
                 _checked_shapes(archive.zip, [key or names[0]])
                 return as_matrix(archive[key or names[0]])
-    except (PrinaxError, MemoryError):
+    except PrinaxError, MemoryError:
         raise
     except Exception as error:  # zipfile, zlib, NumPy and SciPy each have their own
         raise InputError(f"It is damaged ({error}). Copy or write it again.") from None

@@ -41,7 +41,7 @@ def read_matrix_market(stream: IO[bytes]) -> Matrix:
         count += len(columns[0])
         if count > header.entries:
             raise _malformed(f"it has more entries than the {header.entries:,} that it promises")
-        positions = map(_positions, columns, header.shape if header.is_sparse else ())
+        positions = map(_positions, columns, header.shape if header.is_sparse else (), strict=False)
         values = np.ones(len(columns[0])) if header.field == "pattern" else columns[-1]
         parts.append((*positions, values))
     if count < header.entries:

@@ -38,7 +38,7 @@ def read_store(path: Path, request: ReadRequest) -> Dataset:
         open_store = import_extra("h5py", "hdf5").File
     try:
         return _read_root(open_store(path, mode="r"), path, request)
-    except (PrinaxError, MemoryError):
+    except PrinaxError, MemoryError:
         raise
     except Exception as error:  # h5py, zarr, anndata and each codec have their own
         raise InputError(f"It cannot be read ({error}). It may be damaged or cut short.") from None

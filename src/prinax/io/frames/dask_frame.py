@@ -55,7 +55,7 @@ def _without_nulls(partition: Any) -> Any:
 
 
 class DaskStyle(PandasStyle):
-    def take_rows(self, rows: slice | Array) -> "DaskStyle":
+    def take_rows(self, rows: slice | Array) -> DaskStyle:
         return DaskStyle(None)  # positions cannot be applied to a lazy index
 
     @property

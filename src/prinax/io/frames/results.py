@@ -15,7 +15,7 @@ class PandasStyle(FrameStyle):
     own_index: Any = None
     library = "pandas"
 
-    def take_rows(self, rows: slice | Array) -> "PandasStyle":
+    def take_rows(self, rows: slice | Array) -> PandasStyle:
         return PandasStyle(self.index[rows], self.own_index[rows])
 
     @property

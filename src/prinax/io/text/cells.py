@@ -51,7 +51,7 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
-    def padded(self, width: int) -> "Row":
+    def padded(self, width: int) -> Row:
         """With exactly that many cells."""
         return Row(self.line, (self.cells + [""] * width)[:width])
 

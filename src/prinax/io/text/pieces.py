@@ -45,7 +45,7 @@ class Piece:
     def count(self, byte: bytes) -> int:
         return int(np.count_nonzero(np.frombuffer(self.data, np.uint8) == ord(byte)))
 
-    def split(self, count: int) -> list["Piece"]:
+    def split(self, count: int) -> list[Piece]:
         """About that many smaller pieces, or none if no line end outside quotes allows it."""
         parts, data, start, line = [], self.data, 0, self.first_line
         for part in range(1, count + 1):

@@ -116,7 +116,8 @@ class PairedSums:
         self.variances += list(variances)
         while len(self.variances) > _MOST_KEPT_RUNS:
             first, second = self.variances[::2], self.variances[1::2]
-            self.variances[:] = [*map(np.maximum, first, second), *first[len(second) :]]
+            merged = map(np.maximum, first, second, strict=False)
+            self.variances[:] = [*merged, *first[len(second) :]]
 
 
 def square_side(n_panels: int, threads: int) -> int:

@@ -22,7 +22,7 @@ def processor() -> Processor | None:
         binding.initialize_native_target()
         binding.initialize_native_asmprinter()
         features = binding.get_host_cpu_features().flatten()
-    except (ImportError, OSError, RuntimeError):
+    except ImportError, OSError, RuntimeError:
         return None
     return Processor(binding.get_process_triple(), binding.get_host_cpu_name(), features)
 
