@@ -4,6 +4,7 @@ import bz2
 import lzma
 import re
 import zipfile
+from compression import zstd
 
 import numpy as np
 import pandas as pd
@@ -142,9 +143,14 @@ def test_the_advice_for_infinity_works_as_typed(command, tmp_path):
         assert found.json["n_samples"] == 3
 
 
-@pytest.mark.parametrize("library", [bz2, lzma])
-def test_other_compression(read, library):
-    packed = library.compress(counts("name,a,b,c,d\n").encode())
+def checked_zstd(content):
+    """With a checksum, as the zstd command writes it."""
+    return zstd.compress(content, options={zstd.CompressionParameter.checksum_flag: True})
+
+
+@pytest.mark.parametrize("pack", [bz2.compress, lzma.compress, checked_zstd])
+def test_other_compression(read, pack):
+    packed = pack(counts("name,a,b,c,d\n").encode())
     assert_array_equal(read(packed).to_numpy(), COUNTS)
     for damaged in (packed[:-20], packed[:40] + bytes(20) + packed[60:]):
         with pytest.raises(prinax.InputError, match="damaged or cut short"):

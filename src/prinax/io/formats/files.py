@@ -38,7 +38,7 @@ class OpenFile(NamedTuple):
     head: bytes
     #: None for standard input.
     path: Path | None
-    #: In lower case, and without any .gz, .bz2 or .xz.
+    #: In lower case, and without any .gz, .bz2, .xz or .zst.
     extension: str
     is_seekable: bool
 

@@ -7,16 +7,18 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable
+from compression import zstd
 from typing import IO, Any
 
 from prinax._util import limits
 from prinax.errors import InputError
 
-EXTENSIONS = (".gz", ".bz2", ".xz")
+EXTENSIONS = (".gz", ".bz2", ".xz", ".zst")
 _OPENERS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ\0": lzma.open,
+    rb"\x28\xb5\x2f\xfd": zstd.open,
 }
 
 
@@ -50,7 +52,7 @@ class _Unpacking(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         try:
             data = self.content.read(min(len(buffer), 2**20))
-        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        except (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError) as error:
             raise InputError(f"{error}. It is damaged or cut short.") from None
         remedy = "If it really is data, unpack it first."
         limits.TEXT_INFLATION.check(self.content.count, self.packed.count, "Its start", remedy)
