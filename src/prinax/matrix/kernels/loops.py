@@ -205,7 +205,7 @@ def scatter_sparse(starts: Array, columns: Array, data: Array, panel: Array, out
 
 
 @compiled
-def normal_sparse[T](
+def normal_sparse(
     starts: Array, columns: Array, data: Array, panel: Array, by_row: Array, mean: Array,
     out: Array, sums: Array,
 ) -> None:  # fmt: skip
