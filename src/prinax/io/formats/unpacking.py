@@ -20,6 +20,8 @@ _OPENERS: dict[bytes, Callable[[Any], Any]] = {
     rb"\xfd7zXZ\0": lzma.open,
     rb"\x28\xb5\x2f\xfd": zstd.open,
 }
+#: Matches the start of any stream that can be unpacked.
+PACKED_START = b"|".join(_OPENERS)
 
 
 def unpacked(stream: io.BufferedReader) -> io.BufferedReader:

@@ -3,6 +3,7 @@
 import re
 
 from prinax.errors import InputError
+from prinax.io.formats.unpacking import PACKED_START
 
 _EXPORT = "Export the numbers as CSV, Parquet or .npy."
 _UNPACK = "Unpack it first."
@@ -21,7 +22,7 @@ _OTHERS = {
     rb"\x80[\x02\x03][a-z(\]}]|\x80[\x04\x05]\x95": ("a Python pickle", _EXPORT),
     rb"%PDF-": ("a PDF document", _EXPORT),
     rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*|GIF8[79]a": ("an image", "Stack images in a .npy file."),
-    rb"\x1f\x8b|BZh\d1AY&SY|\xfd7zXZ\0|\x28\xb5\x2f\xfd": ("compressed twice", _UNPACK),
+    PACKED_START: ("compressed twice", _UNPACK),
     rb"7z\xbc\xaf": ("a 7-Zip archive", _UNPACK),
     rb"(?s).{256}\0ustar": ("a tar archive", _UNPACK),
     rb"PK\x03\x04": ("a zip archive", "Unpack it, or if it is one, name it .xlsx, .ods or .npz."),
