@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from measure import ACCURATE, best_time, duration, hardware, print_table, worst_error
+from measure import best_peer, best_time, duration, hardware, print_table, worst_error
 from workloads import decaying
 
 import prinax
@@ -57,12 +57,13 @@ def compare(torch, rows, k):
     peers["eigh in float64"] = partial(by_eigh, torch, rows, k, torch.float64)
     for iterations in (2, 4, 8):
         peers[f"pca_lowrank, niter={iterations}"] = partial(by_lowrank, torch, rows, k, iterations)
-    results = {name: measured(torch, call, exact) for name, call in peers.items()}
-    best = min(results, key=lambda name: (results[name][1] > ACCURATE, results[name][0]))
-    ours, theirs = measured(torch, partial(by_prinax, rows, k), exact), results[best]
-    own, other = ((duration(seconds), f"{error:.0e}") for seconds, error in (ours, theirs))
+    times, errors = {}, {}
+    for tool, call in (peers | {"prinax": partial(by_prinax, rows, k)}).items():
+        times[tool], errors[tool] = measured(torch, call, exact)
+    best, name = best_peer(peers, times, errors)
+    ours, theirs = ((duration(times[tool]), f"{errors[tool]:.0e}") for tool in ("prinax", best))
     title = f"{len(rows):,} x {rows.shape[1]:,} {str(rows.dtype).removeprefix('torch.')}"
-    return [title, k, *own, best, *other, f"**{theirs[0] / ours[0]:.2f}x**"]
+    return [title, k, *ours, name, *theirs, f"**{times[best] / times['prinax']:.2f}x**"]
 
 
 def main():

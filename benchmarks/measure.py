@@ -63,6 +63,12 @@ def peer(k, solver, scale=False, whiten=False):
     return make_pipeline(StandardScaler(), pca) if scale else pca
 
 
+def best_peer(peers, times, errors):
+    """The quickest accurate peer, and its name for a table, which says if none is accurate."""
+    best = min(peers, key=lambda name: (errors[name] > ACCURATE, times[name]))
+    return best, best + " (not accurate)" * (errors[best] > ACCURATE)
+
+
 def peer_shares(fitted):
     return (fitted[-1] if hasattr(fitted, "steps") else fitted).explained_variance_ratio_
 

@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 from measure import (
     ACCURATE,
+    best_peer,
     best_time,
     duration,
     exact_shares,
@@ -71,9 +72,8 @@ def compare(workload, points):
     def measures(tool):
         return f"{errors[tool]:.0e}", f"{peak_bytes(calls[tool]) / 1e6:.0f} MB"
 
-    best = min(workload.peers, key=lambda solver: (errors[solver] > ACCURATE, times[solver]))
+    best, name = best_peer(workload.peers, times, errors)
     ours = duration(times["prinax"]), duration(first_call(workload, data)), *measures("prinax")
-    name = best + " (not accurate)" * (errors[best] > ACCURATE)
     theirs = name, duration(times[best]), *measures(best)
     cells = [title(workload, data), workload.k or "all", *ours, *theirs]
     return cells, times[best] / times["prinax"], workload.target
@@ -89,8 +89,7 @@ def compare_everyday(workload):
     for tool, estimator in estimators.items():
         times[tool] = best_time(partial(estimator.fit_transform, data), repeats=5)[0]
         errors[tool] = worst_error(peer_shares(estimator), exact)
-    best = min(workload.peers, key=lambda solver: (errors[solver] > ACCURATE, times[solver]))
-    name = best + " (not accurate)" * (errors[best] > ACCURATE)
+    best, name = best_peer(workload.peers, times, errors)
     ours, theirs = ((duration(times[tool]), f"{errors[tool]:.0e}") for tool in ("prinax", best))
     cells = [title(workload, data), workload.k or "all", *ours, name, *theirs]
     return cells, times[best] / times["prinax"], workload.target
