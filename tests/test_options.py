@@ -107,4 +107,6 @@ def test_every_public_signature_can_be_inspected(module):
     for kind in classes:
         members += [method for _, method in inspect.getmembers(kind, inspect.isfunction)]
     for function in filter(inspect.isfunction, members):
-        assert all(inspect.signature(function).parameters), function
+        written = inspect.signature(function)  # evaluates the annotations
+        if function.__module__.startswith("prinax") and not function.__name__.startswith("_"):
+            assert written.return_annotation is not written.empty, function
