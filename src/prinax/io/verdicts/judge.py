@@ -7,6 +7,7 @@ declared is not judged. Any doubt stops the job, with everything that is in doub
 import re
 from collections import defaultdict
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -258,7 +259,8 @@ def _unread_cells(
 ) -> tuple[Dataset, list[tuple[int, str, str]]]:
     """The row, column and text of each cell that keeps a column of numbers from being read."""
     names = dataset.names or ()
-    series = {name for name, kind in zip(names, families(names, least=3), strict=True) if kind}
+    kinds = families(names, least=3) if evidence.odd_cells else ()  # slow on many names
+    series = set(compress(names, kinds))
     used = {*names, evidence.weights}
     found, flagged = [], {}
     for row, column, text, has_flag in evidence.odd_cells:
