@@ -217,3 +217,18 @@ def test_transform_says_when_a_batch_does_not_fit(command, length):
         np.save("batch.npy", batch)
         said = command("transform", "m.npz", "batch.npy", "-o", "s.npy").err
         assert ("does not fit the model" in said) == is_far
+
+
+@pytest.mark.parametrize("stem", ["V", "X"])
+def test_a_column_v1_behind_row_names_keeps_its_name_and_is_measured(stem, tmp_path):
+    names = [f"{stem}{number}" for number in (1, 2, 3)]
+    values = np.random.default_rng(0).permutation(300)[:36].reshape(12, 3)
+    pd.DataFrame(values, index=list("abcdefghijkl"), columns=names).to_csv(tmp_path / "r.csv")
+    assert prinax.fit(tmp_path / "r.csv").feature_names == tuple(names)
+
+
+def test_a_stored_model_that_calls_it_v1_2_still_finds_it(tmp_path):
+    frame = pd.DataFrame(DATA[:, :2], index=[f"s{row}" for row in range(24)])
+    frame.set_axis(["V1", "V2"], axis=1).to_csv(tmp_path / "r.csv")
+    model = prinax.fit(frame.set_axis(["V1.2", "V2"], axis=1))
+    assert_allclose(model.transform(tmp_path / "r.csv"), scores(model, DATA[:, :2]))

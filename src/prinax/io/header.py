@@ -57,20 +57,24 @@ class Header:
         names, taken = [], set(self.given or ())
         if len(taken) == self.width and "" not in taken:
             return list(self.given or ())
-        seen: Counter[str] = Counter()
+        used: set[str] = set()
+        repeats: Counter[str] = Counter()
         for position, given in enumerate(self.given or [""] * self.width, 1):
             name = base = given or f"V{position}"
-            while seen[name] or (name != given and name in taken):
-                if name != base or not seen[base]:  # the first repeat of "a" becomes "a.1"
-                    seen[base] += 1
-                name = f"{base}.{seen[base]}"
-            seen[name] += 1
+            while name in used or (name != given and name in taken):
+                repeats[base] += 1  # the first repeat of "a" becomes "a.1"
+                name = f"{base}.{repeats[base]}"
+            used.add(name)
             names.append(name)
         return names
 
     @cached_property
     def _exact(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self.names)}
+        exact = {name: position for position, name in enumerate(self.names)}
+        # Stored models can have V1.2 for a column V1 that stands behind an unnamed first column.
+        if self.given and not self.given[0] and "V1" in self.given:
+            exact.setdefault("V1.2", exact["V1"])
+        return exact
 
     @cached_property
     def _loose(self) -> dict[str, int | None]:

@@ -81,6 +81,9 @@ def leading_unnamed(names: Sequence[str] | None) -> int:
     """How many first columns have no name, or one that a program made up for an index."""
     if names is None:
         return 1
-    if len(names) > 1 and re.sub(r"\d+", "", names[1]) == names[0][:-1] != "":  # X1, X2, X3
-        return 0
-    return next((at for at, name in enumerate(names[:3]) if not _UNNAMED.fullmatch(name)), 3)
+    for at, name in enumerate(names[:3]):
+        following = names[at + 1] if at + 1 < len(names) else ""
+        starts_run = re.sub(r"\d+", "", following) == name[:-1] != ""  # X1, X2, X3
+        if starts_run or not _UNNAMED.fullmatch(name):
+            return at
+    return 3
