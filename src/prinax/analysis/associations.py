@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from prinax._util.arrays import Array, quiet
-from prinax.analysis.labels import as_days, as_floats, grouped, is_quantity
+from prinax.analysis.labels import Label
 from prinax.io.dataset import Dataset
 from prinax.matrix.dense import DenseMatrix
 from prinax.model.table import Table
@@ -62,7 +62,7 @@ class GroupMeans(NamedTuple):
     eta2: Array
 
 
-def associate(labels: dict[str, Any], scores: Table, weights: Array) -> Associations:
+def associate(labels: list[Label], scores: Table, weights: Array) -> Associations:
     """Test each label that varies, on the rows that have it."""
     tests = [*_tests(labels, scores.values.astype(float, copy=False), weights)]
     names, shape = [test.label for test in tests], (len(tests), len(scores.columns))
@@ -80,34 +80,25 @@ class _Test(NamedTuple):
     p_values: Array
 
 
-def _tests(labels: dict[str, Any], scores: Array, weights: Array) -> Iterator[_Test]:
+def _tests(labels: list[Label], scores: Array, weights: Array) -> Iterator[_Test]:
     from scipy.special import betainc
 
-    for name, label in labels.items():
-        label = np.asarray(label)
-        numbers = as_floats(label)
-        numbers = as_days(label) if numbers is None else numbers
-        is_known = (weights > 0) & (_is_filled(label) if numbers is None else np.isfinite(numbers))
-        if np.count_nonzero(is_known) < 3:
+    for label in labels:
+        is_known = (weights > 0) & label.is_known
+        label = label.take(is_known)
+        if len(label.values) < 3 or not label.is_informative:
             continue
         known = (scores, weights) if is_known.all() else (scores[is_known], weights[is_known])
-        if numbers is not None and is_quantity(name, numbers[is_known]):
-            values = correlations(numbers[is_known], *known)
+        if label.groups is None:
+            values = correlations(label.values, *known)
             measure, shares, n_terms = "r", np.square(values), 1
         else:
-            groups, members = grouped((label if numbers is None else numbers)[is_known])
-            if not 1 < len(groups) < len(members):
-                continue
+            groups, members = np.unique(label.values, return_inverse=True)
             values = shares = group_means(members, *known).eta2
             measure, n_terms = "eta2", len(groups) - 1
         spare = _as_counts(known[1]).sum() - 1 - n_terms
-        yield _Test(name, measure, values, betainc(spare / 2, n_terms / 2, (1 - shares).clip(0, 1)))
-
-
-def _is_filled(label: Array) -> Array:
-    groups, members = grouped(label)
-    blanks = ("", "None", "nan", "NaN", "NaT", "NA", "<NA>")
-    return np.array([group.strip() not in blanks for group in groups], bool)[members]
+        p_values = betainc(spare / 2, n_terms / 2, (1 - shares).clip(0, 1))
+        yield _Test(label.name, measure, values, p_values)
 
 
 @quiet

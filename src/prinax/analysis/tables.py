@@ -10,7 +10,7 @@ import numpy as np
 from prinax._util.arrays import FLOAT64, Array, quiet
 from prinax._util.words import counted, listing
 from prinax.analysis.associations import Associations, associate, correlations, group_means
-from prinax.analysis.labels import as_floats, grouped
+from prinax.analysis.labels import Label, as_floats, grouped
 from prinax.analysis.limits import Limits, chance_level, limits
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
@@ -303,7 +303,15 @@ class Analysis:
         """Each label against each component: η² for groups, r for numbers, and their p-values."""
         scores = self.scores.values * self.model.resolved  # the rest is only rounding
         weights = self._weights * self.is_in_bulk
-        return associate(self.rows.labels, replace(self.scores, values=scores), weights)
+        labels, is_projected = self._labels, self.all_rows.is_projected
+        if is_projected is not None:
+            labels = [label.take(~is_projected) for label in labels]
+        return associate(labels, replace(self.scores, values=scores), weights)
+
+    @cached_property
+    def _labels(self) -> list[Label]:
+        """Those of `all_rows`."""
+        return [Label.read(*self.all_rows.label(name)) for name in self.all_rows.labels]
 
     @property
     def is_in_bulk(self) -> Array:
