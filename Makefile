@@ -10,7 +10,7 @@ demo: $(VENV)/.installed
 	@echo "Open build/wine.html in a browser."
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -16,7 +16,9 @@ from workloads import fashion_mnist, glosses
 
 import prinax
 from prinax.charts import Chart
-from prinax.charts.marks import PALETTE, quantity
+from prinax.charts.chart import THEME
+from prinax.charts.coloring import PALETTE
+from prinax.charts.marks import quantity
 
 SCRATCH, IMAGES = map(Path, sys.argv[1:3])
 ARCHIVE = SCRATCH / "data.pcz"
@@ -123,8 +125,7 @@ def main():
         panel("Sentence embeddings", embeddings(), keeps),
         panel("A smooth field", smooth_field(), [0.9, 0.99, 0.999, 0.9999, 0.99999]),
     ]
-    config = Chart.of("", [], 0, 0).spec["config"]
-    Chart({"hconcat": panels, "config": config}).save(IMAGES / "compression.svg")
+    Chart({"hconcat": panels, "config": THEME}).save(IMAGES / "compression.svg")
     picture(images)
 
 

@@ -30,7 +30,8 @@ from workloads import EVERYDAY, WORKLOADS
 
 import prinax
 from prinax.charts import Chart
-from prinax.charts.marks import PALETTE, quantity
+from prinax.charts.coloring import PALETTE
+from prinax.charts.marks import quantity
 
 MEASURES = ("error", "memory")
 HEADER = ("workload", "k", "prinax", "first call", *MEASURES, "peer", "time", *MEASURES)
@@ -154,7 +155,7 @@ def draw(points, path):
         {"data": {"values": [{"error": ACCURATE}]}, "mark": line, "encoding": {"y": place["y"]}},
     ]
     subtitle = "One point for each workload and solver. A peer counts as accurate below the line."
-    Chart.of("Time against error, beside scikit-learn", layers, 520, 340, subtitle).save(path)
+    Chart.of("Time against error", layers, 340, "{}").given(notes=subtitle).save(path)
 
 
 def main():

@@ -9,7 +9,7 @@ from .analysis.selection import Selection as Selection
 from .analysis.selection import select_columns as select_columns
 from .analysis.tables import Analysis as Analysis
 from .analysis.tables import analyze as analyze
-from .charts.report import report as report
+from .charts.report.writer import report as report
 from .compression.archive import Archive as Archive
 from .compression.archive import decompress as decompress
 from .compression.writer import compress as compress

@@ -29,8 +29,7 @@ def saved(values, path, index=False):
 
 
 def charted_rows(chart):
-    tables = (layer["data"]["values"] for layer in chart.spec["layer"])
-    return next([point["row"] for point in table] for table in tables if "row" in table[0])
+    return [point["name"] for point in chart.spec["datasets"]["rows"]]
 
 
 @pytest.mark.parametrize(

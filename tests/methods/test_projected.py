@@ -7,6 +7,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from drawn import Drawn
 from numpy.testing import assert_allclose
 from scipy import sparse
 
@@ -132,21 +133,13 @@ def test_tables_keep_the_projected_rows_apart(table):
     assert_allclose(analysis.projected.scores.values, model.transform(table[is_qc])[["PC1", "PC2"]])
 
 
-@pytest.mark.parametrize("most_points", [5000, 10])
 @pytest.mark.parametrize("draw", [charts.scores, charts.biplot, charts.distances])
-def test_charts_ring_the_projected_rows(table, draw, most_points, monkeypatch):
-    monkeypatch.setattr("prinax.charts.cloud.MOST_POINTS", most_points)
-    table = pd.concat([table] * (60 if most_points == 10 else 1), ignore_index=True)
-    table["sample"] = [f"s{number}x" for number in range(len(table))]
+def test_charts_ring_the_projected_rows(table, draw):
     analysis = prinax.analyze(prinax.fit(table, 2, project=QC), table, project=QC)
-    chart = draw(analysis, color="class")
-    layers = [(layer["mark"]["type"], layer["data"]["values"]) for layer in chart.spec["layer"]]
-    rings = next(values for mark, values in layers if mark == "point")
-    assert [ring["row"] for ring in rings] == list(table["sample"][table["class"] == "QC"])
-    assert "QC" not in {row["group"] for mark, rows in layers if mark == "line" for row in rows}
-    counted = sum(row["rows"] for mark, rows in layers if mark == "rect" for row in rows)
-    assert counted == (32 * 60 if most_points == 10 else 0)
-    assert "Ringed: projected" in chart._repr_svg_()
+    drawn = Drawn(draw(analysis, color="class"))
+    is_control = (table["class"] == "QC").to_numpy()
+    assert drawn.places("projected").tolist() == drawn.places("points")[is_control].tolist()
+    assert "Ringed: projected" in drawn.caption
 
 
 def test_the_report_counts_them_apart(command, table):

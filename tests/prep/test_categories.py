@@ -267,9 +267,8 @@ def test_charts_draw_levels_as_points(n_numeric, tmp_path):
     frame = survey(n_numeric=n_numeric)
     model = prinax.fit(frame, categorical="all")
     means = model.transform(frame)[frame["askb"] == "w1"].mean()
-    layers = charts.levels(model).spec["layer"]
-    points = [row for layer in layers for row in layer["data"]["values"] if "level" in row]
-    (point,) = [row for row in points if row["level"] == "askb=w1"]
+    points = charts.levels(model).spec["datasets"]["levels"]
+    (point,) = [row for row in points if row["name"] == "askb=w1"]
     assert_allclose([point["x"], point["y"]], means[:2], rtol=1e-4)
     prinax.report(model, frame, tmp_path / "report.html")
     assert 'id="levels"' in (tmp_path / "report.html").read_text()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prinax._util.arrays import Array, quiet
+from prinax._util.words import numbered
 from prinax.analysis.labels import Label
 from prinax.io.dataset import Dataset
 from prinax.matrix.dense import DenseMatrix
@@ -62,13 +63,15 @@ class GroupMeans(NamedTuple):
     eta2: Array
 
 
-def associate(labels: list[Label], scores: Table, weights: Array) -> Associations:
+def associate(
+    labels: list[Label], scores: Array, weights: Array, files: tuple[str, ...]
+) -> Associations:
     """Test each label that varies, on the rows that have it."""
-    tests = [*_tests(labels, scores.values.astype(float, copy=False), weights)]
-    names, shape = [test.label for test in tests], (len(tests), len(scores.columns))
+    tests = [*_tests(labels, scores.astype(float, copy=False), weights)]
+    names, shape = [test.label for test in tests], (len(tests), scores.shape[1])
     values = np.reshape([test.values for test in tests], shape)
     p_values = np.reshape([test.p_values for test in tests], shape)
-    frame = names, scores.columns, "label", scores.files
+    frame = names, numbered("PC", scores.shape[1]), "label", files
     measures = {test.label: test.measure for test in tests}
     return Associations(values, *frame, p_values=Table(p_values, *frame), measures=measures)
 

@@ -72,8 +72,7 @@ class Check:
     @cached_property
     def verdicts(self) -> Array:
         """For each row: "outlier" beyond chance, "unusual" beyond a limit, or "ordinary"."""
-        grades = np.where(self.analysis.is_outlier, 2, self.analysis.oddness > 1)
-        return np.asarray(np.array(VERDICTS, object)[grades])
+        return np.asarray(np.array(VERDICTS, object)[self.analysis._grades])
 
     @cached_property
     def causes(self) -> list[dict[str, float]]:
@@ -86,13 +85,17 @@ class Check:
 
     def causes_at(self, rows: Array) -> list[dict[str, float]]:
         """`causes`, for these positions only. They are of T² or Q, whichever is farther out."""
-        analysis, names, found = self.analysis, self.analysis.model._variable_names, []
+        names, found = self.analysis.model._variable_names, []
         for span in spans(0, len(rows), tuning.BATCH_ENTRIES // len(names) + 1):
-            t2, q = analysis.shares_at(rows[span].tolist())
-            raising = t2.values.clip(min=0)  # other columns lower T², and share no blame
-            raising /= np.maximum(raising.sum(axis=1, keepdims=True), 1)
-            found += _largest(np.where(self.is_by_q[rows[span], None], q.values, raising), names)
+            found += _largest(self._blame_at(rows[span]), names)
         return found
+
+    def _blame_at(self, rows: Array) -> Array:
+        """Every column's share of each of these rows' T² or Q."""
+        t2, q = self.analysis.shares_at(rows.tolist())
+        raising = t2.values.clip(min=0)  # other columns lower T², and share no blame
+        raising /= np.maximum(raising.sum(axis=1, keepdims=True), 1)
+        return np.where(self.is_by_q[rows, None], q.values, raising)
 
     @cached_property
     def is_by_q(self) -> Array:

@@ -249,6 +249,11 @@ class Analysis:
         """Whether each row is beyond what chance allows among this many."""
         return np.asarray((self.distances.values > self.chance_limits).any(axis=1))
 
+    @property
+    def _grades(self) -> Array:
+        """For each row: 2 beyond chance, 1 beyond a limit, or 0."""
+        return np.where(self.is_outlier, 2, self.oddness > 1)
+
     @cached_property
     def oddest(self) -> Array:
         """The positions of the rows beyond either limit: the outliers first, and by oddness."""
@@ -287,13 +292,11 @@ class Analysis:
     def shares_at(self, positions: list[int]) -> Shares:
         """`explain`, by positions in the tables."""
         model = self.model
-        rows, order = np.unique(np.array(positions, int), return_inverse=True)
-        matrix = Standardized(self.rows.take_rows(rows).matrix, model._columns)
-        standardized = matrix.explicit(slice(0, len(rows)))[order]
+        standardized = self._standardized_at(rows := np.array(positions, int))
         scores = standardized @ model.components.T
         t2 = standardized * (scores * model._whitening * model._whitening @ model.components)
         q = np.square(standardized - scores * model.resolved @ model.components)
-        ids = list(self.rows.row_names(rows)[order])
+        ids = list(self.rows.row_names(rows))
         shares = (np.nan_to_num(part / part.sum(axis=1, keepdims=True)) for part in (t2, q))
         names, id_name = model._variable_names, self.rows.id_name
         return Shares(*(self._table(share, ids, names, id_name) for share in shares))
@@ -301,12 +304,15 @@ class Analysis:
     @cached_property
     def associations(self) -> Associations:
         """Each label against each component: η² for groups, r for numbers, and their p-values."""
-        scores = self.scores.values * self.model.resolved  # the rest is only rounding
-        weights = self._weights * self.is_in_bulk
+        return self._associations(self.model.n_components)
+
+    def _associations(self, n_components: int) -> Associations:
         labels, is_projected = self._labels, self.all_rows.is_projected
         if is_projected is not None:
             labels = [label.take(~is_projected) for label in labels]
-        return associate(labels, replace(self.scores, values=scores), weights)
+        scores = self.leading_scores(n_components) if labels else np.zeros((0, n_components))
+        scores = scores * self.model.resolved[:n_components]  # the rest is only rounding
+        return associate(labels, scores, self._weights * self.is_in_bulk, self.files)
 
     @cached_property
     def _labels(self) -> list[Label]:
@@ -355,6 +361,11 @@ class Analysis:
         except NonFiniteError as error:
             remedy = advice("Use {missing='impute'} or {missing='drop'}.")
             raise self.rows.explain(error, remedy) from None
+
+    def _standardized_at(self, positions: Array) -> Array:
+        rows, order = np.unique(positions, return_inverse=True)
+        matrix = Standardized(self.rows.take_rows(rows).matrix, self.model._columns)
+        return np.asarray(matrix.explicit(slice(0, len(rows)))[order])
 
     def _limits_at(self, level: float) -> Limits:
         dtype = FLOAT64 if self._rows is None else self._rows.matrix.dtype

@@ -1,128 +1,168 @@
-"""Rows as points, at any size: a few are all drawn, and many become a density with the extremes."""
+"""Rows as a cloud of points, which any chart of the rows is filled from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from prinax._util.arrays import Array
-from prinax.charts.chart import Spec
-from prinax.charts.coloring import Coloring
-from prinax.charts.marks import BLUE, PALETTE, layer, records, tooltips
-from prinax.charts.plane import Plane
+from prinax._util.arrays import Array, quiet
+from prinax._util.words import counted
+from prinax.charts.chart import Chart
+from prinax.charts.coloring import SHAPES, Coloring
+from prinax.charts.marks import plain
+from prinax.charts.plane import MOST_POINTS, Axis
+from prinax.charts.points import Points, name_fields, sample
+from prinax.charts.scatter import ELLIPSE_RADIUS, NAMINGS, Variant
+from prinax.errors import InputError
+from prinax.messages import bad_option
+from prinax.options import check_choice
 
-MOST_POINTS = 5000
-_MOST_RINGED = 1000
-_ELLIPSE_RADIUS = 2.4477  # holds 95% of a Gaussian in the plane
+_FEWEST_IN_ELLIPSE = 8
+_MOST_ELLIPSES = 12
+_KEPT_EXTREMES = 600
 
 
+class Role(IntEnum):
+    FITTED = 0
+    PROJECTED = 1
+    SET_ASIDE = 2
+
+
+@dataclass(frozen=True, eq=False)
 class Cloud:
-    """The points of a scatter chart. Charts of any two columns of `coordinates` share one table."""
+    """Every row's coordinates, with what is known about it.
 
-    def __init__(
+    A row's `grade` is 1 beyond a limit and 2 beyond chance, and its `role` is a `Role`.
+    """
+
+    columns: Sequence[Array]
+    bare_axes: Sequence[Axis]
+    n_components: int
+    names: Callable[[Array], Array]
+    id_name: str
+    colorings: list[Coloring]
+    oddness: Array
+    grades: Array
+    roles: Array
+    #: Says what the dashed rings of rows that were set aside mean. Without it they have none.
+    aside_note: str = ""
+
+    def filling(
         self,
-        coordinates: Array,
-        names: Callable[[Array], Array],
-        colorings: list[Coloring],
-        oddness: Array | None = None,
-        is_projected: Array | None = None,
-    ) -> None:
-        self.coordinates, self.names, self.colorings = coordinates, names, colorings
-        self.is_fitted = np.ones(len(coordinates), bool) if is_projected is None else ~is_projected
-        self.projected = np.flatnonzero(~self.is_fitted)
-        spreads = coordinates.std(axis=0)
-        deviations = (coordinates - coordinates.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
-        remoteness = np.square(deviations).sum(axis=1)
-        self.oddness = remoteness if oddness is None else oddness
-        self.is_dense = len(coordinates) > MOST_POINTS
-        self.shown = self.extremes = np.arange(len(coordinates))
-        if self.is_dense:
-            oddest = [np.argpartition(-rank, 300)[:300] for rank in (remoteness, self.oddness)]
-            ends = coordinates.argmax(axis=0), coordinates.argmin(axis=0)
-            ringed = self.projected[:: len(self.projected) // _MOST_RINGED + 1]
-            self.extremes = np.unique(np.concatenate([*oddest, *ends, ringed]))
-            n_sampled = 2000 if colorings else 0
-            sample = np.random.default_rng(0).choice(len(coordinates), n_sampled, replace=False)
-            self.shown = np.concatenate([self.extremes, np.setdiff1d(sample, self.extremes)])
-        self._cache: dict[Any, Any] = {}
+        define: Callable[[Variant], Chart],
+        pair: Sequence[int],
+        color: Coloring | None,
+        shape: Coloring | None,
+        names: str | None,
+    ) -> Chart:
+        """A chart of two columns."""
+        if names is not None:
+            check_choice("names", names, NAMINGS)
+        if shape is not None and not shape.can_shape:
+            has = counted(shape.n_groups, "group") if shape.n_groups else "numbers"
+            advice = f"has {has}, and there are {len(SHAPES)} shapes. Colour by it instead."
+            raise bad_option("shape", shape.label.name, advice)
+        if color is not None and not color.label.is_known.any():
+            raise InputError(f"The label {color.label.name!r} is blank in every row.")
+        chart = self.defined(
+            define, Variant(color.kind if color else None, shape is not None, self.is_dense)
+        )
+        fields: dict[str, Any] = {}
+        for field, parameter, coloring in (
+            ("color", "coloring", color),
+            ("shape", "shaping", shape),
+        ):
+            if coloring is not None:
+                chart = chart.given(**{parameter: self.parameter(coloring)})
+                fields |= {
+                    field: coloring.values[self.kept],
+                    f"{field}Text": coloring.texts(self.kept),
+                }
+        across, up = (self.axes[column] for column in pair)
+        rows = self.points.records(pair, **fields)
+        return chart.given(across=across, up=up, names=names).showing(rows=rows)
 
-    def caption(self, coloring: int | None) -> str:
-        ringed = "Ringed: projected, not fitted." if len(self.projected) else ""
-        if not self.is_dense:
-            return ringed
-        drawn = "the most extreme" + " and a random sample" * (coloring is not None)
-        rows = f"{np.count_nonzero(self.is_fitted):,} {'fitted rows' if ringed else 'rows'}"
-        return f"Grey: the density of all {rows}. Points: {drawn}. {ringed}".strip()
+    def defined(self, define: Callable[[Variant], Chart], variant: Variant) -> Chart:
+        """A chart with what holds for any columns and labels."""
+        size = 22 if self.is_dense else 55 if len(self.kept) < 300 else 24
+        chart = define(variant).given(idName=self.id_name, rowsNote=self._note, pointSize=size)
+        return chart.given(asideNote=self.aside_note * (Role.SET_ASIDE in self.roles))
 
-    def layers(
-        self, plane: Plane, pair: list[int], coloring: int | None, ellipses: bool, named: int
-    ) -> list[Spec]:
-        """The rows in the plane of two columns, with the `named` oddest of them labelled."""
-        points, fields = self.coordinates[:, pair], [f"c{column}" for column in pair]
-        size = 50 if len(self.shown) < 300 else 18
-        mark = {"type": "point", "filled": True, "size": size, "opacity": 0.8}
-        mark |= {"color": BLUE, "clip": True}
-        hover = tooltips("row", (fields[0], "x"), (fields[1], "y"))
-        style, table, layers = {}, self._table, []
-        if coloring is not None:
-            style = self.colorings[coloring].encoding(f"label{coloring}", with_shapes=True)
-            hover += tooltips((f"label{coloring}", "colour"))
-        if self.is_dense:
-            key = ("density", *pair, plane.domains.tobytes(), *plane.titles)
-            layers.append(self._cached(key, lambda: plane.density(points[self.is_fitted])))
-            if coloring is None:
-                table = self._cached("extremes", lambda: self._table[: len(self.extremes)])
-        if len(self.projected):
-            ring = {"type": "point", "size": 3.5 * size, "color": "#222222", "strokeWidth": 1}
-            layers.append(layer(self._ringed(table), ring, **plane.at(*fields), tooltip=hover))
-        layers.append(layer(table, mark, **plane.at(*fields), **style, tooltip=hover))
-        if ellipses and coloring is not None and (groups := self.colorings[coloring].groups):
-            layers += self._ellipses(plane, pair, coloring)
-            named = named if len(groups) <= len(PALETTE) else 0  # the groups' names take the room
-        oddest = self.shown[np.argsort(-self.oddness[self.shown], kind="stable")[:named]]
-        return [*layers, *plane.labels(points[oddest], list(self.names(oddest)), named)]
+    @property
+    def kept(self) -> Array:
+        return self._sample[0]
+
+    @property
+    def is_dense(self) -> bool:
+        return len(self.oddness) > MOST_POINTS
 
     @cached_property
-    def _table(self) -> list[dict[str, Any]]:
-        rows = self.shown
-        columns = {f"c{at}": column for at, column in enumerate(self.coordinates[rows].T)}
-        columns |= {f"label{at}": each.shown(rows) for at, each in enumerate(self.colorings)}
-        return records(row=[*map(str, self.names(rows))], **columns)
+    def points(self) -> Points:
+        kept, weights = self._sample
+        fields = {"id": np.arange(len(kept)), "weight": weights, **name_fields(self.names(kept))}
+        fields |= {"oddness": self.oddness[kept], "grade": self.grades[kept]}
+        coordinates = np.column_stack([column[kept] for column in self.columns])
+        return Points(np.nan_to_num(coordinates.astype(float)), fields | {"role": self.roles[kept]})
 
-    def _ringed(self, table: list[dict[str, Any]]) -> Any:
-        """The projected rows among those of the table, which holds the first that are shown."""
-        places = np.flatnonzero(~self.is_fitted[self.shown[: len(table)]])
-        return self._cached(("ringed", len(table)), lambda: [table[at] for at in places])
+    @cached_property
+    def axes(self) -> list[Axis]:
+        pairs = enumerate(zip(self.bare_axes, self.points.coordinates.T, strict=True))
+        return [
+            axis | {"column": column, "range": [values.min(), values.max()]}
+            for column, (axis, values) in pairs
+        ]
 
-    def _cached(self, key: Any, make: Any) -> Any:
-        if key not in self._cache:
-            self._cache[key] = make()
-        return self._cache[key]
+    def parameter(self, coloring: Coloring) -> dict[str, Any]:
+        """The label's own parameter, with its range, or its ellipses and how far they reach."""
+        known = coloring.parameter()
+        if coloring.kind == "number":
+            return known | {"range": [np.nanmin(coloring.values), np.nanmax(coloring.values)]}
+        weights = self._sample[1] * (self.roles[self.kept] == Role.FITTED)
+        slots = coloring.values[self.kept]
+        sizes = np.bincount(slots, weights > 0)[: coloring.n_coloured]
+        outlined = np.flatnonzero(sizes >= _FEWEST_IN_ELLIPSE).tolist()
+        ends = [np.array([axis["range"] for axis in self.axes]).T]
+        for slot in outlined:
+            inside = slots == slot
+            means, deviations = _moments(self.points.coordinates[inside], weights[inside])
+            ends.append(means + np.outer([-1, 1], ELLIPSE_RADIUS * deviations))
+        reach = np.column_stack([np.min(ends, axis=(0, 1)), np.max(ends, axis=(0, 1))])
+        small = f" Groups of fewer than {_FEWEST_IN_ELLIPSE} fitted rows have none."
+        return known | {
+            "outlined": outlined,
+            "outlines_all": len(outlined) <= _MOST_ELLIPSES,
+            "outlines_note": small * (len(outlined) < coloring.n_coloured),
+            "reach": [*map(plain, reach)],
+        }
 
-    def _ellipses(self, plane: Plane, pair: list[int], at: int) -> list[Spec]:
-        coloring = self.colorings[at]
-        groups = coloring.groups or []
+    @cached_property
+    def _sample(self) -> tuple[Array, Array]:
+        shape = len(self.oddness), len(self.columns) + len(self.colorings)
+        groupings = (each.values for each in self.colorings if each.kind == "groups")
+        return sample(shape, self._rankings(), [*groupings, self.roles])
 
-        def measure() -> list[tuple[str, Array, Array]]:
-            members = np.where(self.is_fitted, coloring.values, -1)
-            parts = (self.coordinates[members == number] for number in range(len(groups)))
-            large = (group for group in zip(groups, parts, strict=True) if len(group[1]) >= 4)
-            return [(name, rows.mean(axis=0), np.cov(rows.T)) for name, rows in large]
+    def _rankings(self) -> Iterator[tuple[Array, int]]:
+        yield self.oddness, _KEPT_EXTREMES
+        for at, column in enumerate(self.columns[: self.n_components]):
+            yield np.abs(column), _KEPT_EXTREMES // (at + 1)
 
-        angles = np.linspace(0, 2 * np.pi, 37)
-        circle, outlines = _ELLIPSE_RADIUS * np.column_stack([np.cos(angles), np.sin(angles)]), []
-        moments = self._cached(("moments", at), measure)
-        for name, mean, covariance in moments:
-            values, vectors = np.linalg.eigh(covariance[np.ix_(pair, pair)])
-            x, y = (mean[pair] + circle * np.sqrt(np.maximum(values, 0)) @ vectors.T).T
-            outlines += records(x=x, y=y, group=[name] * len(x), step=np.arange(len(x)))
-        is_crowded = len(groups) > len(PALETTE)
-        opacity = 0.35 if is_crowded else 0.8
-        mark = {"type": "line", "strokeWidth": 1.2, "opacity": opacity, "clip": True}
-        stroke = coloring.encoding("group", with_shapes=False)["color"]
-        layers = [layer(outlines, mark, **plane.at(), order={"field": "step"}, stroke=stroke)]
-        if is_crowded and moments:  # a long legend is hard to match, so name the groups in place
-            names, means, _covariances = zip(*moments, strict=True)
-            layers += plane.labels(np.array(means)[:, pair], names, len(names), fontWeight="bold")
-        return layers
+    @property
+    def _note(self) -> str:
+        length, note = len(self.oddness), ""
+        if len(self.kept) < length:
+            note += f" A sample of {len(self.kept):,} rows, with the extreme ones, stands for"
+            note += f" all {length:,}."
+        if self.is_dense:
+            note += " Rows that lie on each other are one darker point."
+        return note + " Ringed: projected, not fitted." * (Role.PROJECTED in self.roles)
+
+
+@quiet
+def _moments(values: Array, weights: Array) -> tuple[Array, Array]:
+    """Each column's mean and standard deviation."""
+    means = weights @ values / weights.sum()
+    norms = np.hypot.reduce((values - means) * np.sqrt(weights)[:, None], axis=0)
+    return means, norms / np.sqrt(weights.sum() - 1)

@@ -1,62 +1,177 @@
-"""Colouring rows by a group or by a number."""
+"""Colouring and shaping rows by their labels."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from prinax._util.arrays import Array
-from prinax.analysis.labels import as_floats, grouped
-from prinax.charts.chart import Spec
-from prinax.charts.marks import PALETTE, category, chart_text, quantity
+from prinax._util.words import counted, printable
+from prinax.analysis.labels import Label
+from prinax.charts.marks import GREY, PALE, Spec, as_key, category, expr, quantity, title_from
+from prinax.charts.naming import short_names
+from prinax.charts.points import largest
+from prinax.io.names import name_says
 
-_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross")
-_MOST_GROUPS = len(PALETTE) * len(_SHAPES)
+# Six of Okabe and Ito's colours, and then each as far as can be from all those before it.
+PALETTE = """
+    #0072b2 #e69f00 #009e73 #cc79a7 #000000 #d55e00 #660066 #77dd11 #770000 #004400
+    #aa00ff #667700 #88aaff #22ddcc #bb2255 #ff9988 #00aacc #006655 #0044bb #99aa66
+    #004466 #664400 #ffaaee #885588 #5577ff #ff44ff #ff4466 #00aa00 #996655 #bb1100
+    #dd00aa #00cc77 #77ccff #772244 #117788 #aa8844 #ddbb88 #007722 #cccc00 #9988bb
+""".split()  # noqa: SIM905 (a list would take forty lines)
+_STAR = "M0-1.3L.3-.4L1.2-.4L.5.2L.8 1.1L0 .5L-.8 1.1L-.5.2L-1.2-.4L-.3-.4Z"
+_SALTIRE = "M0-.4L.7-1.1L1.1-.7L.4 0L1.1.7L.7 1.1L0 .4L-.7 1.1L-1.1.7L-.4 0L-1.1-.7L-.7-1.1Z"
+SHAPES = (
+    *("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", _STAR, _SALTIRE),
+    *("triangle-right", "triangle-left", "M-1.2-.4H1.2V.4H-1.2Z", "M-.4-1.2H.4V1.2H-.4Z"),
+)
+#: A group's slot is its place in the palette. These two follow it, and are grey.
+_OTHERS, _BLANK = len(PALETTE), len(PALETTE) + 1
+_SLOTS = list(range(_BLANK + 1))
+#: The smallest groups count as rare, while they have at most this share of the rows among them.
+_RARE_SHARE = 0.03
+_LEGEND_LETTERS = 48
 
 
 @dataclass(frozen=True, eq=False)
 class Coloring:
-    """A number for each row or, if there are `groups`, each row's group."""
+    """A label as charts show it. `cells` are its values as they were written."""
 
-    name: str
-    values: Array
-    groups: list[str] | None
-    #: How many groups there were before the smallest were merged.
-    distinct: int = 0
+    label: Label
+    cells: Array
 
     @classmethod
-    def of(cls, name: str, values: Array) -> Coloring:
-        numbers = as_floats(values)
-        if numbers is not None and len(np.unique(numbers[:10_000])) > 12:
-            return cls(name, numbers, None)
-        groups, members = grouped(values)
-        if (distinct := len(groups)) > _MOST_GROUPS:
-            largest = np.sort(np.argsort(-np.bincount(members), kind="stable")[: _MOST_GROUPS - 1])
-            renumbered = np.full(len(groups), _MOST_GROUPS - 1)
-            renumbered[largest] = range(_MOST_GROUPS - 1)
-            others = f"({len(groups) - len(largest):,} others)"
-            groups, members = [*(groups[at] for at in largest), others], renumbered[members]
-        return cls(name, members, [chart_text(group) or "(blank)" for group in groups], distinct)
+    def of(cls, name: str, cells: Array) -> Coloring:
+        return cls(Label.read(name, cells), cells)
 
     @property
-    def is_merged(self) -> bool:
-        return self.distinct > _MOST_GROUPS
+    def kind(self) -> str:
+        return "number" if self.label.groups is None else "groups"
 
-    def encoding(self, field: str, with_shapes: bool) -> Spec:
-        title = chart_text(self.name)
-        if self.groups is None:
-            return {"color": quantity(field, title, scale={"scheme": "viridis"})}
-        n_groups = len(self.groups)
-        styles: dict[str, tuple[str, ...]] = {"color": PALETTE * len(_SHAPES)}
-        legend = None
-        if with_shapes:  # colour alone should never have to tell groups apart
-            styles["shape"] = _SHAPES * len(PALETTE)
-            legend = {"title": title, "columns": 1 + (n_groups > 24), "symbolOpacity": 1}
-        scales = {
-            name: {"domain": self.groups, "range": styles[name][:n_groups]} for name in styles
+    @property
+    def n_groups(self) -> int:
+        return len(self.label.groups or ())
+
+    @property
+    def n_coloured(self) -> int:
+        """How many groups have a colour of their own."""
+        return min(self.n_groups, len(PALETTE))
+
+    @property
+    def can_shape(self) -> bool:
+        return 0 < self.n_groups <= len(SHAPES) - (not self.label.is_known.all())
+
+    @cached_property
+    def values(self) -> Array:
+        """Each row's number, or its group's slot."""
+        label = self.label
+        if label.groups is None:
+            return label.values
+        slots = np.append(np.full(self.n_groups, _OTHERS), _BLANK)
+        slots[self._shown_groups] = range(len(self._shown_groups))
+        return np.asarray(slots[np.nan_to_num(label.values, nan=-1).astype(int)])
+
+    def texts(self, rows: Array) -> list[str]:
+        pairs = zip(self.cells[rows], self.label.is_known[rows], strict=True)
+        return [printable(str(cell)) if is_known else "" for cell, is_known in pairs]
+
+    def parameter(self) -> dict[str, Any]:
+        """What a definition needs to know of it."""
+        label, name = self.label, printable(self.label.name)
+        n_blank = int(np.count_nonzero(~label.is_known))
+        note = f" Grey: {counted(n_blank, 'row')} with no {name}." * bool(n_blank)
+        known = {"name": as_key(name), "kind": self.kind, "note": note, "is_date": label.is_date}
+        if label.groups is None:
+            return known
+        names = short_names(
+            [printable(label.groups[at]) for at in self._shown_groups], _LEGEND_LETTERS
+        )
+        names += [""] * (_OTHERS - len(names))
+        names += [f"({self.n_groups - _OTHERS:,} others)", "(blank)"]
+        sizes = np.bincount(self.values, minlength=len(_SLOTS))
+        up_to_its_size = (sizes * (sizes <= sizes[:, None])).sum(axis=1)
+        slots = np.flatnonzero(sizes).tolist()
+        is_rare = (up_to_its_size <= _RARE_SHARE * sizes.sum()) & (np.array(_SLOTS) < _OTHERS)
+        letters = max(len(names[slot]) for slot in slots)
+        return known | {
+            "slots": slots,
+            "groups": names,
+            "rare": is_rare.tolist(),
+            "letters": letters,
         }
-        return {name: category(field, scale=scale, legend=legend) for name, scale in scales.items()}
 
-    def shown(self, rows: Array) -> Array:
-        """These rows' numbers, or their groups' names."""
-        values: Array = self.values[rows]
-        return values if self.groups is None else np.array(self.groups)[values]
+    @cached_property
+    def _shown_groups(self) -> Array:
+        """The groups that get a colour of their own."""
+        members = self.label.values[self.label.is_known].astype(int)
+        return np.sort(largest(np.bincount(members, minlength=self.n_groups), len(PALETTE)))
+
+
+def first_to_show(colorings: list[Coloring]) -> Coloring | None:
+    """The label to colour by when none is named: never one that only names the rows."""
+
+    def is_telling(each: Coloring) -> bool:
+        is_id = each.kind == "number" and name_says(each.label.name) in ("id", "row")
+        is_few = each.n_groups <= min(len(each.cells) * 0.6, len(PALETTE))
+        return each.label.is_informative and is_few and not is_id
+
+    def crowding(each: Coloring) -> int:
+        return 1 if each.kind == "number" else 2 * (each.n_groups > len(PALETTE) / 2)
+
+    return min(filter(is_telling, colorings), key=crowding, default=None)
+
+
+def channels(kind: str | None, has_shape: bool, is_dense: bool) -> Spec:
+    """The colour and shape of points, from the parameters `coloring` and `shaping`."""
+    found: Spec = {}
+    if kind == "number":
+        day = "utcFormat(datum.value * 864e5, '%Y-%m-%d')"
+        legend = {
+            "title": title_from("coloring.name"),
+            "gradientLength": 160,
+            "tickCount": 6,
+            "gradientOpacity": 1,
+        }
+        legend["labelExpr"] = f"coloring.is_date ? {day} : format(datum.value, '.6~g')"
+        scale: Spec = {
+            "scheme": {"name": "viridis", "extent": [0, 0.95]},
+            "domain": expr("coloring.range"),
+        }
+        scale["nice"] = True
+        blank = {"test": "!isValid(datum.color)", "value": PALE}
+        found["color"] = quantity("color", scale=scale, legend=legend, condition=blank)
+    elif kind:
+        found["color"] = group_colors() | {"legend": _legend("color", "coloring")}
+        if not is_dense:  # colour alone need not tell groups apart, where shapes can be seen
+            found["shape"] = _shapes("color", found["color"]["legend"], "circle")
+    if has_shape:
+        legend = _legend("shape", "shaping") | {"symbolFillColor": "#444444"}
+        found["shape"] = _shapes("shape", legend, SHAPES[-1])
+    return found
+
+
+def group_colors() -> Spec:
+    return category("color", scale={"domain": _SLOTS, "range": [*PALETTE, GREY, PALE]}, legend=None)
+
+
+def _shapes(field: str, legend: Spec, blank: str) -> Spec:
+    shapes = [*(SHAPES[slot % len(SHAPES)] for slot in range(_OTHERS)), "circle", blank]
+    return category(field, scale={"domain": _SLOTS, "range": shapes}, legend=legend)
+
+
+def _legend(field: str, parameter: str) -> Spec:
+    is_faint = f"isolated && isolated.by === '{field}' && isolated.slot !== datum.value"
+    opacity = expr(f"{is_faint} ? 0.3 : 1")
+    across = f"max(floor((width + 40) / (6.5 * {parameter}.letters + 32)), 1)"
+    return {
+        "title": title_from(f"{parameter}.name"),
+        "values": expr(f"{parameter}.slots"),
+        "labelExpr": f"{parameter}.groups[datum.value]",
+        "columns": expr(f"isLegendBelow ? {across} : ceil(length({parameter}.slots) / 22)"),
+        "symbolOpacity": opacity,
+        "labelOpacity": opacity,
+        "symbolSize": 80,
+        "symbolStrokeWidth": 0,
+    }

@@ -1,37 +1,62 @@
 """Charts of the rows."""
 
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from prinax._util.arrays import Array
+from prinax._util.words import counted
+from prinax.analysis.limits import chance_level
 from prinax.analysis.tables import Analysis
+from prinax.charts import scatter
+from prinax.charts.arrows import MOST_ARROWS
 from prinax.charts.chart import Chart
-from prinax.charts.cloud import Cloud
+from prinax.charts.cloud import Cloud, Role
 from prinax.charts.coloring import Coloring
-from prinax.charts.marks import ORANGE, as_analysis, axis_title, checked_components, records
-from prinax.charts.plane import Plane, padded_domains
-from prinax.charts.variables import level_ranks
+from prinax.charts.marks import plain
+from prinax.charts.plane import new_axis
+from prinax.charts.scatter import Variant
+from prinax.charts.subject import Subject, positions
+from prinax.charts.variables import Variables
+from prinax.io.dataset import Dataset
 from prinax.model.model import Model
 
-_ALL_NAMED, _ODDEST_NAMED = 50, 5
+_ORDER = new_axis("order", "Order in the table", is_component=False)
+#: The cloud's last two columns are T² and Q.
+DISTANCES = (-2, -1)
+#: A row that is this many times beyond its limit would squeeze the others into a corner.
+_FAR_OUT = 8
 
 
 def scores(
     model: Model | Analysis,
     data: Any = None,
-    components: tuple[int, int] = (1, 2),
+    components: tuple[int, ...] | None = None,
     color: Any = None,
     ellipses: bool = True,
+    *,
+    shape: Any = None,
+    names: str | None = None,
 ) -> Chart:
-    """The rows on two components, numbered from 1.
+    """The rows on two components.
 
-    `color` is the name of a label or a variable, or a value for each row. Groups get an ellipse
-    that holds 95% of a Gaussian with their mean and covariance.
+    Parameters
+    ----------
+    components
+        Their numbers, from 1; by default the first two. One alone is drawn against the rows' order.
+    color, shape
+        The name of a label or a variable, or a value for each row. Shapes need groups.
+    ellipses
+        Whether each group gets one that holds 95% of a Gaussian with its mean and covariance.
+    names
+        Which rows are named: "all", "odd" or "none". By default all of up to 50, or the outliers.
     """
-    charts, coloring = _charts(model, data, components, color)
-    return charts.scores(components, coloring, ellipses)
+    subject = Subject(model, data)
+    pair = _chosen(components, subject.model.n_components)
+    chart = _drawn(subject, scatter.scores, pair, color, shape, names)
+    return chart.given(ellipses=ellipses)
 
 
 def biplot(
@@ -39,127 +64,145 @@ def biplot(
     data: Any = None,
     components: tuple[int, int] = (1, 2),
     color: Any = None,
+    *,
+    shape: Any = None,
+    names: str | None = None,
 ) -> Chart:
-    """The rows' standardised scores with the variables' loadings as arrows."""
-    charts, coloring = _charts(model, data, components, color)
-    return charts.biplot(components, coloring)
+    """The rows' standardised scores with the variables' loadings as arrows.
+
+    The options are those of `scores`, but no row is named by default.
+    """
+    subject = Subject(model, data)
+    pair = positions(components, subject.model.n_components, (2,))
+    variables = Variables(subject, max(pair) + 1)
+    chart = _drawn(subject, partial(define_biplot, subject), pair, color, shape, names)
+    return chart.showing(
+        variables=variables.arrows(variables.loadings, pair), levels=variables.levels.records(pair)
+    )
 
 
-def distances(model: Model | Analysis, data: Any = None, color: Any = None) -> Chart:
-    """Hotelling's T² against the residual Q, with their limits."""
-    charts, coloring = _charts(model, data, (1,), color)
-    return charts.distances(coloring)
-
-
-def _charts(
-    model: Model | Analysis, data: Any, components: tuple[int, ...], color: Any
-) -> tuple[RowCharts, int | None]:
-    analysis = as_analysis(model, data)
-    n_components = max(checked_components(components, analysis.model.n_components)) + 1
-    colorings = [] if color is None else [Coloring.of(*analysis.all_rows.label(color))]
-    return RowCharts(analysis, n_components, colorings), 0 if colorings else None
-
-
-def scatter(
-    title: str,
-    cloud: Cloud,
-    pair: list[int],
-    titles: list[str],
-    coloring: int | None,
-    ellipses: bool = True,
-    same_units: bool = False,
+def distances(
+    model: Model | Analysis,
+    data: Any = None,
+    color: Any = None,
+    *,
+    shape: Any = None,
+    names: str | None = None,
 ) -> Chart:
-    domains = padded_domains(cloud.coordinates[cloud.shown][:, pair])
-    if same_units:
-        reach = np.ptp(domains, axis=1).max() / 2
-        domains = np.add.outer(domains.mean(axis=1), [-reach, reach])
-    plane = Plane(domains, titles)
-    named = _ALL_NAMED if len(cloud.coordinates) <= _ALL_NAMED else _ODDEST_NAMED
-    layers = [plane.cross(), *cloud.layers(plane, pair, coloring, ellipses, named)]
-    return plane.chart(title, layers, cloud.caption(coloring))
+    """Hotelling's T² against the residual Q, with their limits. The options are `scores`'s."""
+    subject = Subject(model, data)
+    return _drawn(subject, partial(define_distances, subject), DISTANCES, color, shape, names)
 
 
-class RowCharts:
-    """Charts of the leading components, which share their work, as a report's do."""
+def scaling_chart(
+    rows: Dataset,
+    coordinates: Array,
+    titles: list[tuple[str, str]],
+    components: tuple[int, ...] | None,
+    color: Any,
+    shape: Any,
+    names: str | None,
+) -> Chart:
+    """The points of MDS. One is odd if a Gaussian in all the axes would seldom lie so far out."""
+    from scipy.special import chdtri
 
-    def __init__(self, analysis: Analysis, n_components: int, colorings: list[Coloring]) -> None:
-        self.analysis, self.n_components, self.colorings = analysis, n_components, colorings
-        self.rows = analysis.all_rows
+    length, n_axes = coordinates.shape
+    pair, colorings = _chosen(components, n_axes), _colorings(rows, color, shape)
+    units = np.hypot.reduce(coordinates, axis=0) / length**0.5
+    squares = np.square(coordinates / np.where(units > 0, units, 1)).sum(axis=1)
+    limits = chdtri(n_axes, [0.05, 1 - chance_level(length)])
+    cloud = Cloud(
+        columns=[*coordinates.T, np.arange(1.0, length + 1)],
+        bare_axes=[*(new_axis(*t, u) for t, u in zip(titles, units, strict=True)), _ORDER],
+        n_components=n_axes,
+        names=rows.row_names,
+        id_name=rows.id_name,
+        colorings=[*filter(None, colorings)],
+        oddness=squares / limits[0],
+        grades=np.searchsorted(limits, squares),
+        roles=np.zeros(length, int),
+    )
+    define = partial(scatter.scores, same_units=len(pair) == 2)
+    return cloud.filling(define, _columns(pair, n_axes), *colorings, names).drawn_from(rows.files)
 
-    def scores(
-        self, components: tuple[int, int], coloring: int | None, ellipses: bool = True
-    ) -> Chart:
-        pair = [number - 1 for number in components]
-        titles = [axis_title(self.analysis.model, at) for at in pair]
-        chart = scatter("Scores", self._plain, pair, titles, coloring, ellipses)
-        return chart.drawn_from(self.analysis.files)
 
-    def biplot(self, components: tuple[int, int], coloring: int | None) -> Chart:
-        model, cloud = self.analysis.model, self._whitened
-        pair = [number - 1 for number in components]
-        reach = 1.1 * np.abs(cloud.coordinates[cloud.shown][:, pair]).max()
-        plane = Plane(np.array([[-reach, reach]] * 2), [axis_title(model, at) for at in pair])
-        ends = model.components[pair].T * (model.singular_values[pair] / model.singular_values[0])
-        layers = [plane.cross(), *cloud.layers(plane, pair, coloring, False, 0)]
-        usual = "Rows in standard deviations. Each variable grows along its arrow."
-        if len(ends := ends[: model._preparation.n_numeric]):
-            lengthened = ends * (0.72 * reach / (np.abs(ends).max() or 1))
-            layers += plane.arrows(lengthened, model._variable_names)
-        if model.levels:
-            centres = self.analysis.level_centres
-            points = (centres.values * model._whitening)[:, pair]
-            layers += plane.levels(points, [*centres.index], level_ranks(model, pair))
-            usual = "Rows in standard deviations. A diamond is the mean of a level's rows."
-        subtitle = cloud.caption(coloring) or usual
-        return plane.chart("Biplot", layers, subtitle).drawn_from(self.analysis.files)
+def cloud_of(
+    subject: Subject, n_components: int, colorings: list[Coloring], is_aside: Array | None = None
+) -> Cloud:
+    """The columns are the leading scores, the rows' order, T² and Q."""
+    analysis, judged, rows = subject.analysis, subject.judged, subject.analysis.all_rows
+    leading = analysis.for_all_rows(lambda part: part.leading_scores(n_components))
+    squares = judged.for_all_rows(lambda part: part.distances.values)
+    grades = judged.for_all_rows(lambda part: part._grades)
+    if subject.model.robust:
+        is_aside = grades > 1
+    roles = np.zeros(len(grades), int) if is_aside is None else is_aside * Role.SET_ASIDE
+    if rows.is_projected is not None:
+        roles[rows.is_projected] = Role.PROJECTED
+    within = f"T²: far out within {counted(judged.model.n_components, 'component')}"
+    titles = ("T²", within), ("Q", "Q: unlike any mix of them")
+    others = [_ORDER, *(new_axis(*each, is_component=False) for each in titles)]
+    return Cloud(
+        columns=[*leading.T, np.arange(1.0, len(grades) + 1), *squares.T],
+        bare_axes=[*map(subject.axis, range(n_components)), *others],
+        n_components=n_components,
+        names=rows.row_names,
+        id_name=rows.id_name,
+        colorings=colorings,
+        oddness=judged.for_all_rows(lambda part: part.oddness),
+        grades=grades,
+        roles=roles,
+        aside_note=" Dashed rings: outliers of the robust fit." * subject.model.robust,
+    )
 
-    def distances(self, coloring: int | None) -> Chart:
-        analysis, cloud = self.analysis, self._distances
-        limits, prefix = np.array(analysis.limits), "√" * self._shows_roots
-        limits = np.sqrt(limits) if self._shows_roots else limits
-        top = 1.08 * np.fmax(cloud.coordinates.max(axis=0), np.nan_to_num(limits, posinf=1e-12))
-        within = f"{prefix}T²: far out within {analysis.model.n_components} components"
-        titles = [within, f"{prefix}Q: unlike any mix of them"]
-        plane = Plane(np.column_stack([[0, 0], top]), titles)
-        (t2, q), (right, up) = limits, top
-        lines = records(x=[t2, 0], y=[0, q], x2=[t2, right], y2=[up, q])
-        lines = [line for line, limit in zip(lines, limits, strict=True) if np.isfinite(limit)]
-        rules = plane.rules(lines, color=ORANGE, strokeDash=[5, 4])
-        named = min(int(np.count_nonzero(self._oddness > 1)), 12)
-        whose = "fitted rows' " if analysis.projected else ""
-        subtitle = f"Dashed: the {whose}{analysis.level:.0%} limits. {cloud.caption(coloring)}"
-        layers = [*cloud.layers(plane, [0, 1], coloring, False, named), rules]
-        return plane.chart("Odd rows", layers, subtitle.strip()).drawn_from(analysis.files)
 
-    @cached_property
-    def _shows_roots(self) -> bool:
-        """Whether to plot √T² and √Q, because one row lies so far out that it hides the rest."""
-        return bool(self._oddness.max() > 8)
+def define_biplot(subject: Subject, variant: Variant) -> Chart:
+    n_numeric, note = subject.model._preparation.n_numeric, ""
+    if n_numeric > MOST_ARROWS:
+        note = f" The arrows are the {MOST_ARROWS} longest of {n_numeric:,} variables."
+    note += " Each variable grows along its arrow." * bool(n_numeric)
+    note += " A diamond is the mean of a level’s rows." * bool(subject.model.levels)
+    return scatter.biplot(variant).given(arrowsNote=note)
 
-    @cached_property
-    def _oddness(self) -> Array:
-        return self.analysis.for_all_rows(lambda part: part.oddness)
 
-    @cached_property
-    def _scores(self) -> Array:
-        scores = self.analysis.for_all_rows(lambda part: part.leading_scores(self.n_components))
-        return scores.astype(float, copy=False)
+def define_distances(subject: Subject, variant: Variant) -> Chart:
+    judged = subject.judged
+    limits = [*map(plain, np.column_stack([judged.limits, judged.chance_limits]))]
+    whose = "fitted rows’ " if judged.projected else ""
+    notes = f"Dashed lines: the {whose}{judged.level:.0%} limits. Solid lines: what chance allows "
+    notes += f"among {counted(len(judged.oddness), 'row')}."
+    if np.isinf(judged.limits).all():
+        notes = "There are too few rows for this many components to set limits."
+    shows_roots = judged.for_all_rows(lambda part: part.oddness).max() > _FAR_OUT
+    return scatter.distances(variant, shows_roots).given(limits=limits, notes=notes)
 
-    @cached_property
-    def _plain(self) -> Cloud:
-        return self._cloud(self._scores)
 
-    @cached_property
-    def _whitened(self) -> Cloud:
-        whitened = self._scores * self.analysis.model._whitening[: self.n_components]
-        return self._cloud(whitened)
+def _drawn(
+    subject: Subject,
+    define: Callable[[Variant], Chart],
+    pair: Sequence[int],
+    color: Any,
+    shape: Any,
+    names: str | None,
+) -> Chart:
+    colorings = _colorings(subject.analysis.all_rows, color, shape)
+    n_components = max(*pair, 0) + 1
+    cloud = cloud_of(subject, n_components, [*filter(None, colorings)])
+    chart = cloud.filling(define, _columns(pair, n_components), *colorings, names)
+    return chart.drawn_from(subject.files)
 
-    @cached_property
-    def _distances(self) -> Cloud:
-        squares = self.analysis.for_all_rows(lambda part: part.distances.values)
-        coordinates = np.sqrt(squares) if self._shows_roots else squares
-        return self._cloud(coordinates, self._oddness)
 
-    def _cloud(self, coordinates: Array, oddness: Array | None = None) -> Cloud:
-        rows = self.rows
-        return Cloud(coordinates, rows.row_names, self.colorings, oddness, rows.is_projected)
+def _chosen(components: tuple[int, ...] | None, n_components: int) -> list[int]:
+    wanted = (1, 2)[:n_components] if components is None else components
+    return positions(wanted, n_components, (1, 2))
+
+
+def _columns(pair: Sequence[int], order_column: int) -> Sequence[int]:
+    return pair if len(pair) == 2 else [order_column, pair[0]]
+
+
+def _colorings(rows: Dataset, color: Any, shape: Any) -> tuple[Coloring | None, Coloring | None]:
+    first, second = (
+        None if each is None else Coloring.of(*rows.label(each)) for each in (color, shape)
+    )
+    return first, second

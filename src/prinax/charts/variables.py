@@ -1,102 +1,200 @@
 """Charts of the variables."""
 
-import re
-from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from prinax._util.arrays import Array
 from prinax.analysis.tables import Analysis
-from prinax.charts import marks
+from prinax.charts import arrows
 from prinax.charts.chart import Chart
-from prinax.charts.marks import BLUE, GREY, ORANGE, category, layer, quantity, records, tooltips
-from prinax.charts.plane import Plane, padded_domains
+from prinax.charts.marks import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Records,
+    as_key,
+    calculate,
+    category,
+    group,
+    layer,
+    number,
+    quantity,
+    ranking,
+    title_from,
+    tooltip,
+    where,
+)
+from prinax.charts.plane import Plane, padded
+from prinax.charts.points import Points, name_fields, sample
+from prinax.charts.spectrum import Spectrum, peaks
+from prinax.charts.subject import Subject, positions
 from prinax.model.model import Model
 from prinax.options import check_choice
 
-_MOST_BARS, _MOST_LINE_POINTS = 30, 3000
-_LOADING = quantity("loading", "Loading", axis={"format": ".6~g"})
-_HOVER = tooltips("variable", "loading")
+_MOST_BARS, _MOST_LINE_POINTS = 25, 2000
+_CIRCLE_STEPS = 48
 
 
 def correlation_circle(model: Model | Analysis, components: tuple[int, int] = (1, 2)) -> Chart:
     """Each variable's correlations with two components. One near the circle is shown in full."""
-    analysis = marks.as_analysis(model)
-    model = analysis.model
-    pair = marks.checked_components(components, model.n_components)
-    plane = Plane(np.array([[-1.15, 1.15]] * 2), [marks.axis_title(model, at) for at in pair])
-    angles = np.linspace(0, 2 * np.pi, 97)
-    outline = records(x=np.cos(angles), y=np.sin(angles), step=np.arange(97))
-    line = {"type": "line", "color": GREY, "strokeWidth": 1}
-    circle = layer(outline, line, **plane.at(), order={"field": "step"})
-    shown = slice(model._preparation.n_numeric or None)  # levels have a chart of their own
-    arrows = plane.arrows(analysis.correlations.values[shown, pair], model._variable_names[shown])
-    subtitle = "A long arrow is a variable that these two components show well."
-    layers = [plane.cross(), circle, *arrows]
-    return plane.chart("Correlation circle", layers, subtitle).drawn_from(analysis.files)
+    variables, pair = _on(model, components, 2)
+    shown = variables.arrows(variables.correlations, pair)
+    return variables.on_axes(variables.define_circle(), pair).showing(variables=shown)
 
 
 def levels(model: Model | Analysis, components: tuple[int, int] = (1, 2)) -> Chart:
     """Each level of the categorical columns, at the mean scores of the rows that have it."""
-    analysis = marks.as_analysis(model)
-    model, centres = analysis.model, analysis.level_centres
-    pair = marks.checked_components(components, model.n_components)
-    points = centres.values[:, pair]
-    plane = Plane(padded_domains(points), [marks.axis_title(model, at) for at in pair])
-    layers = [plane.cross(), *plane.levels(points, [*centres.index], level_ranks(model, pair))]
-    subtitle = "Each lies at the mean of its rows. Levels that go together lie together."
-    return plane.chart("Levels", layers, subtitle).drawn_from(analysis.files)
-
-
-def level_ranks(model: Model, pair: list[int]) -> Array:
-    """How much each level gives to two components."""
-    return np.asarray(np.square(model.components[pair, model._preparation.n_numeric :]).sum(axis=0))
+    variables, pair = _on(model, components, 2)
+    chart = variables.on_axes(variables.define_levels(), pair)
+    return chart.showing(levels=variables.levels.records(pair))
 
 
 def loadings(model: Model | Analysis, component: int = 1, kind: str | None = None) -> Chart:
     """One component's loadings. `kind` is "bars" or "line"; a spectrum gets a line by default."""
-    analysis = marks.as_analysis(model)
-    model = analysis.model
-    (at,) = marks.checked_components([component], model.n_components)
-    values = model.components[at] * model.standard_deviations[at]
-    positions, title = _spectrum_positions(model), f"Loadings of {marks.axis_title(model, at)}"
-    kind = kind or ("bars" if positions is None else "line")
-    check_choice("kind", kind, ("bars", "line"))
-    if kind == "bars":
-        return _bars(title, values, model._variable_names).drawn_from(analysis.files)
-    positions = np.arange(1, len(values) + 1) if positions is None else positions
-    return _line(title, values, model._variable_names, positions).drawn_from(analysis.files)
+    variables, (at,) = _on(model, (component,), 1)
+    chart = variables.on_axes(variables.define_loadings(kind), [at, at])
+    return chart.showing(variables=variables.loadings.records([at, at]))
 
 
-def _bars(title: str, values: Array, names: Sequence[str]) -> Chart:
-    shown = np.argsort(-np.abs(values), kind="stable")[:_MOST_BARS]
-    colors = np.where(values[shown] < 0, ORANGE, BLUE)
-    rows = records(variable=[names[at] for at in shown], loading=values[shown], color=colors)
-    y, color = category("variable", sort=None, title=None), category("color", scale=None)
-    bars = layer(rows, {"type": "bar"}, x=_LOADING, y=y, color=color, tooltip=_HOVER)
-    subtitle = f"The {_MOST_BARS} largest of {len(values):,}." * (len(values) > _MOST_BARS)
-    return Chart.of(title, [bars], 340, 18 * len(shown), subtitle)
+def _on(
+    model: Model | Analysis, numbers: tuple[int, ...], count: int
+) -> tuple[Variables, list[int]]:
+    subject = Subject(model)
+    chosen = positions(numbers, subject.model.n_components, (count,))
+    return Variables(subject, max(chosen) + 1), chosen
 
 
-def _line(title: str, values: Array, names: Sequence[str], positions: Array) -> Chart:
-    step = -(-len(values) // _MOST_LINE_POINTS)
-    runs = np.pad(np.abs(values), (0, -len(values) % step)).reshape(-1, step)
-    shown = np.arange(len(runs)) * step + runs.argmax(axis=1)  # thinning keeps the peaks
-    variables = [names[at] for at in shown]
-    rows = records(position=positions[shown], loading=values[shown], variable=variables)
-    x = quantity("position", "Variable", scale={"zero": False, "nice": False})
-    mark = {"type": "line", "color": BLUE, "strokeWidth": 1.5}
-    return Chart.of(title, [layer(rows, mark, x=x, y=_LOADING, tooltip=_HOVER)], 440, 260)
+class Variables:
+    """The variables as points on the leading components, and the charts that draw them."""
+
+    def __init__(self, subject: Subject, n_components: int) -> None:
+        self.subject, self.model = subject, subject.model
+        self._leading = Analysis(subject.model._leading(n_components))
+        self.spectrum = Spectrum.of(self.model)
+
+    @cached_property
+    def correlations(self) -> Points:
+        kept, weights = self._sample
+        names = name_fields(self.model._variable_names[at] for at in kept)
+        fields = {"id": kept, "weight": weights, "name": names["name"]}
+        fields["short"] = [*map(as_key, names["short"])]
+        fields["position"] = self.spectrum.positions[kept] if self.spectrum else kept + 1
+        return Points(self._correlations[kept], fields)
+
+    @property
+    def deviations(self) -> Array:
+        """What turns each one's correlations into loadings."""
+        return np.asarray(self.subject.deviations[self._sample[0]])
+
+    @property
+    def loadings(self) -> Points:
+        return Points(
+            self.correlations.coordinates * self.deviations[:, None], self.correlations.fields
+        )
+
+    @property
+    def n_arrows(self) -> int:
+        """How many of the points are numeric columns. The rest are levels."""
+        return int(np.count_nonzero(self._sample[0] < self.model._preparation.n_numeric))
+
+    def arrows(self, points: Points, pair: list[int]) -> Records:
+        return points.records(pair)[: self.n_arrows]
+
+    @cached_property
+    def levels(self) -> Points:
+        model = self._leading.model
+        if not model.levels:
+            return Points(np.zeros((0, model.n_components)), {})
+        centres = self._leading.level_centres
+        shares = model.mean[model._preparation.n_numeric :]
+        return Points(centres.values, {"share": shares, **name_fields(centres.index)})
+
+    def on_axes(self, chart: Chart, pair: list[int]) -> Chart:
+        across, up = map(self.subject.axis, pair)
+        return chart.given(across=across, up=up).drawn_from(self.subject.files)
+
+    def define_circle(self) -> Chart:
+        plane, turn = Plane(), f"2 * PI * datum.step / {_CIRCLE_STEPS}"
+        line = {"type": "line", "interpolate": "cardinal-closed", "clip": True}
+        line |= {"color": GREY, "strokeWidth": 1}
+        around = calculate(x=f"cos({turn})", y=f"sin({turn})")
+        circle = layer(line, *around, **plane.at(), order=quantity("step"))
+        circle["data"] = {"sequence": {"start": 0, "stop": _CIRCLE_STEPS, "as": "step"}}
+        layers, domain = [plane.cross(), circle, arrows.correlations(plane)], "[-1.2, 1.2]"
+        notes = "A long arrow is a variable that these two components show well."
+        if (n_numeric := self.model._preparation.n_numeric) > arrows.MOST_ARROWS:
+            notes += f" The {arrows.MOST_ARROWS} longest of {n_numeric:,} are arrows, and the rest "
+            notes += "are dots, darker where many lie on each other." + self._sample_note
+        chart = plane.chart("Correlation circle", layers, (domain, domain), _HEADINGS, "''")
+        return chart.given(notes=notes)
+
+    def define_levels(self) -> Chart:
+        plane, centres = Plane(), self._leading.level_centres.values
+        x, y = (padded(f"ranges[{axis}.column]") for axis in ("across", "up"))
+        chart = plane.chart(
+            "Levels", [plane.cross(), arrows.levels(plane)], (x, y), _HEADINGS, "''"
+        )
+        return chart.given(
+            ranges=np.column_stack([centres.min(axis=0), centres.max(axis=0)]).tolist(),
+            notes="Each level lies at the mean of its rows. Levels that go together lie together.",
+        )
+
+    def define_loadings(self, kind: str | None = None) -> Chart:
+        """The component is the parameter `across`."""
+        kind = kind or ("line" if self.spectrum else "bars")
+        check_choice("kind", kind, ("bars", "line"))
+        loading = quantity(
+            "x", axis={"title": title_from("across.loading_title"), "format": ".6~g"}
+        )
+        loading["axis"] |= {"tickCount": 5, "labelOverlap": "greedy", "labelSeparation": 4}
+        naming, width = (
+            tooltip("datum.name", ("'loading'", number("datum.x"))),
+            self.model.n_features,
+        )
+        headings, hover = "{name: 'variable', x: across.name}", category("tip")
+        if kind == "line":
+            title = self.spectrum.title if self.spectrum else "Column, in the table’s order"
+            x = quantity("position", title, scale={"zero": False, "nice": False})
+            x["axis"] = {"format": ".7~g", "tickCount": 6}
+            line = layer({"type": "line", "color": BLUE, "strokeWidth": 1.5}, x=x, y=loading)
+            spots = layer({"type": "point", "opacity": 0}, naming, x=x, y=loading, tooltip=hover)
+            zero = {
+                "data": {"values": [{}]},
+                **layer({"type": "rule", "color": "#d0d0d0"}, y={"datum": 0}),
+            }
+            chart = Chart.of("Loadings", [zero, group("variables", [], line, spots)], 220, headings)
+            return chart.given(notes=self._sample_note)
+        steps = [
+            *calculate(size="abs(datum.x)"),
+            ranking("size"),
+            where(f"datum.rank <= {_MOST_BARS}"),
+        ]
+        y = category("short", title=None, sort={"field": "rank"}, axis={"labelLimit": 0})
+        color = {"condition": {"test": "datum.x < 0", "value": ORANGE}, "value": BLUE}
+        bars = layer({"type": "bar"}, naming, x=loading, y=y, color=color, tooltip=hover)
+        chart = Chart.of("Loadings", [group("variables", steps, bars)], {"step": 17}, headings)
+        return chart.given(notes=f"The {_MOST_BARS} largest of {width:,}." * (width > _MOST_BARS))
+
+    @cached_property
+    def _correlations(self) -> Array:
+        return self._leading.correlations.values
+
+    @cached_property
+    def _sample(self) -> tuple[Array, Array]:
+        values, deviations = self._correlations, self.subject.deviations
+        if self.spectrum and len(values) > _MOST_LINE_POINTS:
+            kept = np.unique(peaks(values.T * deviations, _MOST_LINE_POINTS))
+            return kept, np.full(len(kept), len(values) / len(kept))
+        sizes = (np.abs(column) * unit for column in values.T for unit in (1, deviations))
+        return sample(values.shape, ((each, 4 * _MOST_BARS) for each in sizes))
+
+    @property
+    def _sample_note(self) -> str:
+        count, width = len(self._sample[0]), self.model.n_features
+        return f" {count:,} columns, with the extreme ones, stand for all {width:,}." * (
+            count < width
+        )
 
 
-def _spectrum_positions(model: Model) -> Array | None:
-    """Many names that are rising or falling numbers, such as "900 nm", are places in a spectrum."""
-    found = [re.fullmatch(r"\D*?(\d+(?:\.\d+)?)\D*", name) for name in model._variable_names]
-    if len(found) <= _MOST_BARS or not all(found):
-        return None
-    positions = np.array([float(match[1]) for match in found if match])
-    steps = np.diff(positions)
-    is_ordered = (steps > 0).all() or (steps < 0).all()
-    is_smooth = np.abs(np.diff(model.components[0])).mean() < 0.5 * model.components[0].std()
-    is_counted = positions[0] <= 1 and (steps == 1).all()  # such as gene1, gene2
-    return positions if is_ordered and (is_smooth or not is_counted) else None
+_HEADINGS = "{name: 'variable', x: across.name, y: up.name}"

@@ -8,10 +8,11 @@ from typer import Context, Option
 
 import prinax
 from prinax._util.words import listing
+from prinax.cli.charts import ChartFile, ChartRequest, Color, Ellipses, Kind, Names, Pcs, Shape
 from prinax.cli.options import Data, Json, Progress, file_option, option, takes
 from prinax.cli.outputs import Outputs
 from prinax.cli.results import print_model, print_sparse
-from prinax.cli.wording import for_command, note
+from prinax.cli.wording import as_typed, for_command, note
 from prinax.options import FitOptions, ReadOptions, checked_fit_options, declared
 
 _K_HELP = (
@@ -43,6 +44,13 @@ def fit(
     row_cos2: Annotated[str | None, file_option("Write PCs' shares of each row.")] = None,
     associations: Annotated[str | None, file_option("Write each label against each PC.")] = None,
     report: Annotated[str | None, file_option("Write a report: one offline .html page.")] = None,
+    chart: ChartFile = None,
+    chart_kind: Kind = None,
+    color: Color = None,
+    shape: Shape = None,
+    pcs: Pcs = None,
+    names: Names = None,
+    ellipses: Ellipses = None,
     choose_k: Annotated[bool, Option("--choose-k", help="Show what each rule for k says.")] = False,
     json: Json = False,
     scheduler: Annotated[
@@ -58,6 +66,7 @@ def fit(
 
     outputs = Outputs(**{name: context.params[name] for name in Outputs._fields})
     outputs.check([*data, options.get("samples")], is_sparse=nonzeros is not None)
+    charting = ChartRequest.of(context)
     counts, wanted = _parse_nonzeros(nonzeros, _parse_k(k))
     parse_steps(options.get("prep"))  # a mistyped step need not wait for the table
     project = options.pop("project", [])
@@ -79,8 +88,10 @@ def fit(
     note(*_unscored_notes(table, rows))
     sparse = sparse_pca(fitted, counts, checked_fit_options(fitting)) if counts else None
 
+    if chart:  # first, since it may yet be refused
+        charting.draw(model, rows).save(chart)
     outputs.write_tables(model, sparse or model, used, rows)
-    outputs.write_report(model, rows, data, options.get("memory"))
+    outputs.write_report(model, rows, data, as_typed(context.obj), options.get("memory"))
     choices = None
     if choose_k:
         shared = ("center", "scale", "ddof", "memory")

@@ -59,7 +59,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command, and give its exit status."""
     try:
         try:
-            make_app(arguments)(list(arguments), prog_name="prinax")
+            make_app(arguments)(list(arguments), prog_name="prinax", obj=arguments)
         finally:
             sys.stdout.flush()  # here, a full disk or a closed pipe still gets a short message
     except SystemExit as finished:

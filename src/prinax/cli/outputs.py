@@ -21,7 +21,7 @@ _ANALYZED = {
     "row_contributions": "row_contributions",
     "row_cos2": "row_cos2",
 }
-_NOT_TABLES = ("output", "report")
+_NOT_TABLES = ("output", "report", "chart")
 _WITH_SPARSE_LOADINGS = ("scores", "loadings", "axes", "completed")
 
 
@@ -41,6 +41,7 @@ class Outputs(NamedTuple):
     row_cos2: str | None
     associations: str | None
     report: str | None
+    chart: str | None
 
     @property
     def asked(self) -> dict[str, str]:
@@ -50,7 +51,7 @@ class Outputs(NamedTuple):
     def needs_all_rows(self) -> bool:
         """Whether any output needs the labels, and the rows that were projected or set aside."""
         by_row = self.scores, self.reconstruction, self.completed
-        return any([self.report, self.associations, *by_row])
+        return any([self.report, self.chart, self.associations, *by_row])
 
     def check(self, inputs: Sequence[str | None], is_sparse: bool = False) -> None:
         """Refuse, before any work, what could not be written or would replace an input."""
@@ -102,11 +103,16 @@ class Outputs(NamedTuple):
             write_table(self.completed, rows, model._variable_names, values)
 
     def write_report(
-        self, model: prinax.Model, rows: prinax.Dataset, inputs: list[str], memory: str | None
+        self,
+        model: prinax.Model,
+        rows: prinax.Dataset,
+        inputs: list[str],
+        command: str,
+        memory: str | None,
     ) -> None:
         if self.report:
             title = f"PCA of {listing(inputs, os.path.basename)}"
-            prinax.report(model, rows, self.report, title=title, memory=memory)
+            prinax.report(model, rows, self.report, title=title, command=command, memory=memory)
 
     def _analyzed(
         self, model: prinax.Model, fitted_rows: prinax.Dataset, rows: prinax.Dataset

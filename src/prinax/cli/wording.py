@@ -1,16 +1,19 @@
 """Notes and errors for standard error, with each option as the flag that a user would type."""
 
+import re
 import shlex
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
+from pathlib import PurePath
 from typing import Any
 
 import prinax
 from prinax._util.words import printable
 from prinax.messages import NEW_LINE, Either, Message, Option, Part, parts_of
 
-_OTHER_FLAGS = {"n_components": "-k", "sample_weight": "--weights"}
+_OTHER_FLAGS = {"n_components": "-k", "components": "--pcs", "sample_weight": "--weights"}
 #: Options whose values may be joined by commas, and whose positions count from 1.
 _COLUMN_OPTIONS = {"columns", "exclude", "id", "label", "weights"}
 
@@ -20,22 +23,34 @@ def for_command(message: str) -> Message:
     return Message(*map(_reworded, parts_of(message)))
 
 
+def as_typed(arguments: Sequence[str]) -> str:
+    """The command line for others to read, so without the folders of paths from the root."""
+    words = []
+    for argument in arguments:
+        value = re.sub(r"^(--[\w-]+=|-o)", "", argument)
+        shown = PurePath(value).name if PurePath(value).is_absolute() else value
+        words.append(argument.removesuffix(value) + shown)
+    return " ".join(["prinax", *map(_quoted, words)])
+
+
 def flag(name: str) -> str:
     return _OTHER_FLAGS.get(name) or "--" + name.replace("_", "-")
 
 
 def _reworded(part: Part) -> Part:
     if isinstance(part, Option):
-        return _as_typed(*part)
+        return _as_flag(*part)
     return part.command if isinstance(part, Either) else part
 
 
-def _as_typed(name: str, value: Any) -> str:
+def _as_flag(name: str, value: Any) -> str:
     if value is ... or value is True:
         return flag(name)
     if value is False:
         return flag(f"no_{name}")
     values = value if isinstance(value, list | tuple) else [value]
+    if name == "components":
+        values = [",".join(map(str, values))]
     if name in _COLUMN_OPTIONS:
         values = [str(item + 1) if isinstance(item, int) else str(item) for item in values]
         if not any("," in item or item != item.strip() for item in values):

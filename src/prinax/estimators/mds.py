@@ -190,22 +190,26 @@ class Scaling:
 
         return self._embedding.place(similarities, len(values)) * self._unit
 
-    def chart(self, components: tuple[int, int] = (1, 2), color: Any = None) -> Any:
-        """The chart of `prinax.charts.scores`. `color` is a label's name, or its values."""
-        from prinax.charts.cloud import Cloud
-        from prinax.charts.coloring import Coloring
-        from prinax.charts.marks import checked_components
-        from prinax.charts.rows import scatter
+    def chart(
+        self,
+        components: tuple[int, ...] | None = None,
+        color: Any = None,
+        ellipses: bool = True,
+        *,
+        shape: Any = None,
+        names: str | None = None,
+    ) -> Any:
+        """The chart of `prinax.charts.scores`, with the same units on both axes."""
+        from prinax.charts.rows import scaling_chart
 
-        pair = checked_components(components, len(self.axis_names))
-        shares = self.explained_variance_ratio
-        colorings = [] if color is None else [Coloring.of(*self.dataset.label(color))]
-        cloud = Cloud(self.coordinates, self.dataset.row_names, colorings)
-        about = "about " * self.shares_are_estimated
-        titles = [f"{self.axis_names[at]} ({about}{shares[at]:.1%})" for at in pair]
-        coloring = 0 if colorings else None
-        chart = scatter("Classical MDS", cloud, pair, titles, coloring, same_units=True)
-        return chart.drawn_from(self.dataset.files)
+        about, shares = "about " * self.shares_are_estimated, self.explained_variance_ratio
+        pairs = zip(self.axis_names, shares, strict=True)
+        titles = [(name, f"{name} ({about}{share:.1%})") for name, share in pairs]
+        metric = self._given.name if isinstance(self._given, Metric) else "the given"
+        chart = scaling_chart(
+            self.dataset, self.coordinates, titles, components, color, shape, names
+        )
+        return chart.given(notes=f"Classical MDS of {metric} distances.", ellipses=ellipses)
 
     def __repr__(self) -> str:
         values = np.column_stack([self.eigenvalues, self.explained_variance_ratio])

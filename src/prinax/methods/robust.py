@@ -59,7 +59,7 @@ def prepared_bulk(
             + advice("Use {missing='drop'}, or fill them with {prep='half-min'}.")
         )
     try:
-        is_outlying = outlying_rows(_without_flags(data), n_components, options, progress)
+        is_outlying = outlying_rows(data, n_components, options, progress)
     except NonFiniteError as error:
         raise data.explain(error, advice("Use {missing='drop'}.")) from None
     rows, chain = data.labels["row"], data.preparation.chain
@@ -110,7 +110,7 @@ def outlying_rows(
     data: Prepared, n_components: int | None, options: FitOptions, progress: Progress
 ) -> Array:
     """Whether each row lies outside the bulk, as up to a quarter may. Weights count as 0 or 1."""
-    length = data.matrix.exact_length()
+    data, length = _without_flags(data), data.matrix.exact_length()
     is_counted = np.ones(length, bool) if data.weights is None else data.weights > 0
     if (count := int(is_counted.sum())) < _FEWEST_ROWS:
         raise InputError(
