@@ -18,6 +18,7 @@ from .errors import FileFormatError as FileFormatError
 from .errors import InputError as InputError
 from .errors import MemoryLimitError as MemoryLimitError
 from .errors import PrinaxError as PrinaxError
+from .estimators.anndata import add_pca as add_pca
 from .estimators.kernel_pca import KernelPCA as KernelPCA
 from .estimators.mds import Scaling as Scaling
 from .estimators.mds import mds as mds

@@ -124,7 +124,8 @@ def _read(data: Any, wanted: ComponentChoice, options: FitOptions) -> Dataset:
 
 def all_rows(fitted: Fit, table: Dataset, missing: Missing) -> Prepared:
     """The fitted rows and any that were projected or set aside, prepared and in their order."""
-    if table.is_projected is None and not fitted.model.robust:
+    is_scored_apart = fitted.model.robust or table.variants  # a poor sample is not scored as fitted
+    if table.is_projected is None and not is_scored_apart:
         return fitted.rows
     options: NewRowOptions = {}
     if missing == "drop" or (missing == "impute" and not table.matrix.sparse):

@@ -141,6 +141,10 @@ class NewRowOptions(ReadOptions, total=False):
         Literal["error", "missing"],
         About("error", "What a category's level is taken for, if the model was not fitted on it."),
     ]
+    absent: Annotated[
+        Literal["error", "impute"],
+        About("error", "What to do about the model's columns, such as genes, that the data lacks."),
+    ]
 
 
 class PrepOptions(ReadOptions, total=False):
@@ -157,7 +161,7 @@ class PrepOptions(ReadOptions, total=False):
             "STEPS",
             "Prepare the values first, as in total,log2:1,top:500. The steps are total[:T], "
             "median-ratio, l2, snv, savgol:W:O[:D], clr[:C], log[:C], log2[:C], log10[:C], log1p, "
-            "sqrt, asinh[:C], present:F, half-min, top:N, pareto and zscore[:M].",
+            "sqrt, asinh[:C], present:F, half-min, top:N, pareto, zscore[:M] and coslat.",
             repeats=True,
         ),
     ]

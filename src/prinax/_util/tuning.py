@@ -196,3 +196,8 @@ OWN_CROSS_BYTES = 2**22
 
 #: Indicators of categories are dense, at a byte each, where this share of a row is not zero.
 DENSE_INDICATOR_SHARE = 1 / 16
+
+#: From this many genotype calls on, a kernel decodes them.
+COMPILED_CALLS = 2**22
+#: Up to this many calls are decoded as float64, and more as float32.
+FLOAT64_CALLS = 2**25

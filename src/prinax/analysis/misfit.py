@@ -15,6 +15,8 @@ _RUNS, _RUN_ROWS, _RUN_ENTRIES = 16, 64, 2**16
 
 def misfit_note(model: Model, rows: Dataset) -> str | None:
     """A warning if much of a sample has a Q far beyond the limit. No cell is missing."""
+    if model._preparation.reference:  # matching the alleles has checked more than a sample could
+        return None
     errors = _sampled_errors(model, rows)
     is_double = model.components.dtype == result_dtype(rows.matrix.dtype) == FLOAT64
     rounding = (1e-16 if is_double else 1e-10) * model.total_variance

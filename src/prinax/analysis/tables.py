@@ -93,6 +93,7 @@ class Analysis:
                 data = with_columns(data, model._preparation, with_defaults(NewRowOptions, reading))
                 data = marking_projected(data, checked["project"])
                 reading = {"missing": checked["missing"], "unseen": checked["unseen"]}
+                reading["absent"] = checked["absent"]
             rows = model._prepare(reading, data, sample_weight, drops_empty=True)
             self._all_rows = replace(rows, frame=None)
             self._rows = fitted_rows(self._all_rows)

@@ -75,7 +75,9 @@ def note(*lines: str) -> None:
 
 def units_notes(model: prinax.Model) -> list[str]:
     """What must be said of rebuilt rows."""
-    notes = [f"Rebuilt rows are in the units that {model.prep} gives."] * bool(model.prep)
+    notes = [f"Rebuilt rows are in the units that {model.prep} gives."] * bool(
+        model._preparation.chain
+    )
     return notes + ["Each level has a column, near 1 if the row has it."] * bool(model.levels)
 
 

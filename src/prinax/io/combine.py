@@ -18,7 +18,11 @@ from prinax.messages import advice
 def stacked_datasets(datasets: Iterator[Dataset], paths: list[str], stack: Any) -> Dataset:
     """One dataset from those of several files. `stack` joins their matrices."""
     parts = [first := next(datasets)]
+    if first.variants:
+        raise InputError("Genotypes are read from one .bed file. Merge them: plink2 --pmerge-list.")
     for path, part in zip(paths[1:], datasets, strict=True):
+        if first.grid and part.grid:
+            part = part.take_columns(first.grid.columns_in(part.grid).tolist())
         own, wanted = part.names or (), first.names or ()
         found = Header(own, len(own)).match(wanted)
         if part.shape[1] != first.shape[1] or len(own) != len(wanted) or None in found:

@@ -11,6 +11,7 @@ from prinax._util.arrays import Array, DType
 from prinax._util.words import counted, listing
 from prinax.errors import InputError
 from prinax.io.arrays import as_matrix, checked_weights, on_host
+from prinax.io.grid import Grid
 from prinax.io.places import Places
 from prinax.io.recognize import (
     InputKind,
@@ -20,6 +21,7 @@ from prinax.io.recognize import (
     kind_of,
     library_of,
 )
+from prinax.io.variants import Variants
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.selected import select
@@ -92,6 +94,9 @@ class Dataset:
     rounded: tuple[str, ...] = ()
     #: The shape of one row before it was flattened, for a stack of images.
     row_shape: tuple[int, ...] | None = None
+    #: Where the columns lie in an image or a map, or which variants they are.
+    grid: Grid | None = None
+    variants: Variants | None = None
     #: Every file and folder that was read for it. No output may replace one.
     files: tuple[str, ...] = ()
     #: The caller's kind of frame, if the data came in one.
@@ -155,7 +160,7 @@ class Dataset:
         matrix: Matrix = DenseMatrix(np.zeros((self.shape[0], 0)))
         matrix = select(self.matrix, None, np.array(columns)) if len(columns) else matrix
         placement = None
-        if not self.is_named:
+        if not self.is_named and self.grid is None:
             positions, width = self.placement or (range(self.shape[1]), self.shape[1])
             placement = Placement(tuple(positions[column] for column in columns), width)
         return replace(
@@ -165,6 +170,8 @@ class Dataset:
             placement=placement,
             column_dtypes=dtypes,
             row_shape=None,
+            grid=self.grid and self.grid.take(np.array(columns, int)),
+            variants=self.variants and self.variants.take(np.array(columns, int)),
         )
 
     def weighted(self, sample_weight: Any) -> Self:
@@ -254,6 +261,8 @@ class Dataset:
         return f"{name} ({place})" if self.places.unit and name != place else name
 
     def column_name(self, column: SupportsIndex) -> str:
+        if self.grid and self.grid.dims:
+            return repr(self.grid.cell_names(np.array([column]))[0])
         return repr(self.names[column]) if self.names else str(column)
 
     def explain(self, error: NonFiniteError, nan_remedy: str) -> InputError:

@@ -18,13 +18,14 @@ from prinax.io.column_options import with_missing_codes, with_roles
 from prinax.io.column_spec import items_of
 from prinax.io.combine import stacked_datasets, with_labels_of
 from prinax.io.dataset import Dataset, array_dataset
+from prinax.io.fields import only_variable, read_field
 from prinax.io.formats import stores
 from prinax.io.formats.files import read_file
 from prinax.io.frames.dask_frame import read_dask_frame
 from prinax.io.frames.to_dataset import read_frame
 from prinax.io.header import Header
 from prinax.io.names import LABEL_WORDS
-from prinax.io.recognize import InputKind, is_named_row, kind_of
+from prinax.io.recognize import InputKind, is_field, is_named_row, kind_of
 from prinax.io.request import ReadRequest
 from prinax.io.sample_sheet import with_samples
 from prinax.io.text.cells import spellings
@@ -75,7 +76,10 @@ def _read_transposed(data: Any, kind: InputKind, request: ReadRequest) -> Datase
     if dataset.ids is not None and request.drops_totals:
         dataset = without_totals(dataset, dataset.ids)
     after = ReadRequest(
-        expected=request.expected, placement=request.placement, elsewhere=request.elsewhere
+        expected=request.expected,
+        placement=request.placement,
+        elsewhere=request.elsewhere,
+        allows_absent=request.allows_absent,
     ).with_options(label=labels, weights=request.options["weights"])
     after = after_turn(after, request, saved, dataset)
     return without_excluded_rows(with_roles(dataset, after), request.options["exclude_rows"])
@@ -102,6 +106,11 @@ def _read_object(data: Any, kind: InputKind, request: ReadRequest) -> Dataset:
             return with_roles(data._as_dataset(), request)
         case "dataset":
             return with_roles(data, request)
+        case "variables":
+            data = only_variable(data, request.options["key"])
+            return _read_object(data, kind_of(data), request)
+    if is_field(data):
+        return with_roles(read_field(data, kind, request.options["memory"]), request)
     return with_roles(array_dataset(data, kind), request)
 
 
@@ -136,6 +145,7 @@ def _gathered_blocks(blocks: Any, request: ReadRequest) -> Dataset:
         id_name=first.id_name,
         has_header=first.has_header,
         placement=first.placement,
+        grid=first.grid,
     )
     return with_labels_of(parts, whole)
 

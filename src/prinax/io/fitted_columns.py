@@ -14,6 +14,7 @@ def match_columns(
     names: Sequence[str] | None,
     placement: Placement | None = None,
     claimed: Collection[int | None] = (),
+    allows_absent: bool = False,
 ) -> list[int] | None:
     """The table's column for each fitted one. Raises if the table lacks some of their names.
 
@@ -27,13 +28,14 @@ def match_columns(
         if header.given is not None or is_labelled:
             found = header.match(names)
             absent = [name for name, column in zip(names, found, strict=True) if column is None]
-            if not absent:
+            if not absent or (allows_absent and placement is None and len(absent) < len(names)):
                 return [column for column in found if column is not None]
             if header.given is not None and (placement is None or len(absent) < len(names)):
                 raise InputError(
                     f"The model needs columns that the data lacks: {listing(absent)}. The data has "
                     f"{listing(header.names)}. "
                     + advice("Add or rename them, or if they name the rows, use {transpose=True}.")
+                    + advice(" {absent='impute'} scores new rows without a few.")
                 )
     if placement is None or not placement.fits(header.width):
         return None

@@ -22,6 +22,7 @@ InputKind = Literal[
     "frame",
     "dask frame",
     "anndata",
+    "variables",  # an xarray Dataset
     "dataset",  # what `prinax.read` gives
     "table",  # a `prinax.Table`
     "paths",  # one or several, each of which may be a glob
@@ -46,6 +47,7 @@ _CLASSES: dict[tuple[str, str], InputKind] = {
     ("_duckdb", "DuckDBPyRelation"): "frame",
     ("duckdb", "DuckDBPyRelation"): "frame",
     ("dask", "DataFrame"): "dask frame",
+    ("xarray", "Dataset"): "variables",
     ("anndata", "AnnData"): "anndata",
 }
 #: By library, for any of its objects that has a dtype.
@@ -80,6 +82,11 @@ def has_names(data: Any) -> bool:
     """Whether the data's columns can be matched by name."""
     kind = kind_of(data)
     return kind == "dataset" or kind in TABLE_KINDS
+
+
+def is_field(data: Any) -> bool:
+    """Whether each observation has a shape of its own, as an image or a map has."""
+    return getattr(data, "ndim", 0) > 2 or _kind_of_class(data.__class__) == "variables"
 
 
 def is_one_row(data: Any) -> bool:

@@ -29,6 +29,8 @@ class ReadRequest:
     placement: Placement | None = None
     #: The rows are for a fitted model, so by default each gets a result, whatever it is called.
     new_rows: bool = False
+    #: Those of the expected columns that the table has will do.
+    allows_absent: bool = False
     #: The table holds scores: where it has columns PC1, PC2 and so on, exactly those are wanted.
     scores: bool = False
     #: IDs and labels take memory for each row, so they are kept only when they will be used.

@@ -187,7 +187,9 @@ def model_columns(
     has_names = request.expected is not None and header.given is not None
     if request.options["columns"] is not None and not has_names:
         return [c for c in header.find(request.options["columns"], "columns") if c not in claimed]
-    return match_columns(header, request.expected, request.placement, claimed)
+    return match_columns(
+        header, request.expected, request.placement, claimed, request.allows_absent
+    )
 
 
 def single_column(

@@ -56,6 +56,8 @@ def write_table(
     length = matrix.exact_length()
     most_written = tuning.BATCH_ENTRIES // max(len(names), 1) + 1
     rows = min(matrix.rows_holding(tuning.BATCH_ENTRIES), most_written)
+    if matrix.against_grain:  # any part of the rows takes a pass over them all
+        rows = most_written
     rows = math.ceil(rows / matrix.granule) * matrix.granule
     pieces = map(dataset.take_rows, spans(0, length, rows))
     parts = ((piece, _fetched(piece, compute(piece))) for piece in pieces)

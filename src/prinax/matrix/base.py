@@ -105,6 +105,10 @@ class Matrix(ABC):
         """These rows and columns, or None if they can only be taken from each block in turn."""
         return None
 
+    def tallies(self) -> tuple[Array, Array] | None:
+        """The few values that each column can hold, and how often it does, if that is known."""
+        return None
+
     def rows_holding(self, entries: int) -> int:
         """About how many rows hold that many stored values."""
         rows = max(entries * self.shape[0] // max(self.entries, 1), 1)

@@ -34,7 +34,7 @@ class MappedMatrix(Matrix):
 
     @property
     def entries(self) -> int:
-        return self.inner.entries
+        return self.inner.entries if self.sparse else self.shape[0] * self.shape[1]
 
     def read(self, span: slice) -> Block:
         return self._changed(span, self.inner.read(span))[1]

@@ -10,7 +10,7 @@ from prinax._util.arrays import FLOAT64, Array, DType, quiet, result_dtype
 from prinax.errors import InputError
 
 #: What netCDF leaves in a cell that was never written. For bytes, it counts as a value.
-_NETCDF_FILL = 9.969209968386869e36
+NETCDF_FILL = 9.969209968386869e36
 _NETCDF_WHOLE_FILLS = {"i2": 1 - 2**15, "i4": 1 - 2**31, "i8": 2 - 2**63}
 _NETCDF_WHOLE_FILLS |= {"u2": 2**16 - 1, "u4": 2**32 - 1, "u8": 2**64 - 2}
 
@@ -123,8 +123,8 @@ def _implied_fill(array: Any) -> Array:
         return _numbers(array.fill_value if is_xarray else None, "fill_value")
     if (fill := _NETCDF_WHOLE_FILLS.get(array.dtype.str[1:])) and "DIMENSION_LIST" in array.attrs:
         return np.array([fill] if array.fillvalue == fill else [], array.dtype)
-    is_netcdf = array.dtype.kind == "f" and float(array.fillvalue) == _NETCDF_FILL
-    return np.array([_NETCDF_FILL] if is_netcdf else [])
+    is_netcdf = array.dtype.kind == "f" and float(array.fillvalue) == NETCDF_FILL
+    return np.array([NETCDF_FILL] if is_netcdf else [])
 
 
 def _as_stored(number: Any, given: DType, stored: DType) -> Any:

@@ -52,7 +52,7 @@ def assemble(problem: Problem, measured: FirstPass, solution: Solution) -> Fit:
         info=info,
         _columns=measured.columns,
         _preparation=data.preparation,
-        _weighted_columns=data.column_weights is not None and not data.preparation.categories,
+        _weighted_columns=problem.options["column_weight"] is not None,
         _files=data.files,
     )
     if problem.wanted.share == 1:

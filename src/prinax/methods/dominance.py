@@ -30,6 +30,8 @@ _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?")
 
 def noting_dominance(model: Model, rows: Dataset) -> Model:
     """The model of these rows, with a note if their totals, a row or a column dominate it."""
+    if model._preparation.reference:  # every variant has the same spread, and is no count
+        return model
     if note := raw_counts_note(model, rows):  # then one deep row or large column is no surprise
         return model._noting(note)
     if (model.singular_values.item(0) / model.total_norm) ** 2 < _NEARLY_ALL:

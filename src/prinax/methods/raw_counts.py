@@ -29,8 +29,7 @@ def raw_counts_note(model: Model, rows: Dataset) -> str | None:
         return None
     if means.item(means.argmax()) * len(means) <= 3 * means.sum():  # `_is_uneven` would fail
         return None
-    is_image = len(rows.row_shape or ()) > 1
-    if model.prep or is_image or model.n_samples < _FEWEST_ROWS or not _can_sample(rows.matrix):
+    if model.prep or rows.grid or model.n_samples < _FEWEST_ROWS or not _can_sample(rows.matrix):
         return None
     values = small_values(rows.matrix, tuning.SHORTCUT_ENTRIES)
     if values is not None and values.item(0, means.argmax()) % 1:  # spares a small fit the rest

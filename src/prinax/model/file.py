@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from prinax.io.dataset import Placement
 from prinax.model.info import FitInfo
 from prinax.model.npz import read_npz, write_npz
+from prinax.model.stored_columns import grid_parts, reference_parts, stored_grid, stored_reference
 from prinax.model.stored_steps import chain_arrays, stored_chain
 from prinax.prep.categories import Categories
 from prinax.prep.prepared import Preparation
@@ -55,6 +56,13 @@ def write_fields(path: str | PathLike[str], fields: dict[str, Any]) -> None:
     if categories := preparation.categories:
         version, arrays = 2, arrays | {"level_shares": categories.shares}
         header |= {"levels": categories.levels}
+    if grid := preparation.grid:
+        entries, parts = grid_parts(grid)
+        header, arrays = header | entries | {"coslat": preparation.weights_latitude}, arrays | parts
+        version = 2 if grid.cells is not None or grid.dims else version
+    if reference := preparation.reference:
+        entries, parts = reference_parts(reference)
+        version, header, arrays = 2, header | entries, arrays | parts
     if version > 1:
         header |= {"input_names": preparation.input_names, "n_inputs": preparation.n_inputs}
     write_npz(path, "model", version, header, arrays)
@@ -113,6 +121,12 @@ def _preparation(header: dict[str, Any], arrays: dict[str, Any], width: int) -> 
     chain = stored_chain(header, arrays, n_inputs)
     categories = _categories(header["levels"], arrays) if "levels" in header else None
     found = Preparation(names, n_inputs, _placement(header, n_inputs), na, chain, categories)
+    found = replace(
+        found,
+        grid=stored_grid(header, arrays, n_inputs),
+        weights_latitude=bool(header.get("coslat")),
+        reference=stored_reference(header, arrays, n_inputs),
+    )
     n_levels = len(categories.shares) if categories else 0
     if found.n_numeric + n_levels != width or (names and len(names) != n_inputs):
         raise ValueError("its header and arrays disagree")

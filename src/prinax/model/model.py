@@ -16,9 +16,12 @@ from prinax.messages import option
 from prinax.model.components import parse_components
 from prinax.model.display import VarianceTable
 from prinax.model.info import FitInfo
-from prinax.model.new_rows import as_scores, map_rows, with_columns
+from prinax.model.new_rows import as_scores, as_table, map_rows, with_columns
 from prinax.model.table import Table
 from prinax.options import NewRowOptions, spelling_out, with_defaults
+from prinax.prep.absent import Filler, widened
+from prinax.prep.genotypes import matched
+from prinax.prep.grids import POLE_WEIGHT
 from prinax.prep.missing import with_missing_filled, with_scorable_rows
 from prinax.prep.prepared import Preparation, Prepared
 from prinax.standardize.columns import PER_COLUMN, ColumnStatistics
@@ -98,7 +101,7 @@ class Model:
     @property
     def prep(self) -> str:
         """The steps that prepare the rows, as they would be typed. With none, it is empty."""
-        return self._preparation.chain.text if self._preparation.chain else ""
+        return self._preparation.text
 
     @property
     def levels(self) -> dict[str, tuple[str, ...]]:
@@ -193,7 +196,21 @@ class Model:
     @cached_property
     def _variable_names(self) -> tuple[str, ...]:
         """`feature_names`, or V1, V2 and so on if the data had none."""
+        if self.feature_names is None and (grid := self._preparation.fitted_grid):
+            return tuple(grid.cell_names())
         return self.feature_names or numbered("V", self.n_features)
+
+    @property
+    def patterns(self) -> Any:
+        """The axes in the shape of one observation, with NaN in the cells that were left out.
+
+        It is an xarray DataArray if the data's axes had names.
+        """
+        return self._shaped(self.components, "component", list(self._component_names))
+
+    def _shaped(self, rows: Array, dim: str, index: Any) -> Any:
+        grid = self._preparation.fitted_grid
+        return grid.shaped(rows, dim, index) if grid else rows
 
     def _variable_table(self, values: Array) -> Table:
         return Table(values, self._variable_names, self._component_names, "variable", self._files)
@@ -220,14 +237,22 @@ class Model:
     @overload
     def inverse_transform(self, scores: Array) -> Array: ...
     @overload
-    def inverse_transform(self, scores: Any) -> Any: ...
-    def inverse_transform(self, scores: Any) -> Any:
+    def inverse_transform(self, scores: Any, *, shaped: bool = False) -> Any: ...
+    def inverse_transform(self, scores: Any, *, shaped: bool = False) -> Any:
         """Decode scores into rows, n x p.
 
         They are in the original units, or with `prep` in the prepared ones: no step is undone.
-        A categorical column comes back as its indicators, which add up to 1.
+        A categorical column comes back as its indicators, which add up to 1. With `shaped`,
+        each row is an image or a map again, as in `patterns`.
         """
         read, decode = partial(as_scores, count=self.n_components), self._projection.decode
+        if shaped:
+            rows = read(table := as_table(scores))
+            rebuilt = rows.matrix.fetch(self.inverse_transform(replace(rows, frame=None)))
+            index = rows.frame.indexes[0] if rows.frame and rows.frame.indexes else rows.ids
+            dim = getattr(index, "name", None) or rows.id_name
+            found = self._shaped(rebuilt, "observation" if dim == "id" else dim, index)
+            return found if table is scores else found[0]
         return map_rows(scores, read, decode, self.feature_names, "Remove the row.")
 
     @overload
@@ -257,13 +282,19 @@ class Model:
         preparation, imputes = self._preparation, self._imputes(options)
         if isinstance(data, Prepared) and data.preparation is preparation:
             return data
-        if type(data) is np.ndarray and not (
-            options or imputes or drops_empty or preparation.chain or preparation.categories
-        ):
+        is_plain = not (preparation.chain or preparation.categories or preparation.reference)
+        if type(data) is np.ndarray and is_plain and not (options or imputes or drops_empty):
             return with_columns(data, preparation, {})  # nothing else is done, and speed matters
         reading = with_defaults(NewRowOptions, options)
         # As in a fit, there is a weight for each row before any is dropped.
         rows = with_columns(data, preparation, options and reading).weighted(sample_weight)
+        if preparation.reference:
+            cohort = matched(rows, preparation.reference, preparation.input_names or ())
+            filled = self._filler(cohort.is_absent).filled_calls(cohort.matrix, cohort.excess)
+            return Prepared.of(replace(cohort.rows, matrix=filled), preparation)
+        is_absent = None
+        if rows.shape[1] < preparation.n_inputs:
+            rows, is_absent = widened(rows, preparation.input_names or ())
         is_asked = options.get("missing") == "impute"
         if preparation.categories and reading["unseen"] == "missing":
             rows = preparation.categories.with_unseen_emptied(rows)
@@ -272,7 +303,14 @@ class Model:
             rows = with_scorable_rows(rows) if drops_empty and not rows.matrix.sparse else rows
             shrinkage = self._fill_shrinkage()
             rows = with_missing_filled(rows, self._columns, self.components.T, shrinkage)
+        if is_absent is not None:
+            is_absent = is_absent[preparation.chain.kept] if preparation.chain else is_absent
+            filler = self._filler(np.pad(is_absent, (0, self.n_features - len(is_absent))))
+            rows = replace(rows, matrix=filler.filled(rows.matrix))
         return Prepared.of(rows, preparation)
+
+    def _filler(self, is_absent: Array) -> Filler:
+        return Filler(self._columns, self.components.T * np.sqrt(self._fill_shrinkage()), is_absent)
 
     def _imputes(self, options: NewRowOptions) -> bool:
         missing = options.get("missing")
@@ -338,7 +376,9 @@ class Model:
     @cached_property
     def _projection(self) -> Projection:
         score_factors = self._whitening if self.whiten else None
-        return Projection(self._columns, self.components.T, score_factors, self.mean)
+        weights = self._preparation.column_weights if self._preparation.weights_latitude else None
+        is_pole = weights is not None and weights <= POLE_WEIGHT
+        return Projection(self._columns, self.components.T, score_factors, self.mean, is_pole)
 
     def __repr__(self) -> str:
         return self._summary().as_text()
@@ -351,6 +391,7 @@ class Model:
         steps = {
             "centred" if self.centered else "not centred": True,
             "scaled": self.scaled,
+            "scaled by allele frequency": bool(self._preparation.reference),
             "columns weighted": self._weighted_columns,
             "rows weighted": self.total_weight != self.n_samples,
             "robust": self.robust,
@@ -368,7 +409,8 @@ class Model:
         if self.prep:
             n_inputs = self._preparation.n_inputs
             source = f" from {n_inputs:,} columns" * (n_inputs != n_numeric)
-            title += f"\nPrepared{source} by {self.prep}. Rebuilt rows are in the prepared units."
+            title += f"\nPrepared{source} by {self.prep}."
+            title += " Rebuilt rows are in the prepared units." * bool(self._preparation.chain)
         return VarianceTable(title, self.standard_deviations, shares, self.info)
 
     def _fields(self) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from prinax.matrix.base import Matrix
 from prinax.matrix.dense import as_numbers
 from prinax.messages import advice, message_of
 from prinax.options import ReadOptions, with_defaults
+from prinax.prep.grids import on_grid
 from prinax.prep.prepared import Preparation
 from prinax.standardize.extremes import NonFiniteError
 
@@ -59,7 +60,13 @@ def _one_row_table(data: Any) -> Any:
 
 
 def with_columns(data: Any, preparation: Preparation, options: ReadOptions) -> Dataset:
-    """The data with exactly the fitted columns, in their order, and with all of its rows."""
+    """The data with exactly the fitted columns, in their order, and with all of its rows.
+
+    Genotypes keep their own variants, and with `absent="impute"` a table may lack some columns.
+    """
+    if preparation.reference:
+        return as_dataset(data, ReadRequest.from_options(with_defaults(ReadOptions, {}) | options))
+    allows_absent = options.get("absent") == "impute"
     width, placement = preparation.n_inputs, preparation.placement
     if preparation.na and (has_names(data) or isinstance(data, np.ndarray)):
         options = options or with_defaults(ReadOptions, {})
@@ -67,12 +74,18 @@ def with_columns(data: Any, preparation: Preparation, options: ReadOptions) -> D
     categorical = tuple(preparation.categories.levels) if preparation.categories else None
     if options or placement or categorical or has_names(data):
         fitted = {"expected": preparation.input_names, "placement": placement, "new_rows": True}
-        fitted |= {"categorical": categorical}
+        fitted |= {"categorical": categorical, "allows_absent": allows_absent}
+        if preparation.grid:
+            fitted["expected"] = None
         options = options or with_defaults(ReadOptions, {})
         dataset = as_dataset(data, ReadRequest.from_options(options, **fitted))
     else:
         dataset = as_dataset(data)
-    if dataset.shape[1] == width:
+    if preparation.grid:
+        dataset = on_grid(dataset, preparation.grid)
+    if dataset.shape[1] == width or (
+        allows_absent and dataset.is_named and dataset.shape[1] < width
+    ):
         return dataset
     if dataset.row_shape == () and dataset.shape == (width, 1):  # a file that holds one 1-D row
         return as_dataset(dataset.to_numpy().T)

@@ -8,6 +8,7 @@ import numpy as np
 from prinax._util.arrays import Array
 from prinax.errors import FileFormatError
 from prinax.prep.chain import Chain
+from prinax.prep.column_steps import Mask
 from prinax.prep.step import Step
 from prinax.prep.step_names import STEPS, parse_steps
 
@@ -20,13 +21,14 @@ def chain_arrays(chain: Chain) -> dict[str, Array]:
 
 def stored_steps(text: str) -> tuple[Step, ...]:
     """Refuses a step from a later release, without which the file would give wrong scores."""
-    for name in (step.partition(":")[0] for step in text.split(",") if step):
-        if name not in STEPS:
+    typed = [step for step in text.split(",") if step]
+    for name in (step.partition(":")[0] for step in typed):
+        if name not in (*STEPS, "mask"):
             raise FileFormatError(
                 f"The file was prepared with the step {name!r}, which this release cannot replay. "
                 "Upgrade prinax."
             )
-    return parse_steps(text)
+    return tuple(Mask(step) if step == "mask" else parse_steps(step)[0] for step in typed)
 
 
 def stored_chain(header: dict[str, Any], arrays: dict[str, Array], n_inputs: int) -> Chain | None:
@@ -36,7 +38,7 @@ def stored_chain(header: dict[str, Any], arrays: dict[str, Array], n_inputs: int
         shapes = step.shapes(len(chain.kept)).items()
         learned = {name: _sound(arrays, f"step{number}_{name}", shape) for name, shape in shapes}
         chain = chain.then(replace(step, learned=learned))
-    if "origin" in arrays:
+    if chain.steps and "origin" in arrays:
         chain = replace(chain, origin=_sound(arrays, "origin", chain.kept.shape))
     return chain if chain.steps else None
 

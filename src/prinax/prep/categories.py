@@ -135,6 +135,7 @@ class Categories:
             categorical=(),
             column_dtypes=(),
             row_shape=None,
+            grid=None,
         )
 
     def _dense_indicators(self, places: Array, dtype: DType) -> Matrix:

@@ -7,7 +7,7 @@ from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.matrix.block import Block
 from prinax.prep.cells import Cells
-from prinax.prep.step import FittedRows, Learned, Selection, Step
+from prinax.prep.step import FittedRows, Learned, RowStep, Selection, Step
 
 
 class Present(Selection):
@@ -54,6 +54,25 @@ class Top(Selection):
 
     def describe(self) -> str:
         return f"{self._kept()} of greatest variance were kept."
+
+
+class Mask(Selection):
+    """The columns that `add_pca` was told to use. It cannot be typed."""
+
+    def learn(self, rows: FittedRows) -> Learned:
+        return {"kept": self.learned["kept"][rows.columns]}
+
+    def describe(self) -> str:
+        return f"{self._kept()} that were chosen were kept."
+
+
+def with_mask(steps: tuple[Step, ...], mask: Array) -> tuple[Step, ...]:
+    """The steps with a choice of raw columns, just after the last one that needs whole rows."""
+    needs_all = (
+        at + 1 for at, step in enumerate(steps) if isinstance(step, RowStep) or step.reach()
+    )
+    at = max(needs_all, default=0)
+    return (*steps[:at], Mask("mask", learned={"kept": mask}), *steps[at:])
 
 
 class HalfMinimum(Step):

@@ -8,12 +8,14 @@ import numpy as np
 from prinax._util import tuning
 from prinax._util.arrays import FLOAT64, Array, quiet
 from prinax._util.progress import Progress
+from prinax.errors import InputError
 from prinax.io.dataset import Dataset
 from prinax.matrix.base import BlockFunction, Matrix
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock
 from prinax.matrix.mapped import MappedMatrix
 from prinax.prep.chain import Chain
+from prinax.prep.grids import CosineOfLatitude
 from prinax.prep.step import Selection, Step
 from prinax.prep.stepped import SteppedMatrix, background_of
 from prinax.standardize.extremes import NonFiniteError
@@ -25,6 +27,8 @@ def learn(chain: Chain, steps: tuple[Step, ...], raw: Dataset, progress: Progres
     """The chain with these further steps, each of which has seen what the earlier ones make."""
     rows = _FittedRows(raw, chain, progress)
     for step in steps:
+        if isinstance(step, CosineOfLatitude):
+            raise InputError("The step coslat applies only to the PCA of a whole grid.")
         step = replace(step, learned=quiet(step.learn)(rows)) if step.learns else step
         rows = rows.after(step)
     return rows.chain
@@ -54,6 +58,10 @@ class _FittedRows:
     def weights(self) -> Array:
         given = self.raw.weights
         return np.ones(self.raw.matrix.exact_length()) if given is None else given
+
+    @property
+    def columns(self) -> Array:
+        return self.chain.kept
 
     def column_name(self, column: int) -> str:
         return self.raw.column_name(self.chain.kept[column])

@@ -16,14 +16,18 @@ from prinax._util.progress import Progress
 from prinax._util.words import listing
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset, Placement
+from prinax.io.grid import Grid
 from prinax.matrix.base import Matrix
 from prinax.messages import advice, option
 from prinax.options import FitOptions
 from prinax.prep import missing
 from prinax.prep.categories import Categories, noting_unused_words, without_empty_cells
 from prinax.prep.chain import Chain, count_before_missing
+from prinax.prep.genotypes import Reference, check_options, learn_reference
+from prinax.prep.grids import latitude_weights, split_weighting, without_unobserved
 from prinax.prep.learning import keeping_sparse, learn
 from prinax.prep.missing import MissingCells
+from prinax.prep.step import Step
 from prinax.prep.step_names import parse_steps
 from prinax.prep.stepped import SteppedMatrix, kept_names, stepped
 from prinax.prep.weights import column_weights
@@ -44,10 +48,37 @@ class Preparation:
     chain: Chain | None = None
     #: Their indicators follow the numeric columns, which are all that the fields above count.
     categories: Categories | None = None
+    #: Where the columns that are read lie in an image or a map, and whether coslat weights them.
+    grid: Grid | None = None
+    weights_latitude: bool = False
+    #: For genotypes: their alleles and frequencies.
+    reference: Reference | None = None
+
+    @property
+    def text(self) -> str:
+        """The steps, as they would be typed."""
+        steps = [self.chain.text] if self.chain else []
+        return ",".join(steps + ["coslat"] * self.weights_latitude)
+
+    @cached_property
+    def fitted_grid(self) -> Grid | None:
+        """Where the columns that come out lie."""
+        return self.grid.take(self.chain.kept) if self.grid and self.chain else self.grid
+
+    @property
+    def column_weights(self) -> Array | None:
+        """Those that the kind of data brings with it."""
+        if self.categories:
+            return self.categories.column_weights(self.n_numeric + len(self.categories.shares))
+        if self.reference:
+            return self.reference.column_weights
+        return latitude_weights(self.fitted_grid) if self.weights_latitude else None
 
     @cached_property
     def feature_names(self) -> tuple[str, ...] | None:
         """The columns that come out."""
+        if self.fitted_grid and self.fitted_grid.dims:
+            return None
         names = kept_names(self.input_names, self.chain) if self.chain else self.input_names
         return self.categories.names_after(names, self.n_numeric) if self.categories else names
 
@@ -64,6 +95,8 @@ class Preparation:
     @property
     def origin(self) -> Array | None:
         """What prepared rows lack of their values, so that sparse ones stay sparse."""
+        if self.reference:
+            return self.reference.means
         origin = self.chain.origin if self.chain else None
         if origin is None or self.categories is None:
             return origin
@@ -112,15 +145,42 @@ def prepare(
             + option(label=rounded)
             + "."
         )
+    if isinstance(dataset, Prepared) and (own := dataset.preparation.column_weights) is not None:
+        return replace(dataset, column_weights=own)
+    if dataset.variants:
+        check_options(options, dataset)
+        dataset, reference = learn_reference(dataset)
+        known = Preparation(dataset.names, dataset.shape[1], reference=reference)
+        return Prepared.of(dataset, known, column_weights=known.column_weights)
+    steps, weights_latitude = split_weighting(parse_steps(options["prep"]))
+    if weights_latitude:
+        latitude_weights(dataset.grid)  # data with no latitudes is refused before any pass
+    data = _prepare_table(dataset, steps, n_components, options, progress)
+    if not weights_latitude:
+        return data
+    known = replace(data.preparation, weights_latitude=True)
+    given = 1 if data.column_weights is None else data.column_weights
+    return replace(
+        data, preparation=known, column_weights=given * latitude_weights(known.fitted_grid)
+    )
+
+
+def _prepare_table(
+    dataset: Dataset,
+    steps: tuple[Step, ...],
+    n_components: int | None,
+    options: FitOptions,
+    progress: Progress,
+) -> Prepared:
     if dataset.categorical:
         dataset = _checked_for_categories(dataset, options)
-    elif isinstance(dataset, Prepared) and (known := dataset.preparation.categories):
-        return replace(dataset, column_weights=known.column_weights(dataset.shape[1]))
     elif dataset.words:
         dataset = noting_unused_words(dataset)
     weights = column_weights(dataset, options["column_weight"])
+    if dataset.grid:
+        dataset, observed = without_unobserved(dataset, progress)
+        weights = weights if weights is None or observed is None else weights[observed]
     policy, chain, to_impute = options["missing"], None, None
-    steps = parse_steps(options["prep"])
     if isinstance(dataset.matrix, Summarized):  # its rows went through the steps on their way in
         chain = Chain(dataset.shape[1], steps) if steps else None
         return Prepared.of(dataset, _preparation(dataset, chain), column_weights=weights)
@@ -148,7 +208,7 @@ def prepare(
         categories, policy = Categories.learn(dataset), options["missing"]
         preparation = replace(preparation, categories=categories)
         dataset = categories.encoded(dataset, policy == "impute").noting(*categories.notes())
-        weights = categories.column_weights(dataset.shape[1])
+        weights = preparation.column_weights
     if policy == "impute" and dataset.matrix.dtype.kind == "f":
         missing.require_room_to_impute(dataset.matrix, n_components, options["memory"])
         if len((found := missing.find_missing(dataset, progress)).rows):
@@ -175,7 +235,7 @@ def _checked_for_categories(dataset: Dataset, options: FitOptions) -> Dataset:
 
 
 def _preparation(raw: Dataset, chain: Chain | None) -> Preparation:
-    return Preparation(raw.names, raw.shape[1], raw.placement, raw.na, chain)
+    return Preparation(raw.names, raw.shape[1], raw.placement, raw.na, chain, grid=raw.grid)
 
 
 def _without_incomplete_rows(

@@ -20,6 +20,10 @@ class FittedRows(Protocol):
     def weights(self) -> Array: ...
 
     @property
+    def columns(self) -> Array:
+        """The raw columns that have come this far."""
+
+    @property
     def mean_and_deviation(self) -> tuple[Array, Array]:
         """Of the cells that each column has, with ddof 1."""
 

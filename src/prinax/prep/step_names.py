@@ -6,7 +6,7 @@ from typing import Any
 
 from prinax.errors import InputError
 from prinax.messages import bad_option
-from prinax.prep import cell_steps, column_steps, row_steps
+from prinax.prep import cell_steps, column_steps, grids, row_steps
 from prinax.prep.step import Step
 
 STEPS: dict[str, type[Step]] = {
@@ -25,6 +25,7 @@ STEPS: dict[str, type[Step]] = {
     "top": column_steps.Top,
     "pareto": column_steps.Pareto,
     "zscore": column_steps.ZScore,
+    "coslat": grids.CosineOfLatitude,
 }
 
 
@@ -32,6 +33,8 @@ def parse_steps(given: Any) -> tuple[Step, ...]:
     """The steps in text with commas, or in a list of such texts. They have learned nothing yet."""
     if given is None:
         return ()
+    if isinstance(given, tuple) and given and all(isinstance(step, Step) for step in given):
+        return given
     texts = [given] if isinstance(given, str) else given
     if not (isinstance(texts, Sequence) and all(isinstance(text, str) for text in texts)):
         raise bad_option("prep", given, "must be steps such as 'total,log1p', or a list of them.")

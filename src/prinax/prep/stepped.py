@@ -34,7 +34,13 @@ def stepped(raw: Dataset, chain: Chain) -> Dataset:
         return replace(raw, matrix=matrix, column_dtypes=())
     names = kept_names(raw.names, chain)
     return replace(
-        raw, matrix=matrix, names=names, has_header=raw.is_named, column_dtypes=(), row_shape=None
+        raw,
+        matrix=matrix,
+        names=names,
+        has_header=raw.is_named,
+        column_dtypes=(),
+        row_shape=None,
+        grid=raw.grid and raw.grid.take(chain.kept),
     )
 
 
@@ -100,7 +106,7 @@ class SteppedMatrix(MappedMatrix):
         inner.exact_length()  # errors and weights need each row's position
         self.raw, self.chain = raw, chain
         names = Dataset(DenseMatrix(np.empty((0, 0), inner.dtype)), raw.names, raw.ids)
-        names = replace(names, place=raw.place, files=raw.files)
+        names = replace(names, place=raw.place, files=raw.files, grid=raw.grid)
         stays_sparse = inner.sparse and not fills and _keeps_zeros(chain)
         self.runner = _Runner(chain.for_rows, dtype, stays_sparse, names)
         super().__init__(inner, _InBands(self.runner), dtype)

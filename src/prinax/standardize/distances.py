@@ -1,5 +1,6 @@
 """How far the standardised rows lie from the mean, and from the plane of some axes."""
 
+import operator
 from dataclasses import replace
 
 import numpy as np
@@ -37,6 +38,26 @@ def distance_measure(Z: Standardized, axes: Array, whitening: Array) -> RowFunct
         return DenseBlock(squares)
 
     return measure
+
+
+def distances_by_columns(Z: Standardized, axes: Array, whitening: Array) -> Array | None:
+    """What `distance_measure` gives, for dense storage that is slow to read by rows.
+
+    None for other storage, and where a row is so near the plane that its Q would cancel.
+    """
+    if Z.matrix.sparse or not Z.matrix.against_grain or (A := Z.transposed()) is None:
+        return None
+
+    def squares(span: slice, block: Block) -> Array:
+        return A.careful_formula.explicit(span, block).column_squares()
+
+    lengths = A.matrix.fold(squares, operator.add, A.matrix.blocks_of(tuning.CACHED_ENTRIES))
+    scores = Z.times(axes)
+    beyond = lengths - _row_squares(scores)
+    is_sound = (beyond > 1e-6 * lengths).all()
+    return (
+        np.column_stack([lengths, beyond, _row_squares(scores * whitening)]) if is_sound else None
+    )
 
 
 def residual_sums(Z: Standardized, axes: Array) -> tuple[float, float]:

@@ -21,7 +21,7 @@ from prinax.standardize import extremes
 from prinax.standardize.columns import ColumnStatistics
 from prinax.standardize.cross_product import CrossProduct, scaled_cross
 from prinax.standardize.factor import Factored, Root
-from prinax.standardize.moments import Moments, measure_columns, measure_rows
+from prinax.standardize.moments import Moments, measure_columns, measure_rows, tallied_moments
 from prinax.standardize.standardized import Standardized
 
 
@@ -147,6 +147,8 @@ def _measure(raw: Standardized, weights: Array | None, with_cross: bool, scale: 
         paired = paired_plan(matrix, weights is not None, raw.may_round, scale, *room)
         block_plan = paired or blocking.cross_plan(matrix, raw.dtype, *room)
         return measure_rows(matrix, weights, raw.dtype, block_plan, with_scatter=True)
+    if weights is None and (tallies := matrix.tallies()):
+        return tallied_moments(*tallies)
     if blocking.compiles_sums(matrix, False, raw.allowance, raw.compiled):
         rows = max(matrix.rows_holding(tuning.LARGE_ENTRIES), 8)
         block_plan = BlockPlan(rows, progress=raw.progress, compiled=True)

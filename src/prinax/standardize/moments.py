@@ -90,6 +90,16 @@ def measure_rows(
         return summing.settled(lambda work: matrix.reduce(work, Moments.merge, plan))
 
 
+def tallied_moments(values: Array, counts: Array) -> Moments:
+    """Moments from a row for each column: its few values, and how often it holds each."""
+    weight, values = float(counts[0].sum()), np.where(counts > 0, values, 0).astype(FLOAT64)
+    origin = np.take_along_axis(values, counts.argmax(axis=1)[:, None], 1)
+    deviations = values - origin
+    offset = np.vecdot(counts, deviations) / weight
+    squares = np.vecdot(counts, np.square(deviations - offset[:, None]))
+    return Moments(weight, origin[:, 0], offset, squares, squares + weight * offset**2, None)
+
+
 def measure_columns(transposed: Matrix, weights: Array | None, plan: BlockPlan) -> Moments:
     """Moments from blocks of whole columns, each of which is settled while it is in cache."""
     summing = _Summing(weights, FLOAT64, transposed.dtype, transposed.sparse)

@@ -12,7 +12,7 @@ from prinax.matrix import blocking
 from prinax.matrix.base import BlockPlan, Matrix, RowFunction
 from prinax.matrix.block import Block, FullBlock
 from prinax.standardize.columns import ColumnStatistics
-from prinax.standardize.distances import distance_measure
+from prinax.standardize.distances import distance_measure, distances_by_columns
 from prinax.standardize.extremes import NonFiniteError
 from prinax.standardize.small import small_scores, small_values
 from prinax.standardize.standardized import Standardized
@@ -24,13 +24,18 @@ _MAX_DEFERRED_MEAN = 100
 class Projection:
     """`axes` is p x k. Each score is multiplied by its `score_factors`, which may whiten it.
 
-    Scores of zero decode to `mean`.
+    Scores of zero decode to `mean`, and so does a column that `is_idle`.
     """
 
     def __init__(
-        self, columns: ColumnStatistics, axes: Array, score_factors: Array | None, mean: Array
+        self,
+        columns: ColumnStatistics,
+        axes: Array,
+        score_factors: Array | None,
+        mean: Array,
+        is_idle: Array | bool = False,
     ) -> None:
-        self.mean = mean
+        self.mean, self.units = mean, np.where(is_idle, 0, columns.scale)
         self.columns, self.axes, self.score_factors = columns, axes, score_factors
         self.panel = axes if score_factors is None else axes * score_factors
         # The short path works in float64, and must not convert large float32 axes for each call.
@@ -91,7 +96,10 @@ class Projection:
         axes = self.axes.astype(FLOAT64, copy=False)
         if not whitening.all():
             axes, whitening = axes[:, whitening > 0], whitening[whitening > 0]
-        measure = distance_measure(Standardized(matrix, self.columns), axes, whitening)
+        Z = Standardized(matrix, self.columns)
+        if (found := distances_by_columns(Z, axes, whitening)) is not None:
+            return found
+        measure = distance_measure(Z, axes, whitening)
 
         @quiet
         def checked(span: slice, block: Block) -> FullBlock:
@@ -105,7 +113,7 @@ class Projection:
     def _decoder(self, dtype: DType) -> tuple[Array, Array]:
         """The k x p panel from scores to deviations in the data's units, and minus the mean."""
         if dtype not in self._decoders:
-            panel, working = self.axes.T * self.columns.scale, self._working(dtype)
+            panel, working = self.axes.T * self.units, self._working(dtype)
             if self.score_factors is not None:
                 panel /= np.where(self.score_factors > 0, self.score_factors, np.inf)[:, None]
             self._decoders[dtype] = panel.astype(working), -self.mean.astype(working)

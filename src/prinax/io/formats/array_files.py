@@ -4,7 +4,7 @@ import math
 import zipfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from prinax._util.arrays import DType
 from prinax._util.memory import require_memory
 from prinax._util.words import format_bytes
 from prinax.errors import InputError, PrinaxError
-from prinax.io.arrays import as_matrix, check_layout
+from prinax.io.arrays import check_layout
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseMatrix
 from prinax.matrix.file import FileMatrix
@@ -59,7 +59,8 @@ def _header(file: IO[bytes], size: int) -> tuple[tuple[int, ...], bool, DType]:
     return shape, is_fortran, dtype
 
 
-def read_npz(path: Path, key: str | None) -> Matrix:
+def read_npz(path: Path, key: str | None) -> Any:
+    """A NumPy array or a SciPy matrix."""
     from scipy import sparse
 
     if not zipfile.is_zipfile(path):
@@ -70,10 +71,10 @@ def read_npz(path: Path, key: str | None) -> Matrix:
             if "format" in names and "data" in names:
                 shapes = _checked_shapes(archive.zip, names)
                 limits.check_sparse_shape(archive["shape"].tolist(), math.prod(shapes["data"]))
-                return as_matrix(sparse.load_npz(path))
+                return sparse.load_npz(path)
             if key in names or (key is None and len(names) == 1):
                 _checked_shapes(archive.zip, [key or names[0]])
-                return as_matrix(archive[key or names[0]])
+                return archive[key or names[0]]
     except PrinaxError, MemoryError:
         raise
     except Exception as error:  # zipfile, zlib, NumPy and SciPy each have their own

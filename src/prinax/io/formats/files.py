@@ -10,24 +10,30 @@ import sys
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple, cast
 
 from prinax.errors import InputError
+from prinax.io.arrays import as_matrix
 from prinax.io.column_options import with_roles
 from prinax.io.dataset import Dataset
+from prinax.io.fields import read_field
 from prinax.io.formats import array_files, cell_ranger, stores
 from prinax.io.formats.arff import read_arff
 from prinax.io.formats.delimited import read_delimited
 from prinax.io.formats.matrix_market import read_matrix_market
 from prinax.io.formats.phylip import is_phylip, read_phylip
 from prinax.io.formats.unpacking import EXTENSIONS, unpacked
-from prinax.io.formats.unreadable import refuse_binary, refuse_other_format
+from prinax.io.formats.unreadable import refuse_binary, refuse_other_format, refuse_other_genotypes
+from prinax.io.grid import Grid
+from prinax.io.recognize import is_field, kind_of
 from prinax.io.request import ReadRequest
 from prinax.matrix.stamp import Stamp
 from prinax.messages import message_of
 
 _HEAD_BYTES = 4096
+_NETCDF_EXTENSIONS = (".nc", ".nc4", ".cdf")
 _ZARR_METADATA = ("zarr.json", ".zarray", ".zgroup")
 
 
@@ -87,16 +93,33 @@ def _parquet(file: OpenFile, request: ReadRequest) -> Dataset:
 
 def _npy(file: OpenFile, request: ReadRequest) -> Dataset:
     matrix, row_shape = array_files.read_npy(file.seekable_path())
-    return with_roles(Dataset(matrix, row_shape=row_shape), request)
+    grid = Grid(row_shape) if len(row_shape) > 1 else None
+    return with_roles(Dataset(matrix, row_shape=row_shape, grid=grid), request)
 
 
 def _npz(file: OpenFile, request: ReadRequest) -> Dataset:
-    matrix = array_files.read_npz(file.seekable_path(), request.options["key"])
-    return with_roles(Dataset(matrix), request)
+    array = array_files.read_npz(file.seekable_path(), request.options["key"])
+    kind = kind_of(array)
+    dataset = read_field(array, kind) if is_field(array) else Dataset(as_matrix(array, kind))
+    return with_roles(dataset, request)
 
 
 def _hdf5(file: OpenFile, request: ReadRequest) -> Dataset:
+    if file.extension in _NETCDF_EXTENSIONS and not find_spec("h5py"):
+        return _netcdf(file, request)
     return with_roles(stores.read_store(file.seekable_path(), request), request)
+
+
+def _netcdf(file: OpenFile, request: ReadRequest) -> Dataset:
+    from prinax.io.formats.netcdf import read_netcdf
+
+    return with_roles(read_netcdf(file.seekable_path(), request), request)
+
+
+def _plink(file: OpenFile, request: ReadRequest) -> Dataset:
+    from prinax.io.formats.plink import read_plink
+
+    return with_roles(read_plink(file.seekable_path()), request)
 
 
 def _matrix_market(file: OpenFile, request: ReadRequest) -> Dataset:
@@ -111,6 +134,8 @@ FORMATS = (
     Format(_npy, (".npy",), rb"\x93NUMPY"),
     Format(_npz, (".npz",), is_archive=True),
     Format(_hdf5, (".h5", ".hdf5", ".hdf", ".h5ad"), rb"\x89HDF\r\n\x1a\n"),
+    Format(_netcdf, _NETCDF_EXTENSIONS, rb"CDF[\x01\x02\x05]"),
+    Format(_plink, (".bim", ".fam"), rb"\x6c\x1b[\x00\x01]"),
     Format(_matrix_market, (".mtx",), rb"(?i)%%MatrixMarket\s"),
     Format(_arff, (".arff",), rb"(?i)(\s*%.*\n)*\s*@relation\s"),
 )
@@ -176,5 +201,6 @@ def _read_stream(file: io.BufferedReader, path: Path | None, request: ReadReques
     opened = OpenFile(stream, head, path, extension, stream is file and file.seekable())
     file_format = _format_of(opened)
     if not file_format.is_archive:
+        refuse_other_genotypes(head, path)
         refuse_other_format(head)
     return file_format.read(opened, request)

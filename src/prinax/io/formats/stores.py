@@ -16,9 +16,10 @@ from prinax._util.words import listing
 from prinax.errors import InputError, PrinaxError
 from prinax.io.arrays import as_matrix, check_layout
 from prinax.io.dataset import Dataset
+from prinax.io.fields import read_field
 from prinax.io.formats import cell_ranger
 from prinax.io.header import Header
-from prinax.io.recognize import library_of
+from prinax.io.recognize import is_field, library_of
 from prinax.io.request import ReadRequest
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseMatrix
@@ -46,14 +47,20 @@ def read_store(path: Path, request: ReadRequest) -> Dataset:
 
 def _read_root(root: Any, path: Path, request: ReadRequest) -> Dataset:
     if hasattr(root, "shape"):
-        return Dataset(_matrix(root, request, _stamp(root, path)))
+        return _bare(root, request, path)
     if (counts := cell_ranger.count_group(root, request.options["key"])) is not None:
         matrix = _sparse_matrix(counts, counts["shape"][:], True, request, _stamp(counts, path))
         return cell_ranger.with_stored_names(matrix, counts)
     is_declared = attribute_text(root.attrs.get("encoding-type")) == "anndata"
     if not (is_declared or ("obs" in root and "var" in root and "X" in root)):
-        node = _member(root, request.options["key"])
-        return Dataset(_matrix(node, request, _stamp(node, path)), _coordinates(node, root))
+        key = request.options["key"]
+        nodes = [root[key]] if key and key in root else [node for _, node in _nodes(root, "")]
+        if any(len(_shape(node)) > 2 and _has_named_axes(node) for node in nodes):
+            from prinax.io.formats.netcdf import read_netcdf
+
+            return read_netcdf(path, request)
+        dataset = _bare(node := _member(root, key), request, path)
+        return dataset if dataset.grid else replace(dataset, names=_coordinates(node, root))
     key = (request.options["key"] or "X").strip("/")
     key = f"layers/{key}" if key not in root and f"layers/{key}" in root else key
     is_old = hasattr(root["obs"], "shape")  # from before anndata 0.7, which only its reader mends
@@ -69,6 +76,20 @@ def _read_root(root: Any, path: Path, request: ReadRequest) -> Dataset:
     read = import_extra("anndata.io", "anndata").read_elem
     genes = read(root["raw/var" if group == "raw" else "var"])
     return _annotated(matrix, read(root["obs"]), genes, group, request)
+
+
+def _bare(node: Any, request: ReadRequest, path: Path) -> Dataset:
+    if not is_field(node):
+        return Dataset(_matrix(node, request, _stamp(node, path)))
+    _check_stored(node, _stamp(node, path))
+    _require_room_for_a_chunk(node, request)
+    return read_field(node, "stored array", request.options["memory"])
+
+
+def _has_named_axes(node: Any) -> bool:
+    """Whether netCDF or xarray wrote it."""
+    is_named = {"DIMENSION_LIST", "_ARRAY_DIMENSIONS"}.intersection(node.attrs)
+    return bool(is_named or getattr(getattr(node, "metadata", None), "dimension_names", None))
 
 
 def _coordinates(node: Any, root: Any) -> tuple[str, ...] | None:
@@ -172,11 +193,6 @@ def _matrix(node: Any, request: ReadRequest, stamp: Stamp | None = None) -> Matr
             raise InputError(advice("That is a group, not a matrix. Name a matrix with {key}."))
         stored = import_extra("anndata.io", "anndata").sparse_dataset(node)
         return _sparse_matrix(node, stored.shape, stored.format == "csc", request, stamp)
-    if len(node.shape or ()) > 2:
-        raise InputError(
-            f"Its array has the shape {node.shape}, and a table has two axes. Save it with one row "
-            "for each observation, or as .npy, whose later axes all become columns."
-        )
     check_layout(node.shape, node.dtype)
     _check_stored(node, stamp)
     _require_room_for_a_chunk(node, request)

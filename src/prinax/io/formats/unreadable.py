@@ -1,6 +1,8 @@
 """Files that prinax does not read, told by their first bytes so that the error can name them."""
 
 import re
+import shlex
+from pathlib import Path
 
 from prinax.errors import InputError
 from prinax.io.formats.unpacking import PACKED_START
@@ -8,9 +10,7 @@ from prinax.io.formats.unpacking import PACKED_START
 _EXPORT = "Export the numbers as CSV, Parquet or .npy."
 _UNPACK = "Unpack it first."
 _OTHERS = {
-    rb"CDF[\x01\x02\x05]": ("a classic netCDF file", "Convert it with nccopy -k nc4."),
     rb"\x0e\x03\x13\x01": ("an HDF4 file", "Convert it with h4toh5."),
-    rb"\x6c\x1b[\x00\x01]": ("a PLINK .bed file", "Export it as text, with plink --recode A."),
     rb"MATLAB \d\.\d MAT-file": ("a MATLAB file", _EXPORT),
     rb"RD[XAB][23]\n|X\n\0\0\0[\x02\x03]": ("an R data file", _EXPORT),
     rb"ARROW1\0\0|FEA1.{0,64}\0": ("an Arrow or Feather file", _EXPORT),
@@ -28,6 +28,11 @@ _OTHERS = {
     rb"PK\x03\x04": ("a zip archive", "Unpack it, or if it is one, name it .xlsx, .ods or .npz."),
     rb"\xd0\xcf\x11\xe0": ("an Office document", "If it is a workbook, name it .xls."),
 }
+_GENOTYPES = {
+    rb"\x6c\x1b[\x02-\x21]": ("a PLINK 2 .pgen file", "pfile"),
+    rb"##fileformat=VCF": ("a VCF file", "vcf"),
+    rb"BCF[\x02\x04]": ("a BCF file", "bcf"),
+}
 # UTF-16 or UTF-32: a byte order mark, or letters with a zero beside each.
 _WIDE_TEXT = rb"\xff\xfe|\xfe\xff|\0\0\xfe\xff|\0{0,3}(?:[\t-~]\0{1,3}){4}"
 _CONTROLS = bytes([*range(2, 9), *range(14, 26)])
@@ -37,6 +42,19 @@ def refuse_other_format(head: bytes) -> None:
     for start, (kind, remedy) in _OTHERS.items():
         if re.match(start, head):
             raise InputError(f"It is {kind}, and prinax does not read that. {remedy}")
+
+
+def refuse_other_genotypes(head: bytes, path: Path | None) -> None:
+    """Give the plink2 command that makes a .bed file of it."""
+    name = str(path or "cohort")
+    stem = re.sub(r"(?i)\.(vcf|bcf|pgen|pvar|psam)(\.\w+)?$", "", name)
+    for start, (kind, flag) in _GENOTYPES.items():
+        if re.match(start, head):
+            source = shlex.quote(stem if flag == "pfile" else name)
+            raise InputError(
+                f"It is {kind}, and prinax reads genotypes from .bed. Convert it with: plink2 "
+                f"--{flag} {source} --max-alleles 2 --make-bed --out {shlex.quote(stem)}"
+            )
 
 
 def refuse_binary(head: bytes) -> None:

@@ -19,6 +19,7 @@ from prinax.matrix.kernels.simd import (
     lanes,
     load,
     multiply_add,
+    picked_by_bits,
     prefetch,
     registers,
     store,
@@ -265,3 +266,26 @@ def _scatter(
     for at in range(np.uintp(starts[row]), np.uintp(starts[row + np.uintp(1)])):
         place = np.uintp(columns[at]) * lines + part
         store(out, place, multiply_add(data[at], line, load(out, place)))
+
+
+@compiled
+def decode_calls(packed: Array, values: Array, out: Array) -> None:
+    """Replace each pair of bits, the lowest first, by that one of its row's four values."""
+    length, step = out.shape[1], lanes(out)
+    whole = length - length % step
+    for row in range(len(packed)):
+        choices = values[row, 0], values[row, 1], values[row, 2], values[row, 3]
+        for part in range(whole // step):
+            store(out[row], part, picked_by_bits(packed[row], part, choices))
+        for at in range(whole, length):
+            out[row, at] = values[row, packed[row, at >> 2] >> 2 * (at & 3) & 3]
+
+
+@compiled
+def decode_chosen_calls(packed: Array, values: Array, chosen: Array, out: Array) -> None:
+    """`decode_calls`, for the calls at these positions in each row."""
+    for row in range(len(packed)):
+        for column in range(len(chosen)):
+            at = np.uintp(chosen[column])
+            code = packed[row, at >> np.uintp(2)] >> np.uintp(2) * (at & np.uintp(3)) & np.uintp(3)
+            out[row, column] = values[row, code]

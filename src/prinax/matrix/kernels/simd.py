@@ -178,6 +178,35 @@ def as_float(_typing: Any, value: Any) -> Any:
     return (types.float32 if value == types.uint16 else value)(value), emit
 
 
+@intrinsic
+def picked_by_bits(_typing: Any, packed: Any, position: Any, choices: Any) -> Any:
+    """A line of the four choices, picked by pairs of bits. `position` counts such lines of bits."""
+    line = Line(choices.dtype)
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        vector, word = context.get_value_type(line), ir.IntType(2 * line.count)
+        start = context.make_array(packed)(context, builder, arguments[0]).data
+        bits = builder.load(
+            builder.gep(builder.bitcast(start, word.as_pointer()), [arguments[1]]), align=1
+        )
+        words = ir.VectorType(ir.IntType(line.dtype.bitwidth), line.count)
+        spread = _spread(builder, builder.zext(bits, words.element), words)
+
+        def is_set(bit: int) -> Any:  # moved to the sign, which is what a blend reads
+            shifts = [line.dtype.bitwidth - 1 - 2 * lane - bit for lane in range(line.count)]
+            moved = builder.shl(spread, ir.Constant(words, shifts))
+            return builder.icmp_signed("<", moved, ir.Constant(words, None))
+
+        values = [
+            _spread(builder, builder.extract_value(arguments[2], at), vector) for at in range(4)
+        ]
+        low, high = is_set(0), is_set(1)
+        halves = (builder.select(low, values[at + 1], values[at]) for at in (2, 0))
+        return builder.select(high, *halves)
+
+    return line(packed, types.intp, choices), emit
+
+
 def _spread(builder: Any, scalar: Any, vector: Any) -> Any:
     first = builder.insert_element(ir.Constant(vector, None), scalar, cgutils.int32_t(0))
     return _picked(builder, first, [0] * vector.count)
