@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -132,7 +133,14 @@ def all_rows(fitted: Fit, table: Dataset, missing: Missing) -> Prepared:
         options["missing"] = missing
     rows = fitted.model._prepare(options, table, drops_empty=True)
     assert isinstance(rows, Prepared)
-    return rows
+    if not fitted.model.robust:
+        return rows
+    every, kept = (each.places.find(np.arange(each.shape[0])) for each in (rows, fitted.rows))
+    used = set(kept.tolist())
+    is_aside = np.array([place not in used for place in every.tolist()])
+    return replace(
+        rows, is_set_aside=is_aside if rows.is_projected is None else is_aside & ~rows.is_projected
+    )
 
 
 def impute(

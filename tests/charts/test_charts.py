@@ -110,6 +110,7 @@ def test_colour_and_shape_follow_different_labels():
     rows = np.arange(60)
     chart = scores_of(falling(60, 4), color=rows % 2, shape=rows % 3)
     points = Drawn(chart).items("points")
+    assert Drawn(chart).texts("legend-label") == ["0", "1", "0", "1", "2"]
     for channel, period in (("fill", 2), ("shape", 3)):
         marks = [item[channel] for item in points]
         assert marks == marks[:period] * (60 // period)
@@ -214,3 +215,12 @@ def test_names_that_mean_something_to_javascript_are_drawn(name):
     model, groups = prinax.fit(frame, 2), pd.Series([name, "other"] * 6, name=name)
     assert charts.scores(model, frame, color=groups).render(".svg").decode().count(f">{name}<") == 2
     assert f">{name}<" in charts.loadings(model).render(".svg").decode()
+
+
+def test_an_imputed_cell_is_not_shown_as_a_measurement():
+    data = falling(30, 4)
+    data[7, 2] = np.nan
+    chart = charts.explain(prinax.fit(data, 2, missing="impute"), data, row=7)
+    assert [text for text in Drawn(chart).texts("axis-label") if "imputed" in text] == [
+        "V3 (imputed)"
+    ]

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from browser import Page, launch
 from exact import falling
+from fields import ocean
 from numpy.testing import assert_allclose
 from pypdf import PdfReader
 from selenium.webdriver import ActionChains, Keys
@@ -232,3 +233,12 @@ def test_a_chart_of_its_own_names_its_points_and_zooms(browser, tmp_path):
     page = browser.open(tmp_path / "mds.html")
     assert sorted(page.texts(".points_names_marks text")) == sorted(f"…{n}" for n in range(34))
     assert len(page.type(".plot", "+", "+").boxes(".points_marks path")) < 34
+
+
+def test_a_field_is_drawn_as_maps_beside_its_scores(browser, tmp_path):
+    prinax.report(prinax.fit(field := ocean(), 3, prep="coslat"), field, tmp_path / "sea.html")
+    page = browser.open(tmp_path / "sea.html").choose(y="PC3")
+    assert page.texts("#up .role-axis-title") == ["Longitude", "Latitude"]
+    assert len(page.boxes("#up .mark-rect.role-mark path")) == field[0].count()
+    assert page.texts("#up-series .role-axis-title")[0] == "Year"
+    assert page.texts("#up-series .role-axis-title")[1].startswith("PC3")

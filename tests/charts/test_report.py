@@ -90,8 +90,8 @@ def test_a_group_that_hides_from_the_limits_is_named(page_of):
     page = page_of(frame.assign(plate=["p2"] * 15 + ["p1"] * 85), 2)
     assert "No row is beyond what chance allows" in page
     assert (
-        f"15 rows outside the bulk: {', '.join(frame.index[:15])}. Of these, 15 have plate p2"
-        in page
+        f"15 rows outside the bulk: {', '.join(frame.index[:15])}. They include 15 of the 15 "
+        "rows with plate p2" in page
     )
     assert "finds no others" in page_of(falling(100, 6), 2)
 
@@ -102,7 +102,7 @@ def test_the_methods_paragraph_says_what_was_done(command, wine, tmp_path):
     flags = ["--scale", "-k", "2", "--ddof", "0", "--missing", "drop", "--prep", "log"]
     command("fit", tmp_path / "my wine.csv", *flags, f"--report={tmp_path / 'r.html'}")
     paragraph, typed = re.search(
-        'id="methods">(.*?)</p>.*?>(.*?)</pre>', body_of("r.html")
+        "section</h2><p>(.*?)</p><pre>(.*?)</pre>", body_of("r.html")
     ).groups()
     for fact in (
         f"177 observations of 13 variables was made with prinax {prinax.__version__}.",
@@ -126,3 +126,15 @@ def test_column_weights_are_told(options, tmp_path):
     prinax.report(model, data, tmp_path / "r.html")
     assert "columns were weighted" in body_of(tmp_path / "r.html")
     assert "not scaled" not in body_of(tmp_path / "r.html")
+
+
+def test_the_rows_that_a_robust_fit_set_aside_are_told_by_group(command):
+    data = falling(100, 6)
+    data[:15] += 40
+    frame = (
+        pd.DataFrame(data).add_prefix("x").assign(plate=["p2"] * 15 + ["p1"] * 85, lot=[*"ab"] * 50)
+    )
+    frame.to_csv("a.csv", index=False)
+    command("fit", "a.csv", "-k", "2", "--robust", "--report", "r.html", "--color", "lot")
+    assert "set aside 15 rows. They include 15 of the 15 rows with plate p2." in body_of("r.html")
+    assert "selected>lot<" in body_of("r.html")

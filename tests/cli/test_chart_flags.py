@@ -19,7 +19,7 @@ def test_the_command_draws_what_the_library_does(command, wine):
     assert first == second
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "patterns"])
 def test_every_kind_of_chart(command, wine_csv, kind):
     categorical = ["--categorical", "cultivar"] * (kind == "levels")
     command("fit", wine_csv, "--scale", *categorical, "--chart", "c.svg", "--chart-kind", kind)

@@ -29,6 +29,13 @@ class Associations(Table):
 
     p_values: Table
     measures: dict[str, str]
+    #: For each label: the rows that were tested, and its number of groups less one, or else 1.
+    _sizes: Array
+
+    @property
+    def _chance_shares(self) -> Array:
+        """The share that each label would account for on average, if it had no link."""
+        return np.asarray(self._sizes[:, 1:] / (self._sizes[:, :1] - 1))
 
     @property
     def shares(self) -> Array:
@@ -73,7 +80,10 @@ def associate(
     p_values = np.reshape([test.p_values for test in tests], shape)
     frame = names, numbered("PC", scores.shape[1]), "label", files
     measures = {test.label: test.measure for test in tests}
-    return Associations(values, *frame, p_values=Table(p_values, *frame), measures=measures)
+    sizes = np.reshape([test.sizes for test in tests], (-1, 2))
+    return Associations(
+        values, *frame, p_values=Table(p_values, *frame), measures=measures, _sizes=sizes
+    )
 
 
 class _Test(NamedTuple):
@@ -81,6 +91,7 @@ class _Test(NamedTuple):
     measure: str
     values: Array
     p_values: Array
+    sizes: tuple[int, int]
 
 
 def _tests(labels: list[Label], scores: Array, weights: Array) -> Iterator[_Test]:
@@ -101,7 +112,7 @@ def _tests(labels: list[Label], scores: Array, weights: Array) -> Iterator[_Test
             measure, n_terms = "eta2", len(groups) - 1
         spare = _as_counts(known[1]).sum() - 1 - n_terms
         p_values = betainc(spare / 2, n_terms / 2, (1 - shares).clip(0, 1))
-        yield _Test(label.name, measure, values, p_values)
+        yield _Test(label.name, measure, values, p_values, (len(label.values), n_terms))
 
 
 @quiet

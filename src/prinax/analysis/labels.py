@@ -30,7 +30,7 @@ class Label:
     def read(cls, name: str, cells: Array) -> Label:
         numbers = as_floats(cells)
         if is_date := numbers is None:
-            numbers = _as_days(cells)
+            numbers = as_days(cells)
         if numbers is None:
             groups, members = grouped(cells)
             is_filled = np.array([group.strip() not in _BLANKS for group in groups], bool)
@@ -90,7 +90,7 @@ def as_floats(values: Array) -> Array | None:
         return None
 
 
-def _as_days(values: Array) -> Array | None:
+def as_days(values: Array) -> Array | None:
     """Dates and times as days, if that is what a label holds. As text they must be ISO 8601."""
     if not any(re.match(r"\d{4}-\d\d-\d\d", str(value)) for value in values[:100]):
         return None

@@ -323,6 +323,8 @@ class Analysis:
     @property
     def is_in_bulk(self) -> Array:
         """Which rows labels are tested on: all of them, but for a robust model's outliers."""
+        if (is_set_aside := self.rows.is_set_aside) is not None:
+            return ~is_set_aside
         return ~self.is_outlier if self.model.robust else np.ones(self.rows.shape[0], bool)
 
     def supplementary(self, *columns: Any) -> Table:

@@ -3,6 +3,7 @@
 from prinax.charts.chart import Chart
 from prinax.charts.explanation import explain
 from prinax.charts.heat_map import associations
+from prinax.charts.maps import patterns
 from prinax.charts.rows import biplot, distances, scores
 from prinax.charts.variables import correlation_circle, levels, loadings
 from prinax.charts.variance import error_curve, scree
@@ -17,6 +18,7 @@ __all__ = [
     "explain",
     "levels",
     "loadings",
+    "patterns",
     "scores",
     "scree",
 ]

@@ -18,11 +18,11 @@ from prinax.charts.marks import (
 from prinax.charts.plane import DRAWING_LOTS, IN_VIEW, PLACE, STACK_OPACITY, Plane, stacking
 
 MOST_ARROWS, _MOST_LEVELS_NAMED = 20, 40
-_MEASURING = calculate(length="hypot(datum.x, datum.y)")
+_IS_ARROW = f"datum.length && datum.rank <= {MOST_ARROWS}"
 _NAMING = tooltip("datum.name", *PLACE)
 
 
-def correlations(plane: Plane) -> Spec:
+def correlations(plane: Plane, band: int) -> Spec:
     """The longest variables in view as arrows, and all the others as dots."""
     dot = {
         "type": "circle",
@@ -30,15 +30,15 @@ def correlations(plane: Plane) -> Spec:
         "color": "#999999",
         "opacity": expr(f"0.8 * {STACK_OPACITY}"),
     }
-    others = where(f"datum.rank > {MOST_ARROWS}"), *DRAWING_LOTS, *stacking(), _NAMING
+    others = where(f"!({_IS_ARROW})"), *DRAWING_LOTS, *stacking(), _NAMING
     dots = layer(dot, *others, name="dots", **plane.at(), tooltip=category("tip"))
-    longest = group(None, [where(f"datum.rank <= {MOST_ARROWS}"), _NAMING], *_arrows(plane))
-    return group("variables", [IN_VIEW, *_MEASURING, ranking("length")], dots, longest)
+    longest = group(None, [where(_IS_ARROW), _NAMING], *_arrows(plane))
+    return group("variables", [IN_VIEW, *_ranked(band)], dots, longest)
 
 
-def loadings(plane: Plane) -> Spec:
+def loadings(plane: Plane, band: int) -> Spec:
     """The longest variables, all stretched alike to fill most of the parameter `reach`."""
-    steps = [*_MEASURING, ranking("length"), where(f"datum.rank <= {MOST_ARROWS}"), _NAMING]
+    steps = [*_ranked(band), where(_IS_ARROW), _NAMING]
     steps.append(totals("joinaggregate", None, longest=("max", "length")))
     steps += calculate(**{a: f"0.75 * reach * datum.{a} / (datum.longest || 1)" for a in "xy"})
     return group("variables", steps, *_arrows(plane))
@@ -57,6 +57,17 @@ def levels(plane: Plane, moving: list[Spec] | None = None) -> Spec:
     )
     names = plane.names("diamonds", "gives", str(_MOST_LEVELS_NAMED), color=BROWN)
     return group("levels", [*steps, IN_VIEW], diamonds, names)
+
+
+def _ranked(band: int) -> list[Spec]:
+    """Steps that rank by length. One with a longer one within `band` places counts as 0."""
+    steps = calculate(length="hypot(datum.x, datum.y)")
+    if band:
+        steps.append(
+            {"window": [{"op": "max", "field": "length", "as": "peak"}], "frame": [-band, band]}
+        )
+        steps += calculate(length="datum.length < datum.peak ? 0 : datum.length")
+    return [*steps, ranking("length")]
 
 
 def _arrows(plane: Plane) -> list[Spec]:

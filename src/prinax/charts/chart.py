@@ -69,6 +69,19 @@ class Chart:
     def showing(self, **datasets: Records) -> Chart:
         return self._with(datasets=self.definition["datasets"] | datasets)
 
+    def with_aspect(self, aspect: float) -> Chart:
+        """With a height that is always this share of its width."""
+        usermeta = self.definition["usermeta"] | {"aspect": aspect}
+        return self._with(height=round(WIDTH * aspect), usermeta=usermeta)
+
+    def side_by_side(self, panels: list[Spec], n_across: int) -> Chart:
+        """With these panels, each of which has its own scales, in place of its layers."""
+        unused = ("layer", "width", "height", "resolve")
+        kept = {name: part for name, part in self.definition.items() if name not in unused}
+        resolve = {"scale": {"fill": "independent", "stroke": "independent"}}
+        laid_out = kept | {"concat": panels, "columns": n_across, "resolve": resolve}
+        return replace(self, definition=laid_out).given(width=n_across * panels[0]["width"])
+
     def drawn_from(self, files: tuple[str, ...]) -> Chart:
         return replace(self, files=files)
 

@@ -9,15 +9,13 @@ from typing import Any
 import numpy as np
 
 from prinax._util.arrays import Array, quiet
-from prinax._util.words import counted
 from prinax.charts.chart import Chart
-from prinax.charts.coloring import SHAPES, Coloring
+from prinax.charts.coloring import Coloring
 from prinax.charts.marks import plain
 from prinax.charts.plane import MOST_POINTS, Axis
 from prinax.charts.points import Points, name_fields, sample
 from prinax.charts.scatter import ELLIPSE_RADIUS, NAMINGS, Variant
 from prinax.errors import InputError
-from prinax.messages import bad_option
 from prinax.options import check_choice
 
 _FEWEST_IN_ELLIPSE = 8
@@ -61,10 +59,7 @@ class Cloud:
         """A chart of two columns."""
         if names is not None:
             check_choice("names", names, NAMINGS)
-        if shape is not None and not shape.can_shape:
-            has = counted(shape.n_groups, "group") if shape.n_groups else "numbers"
-            advice = f"has {has}, and there are {len(SHAPES)} shapes. Colour by it instead."
-            raise bad_option("shape", shape.label.name, advice)
+        shape = shape and shape.for_shapes()
         if color is not None and not color.label.is_known.any():
             raise InputError(f"The label {color.label.name!r} is blank in every row.")
         chart = self.defined(

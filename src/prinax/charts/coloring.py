@@ -12,7 +12,10 @@ from prinax.analysis.labels import Label
 from prinax.charts.marks import GREY, PALE, Spec, as_key, category, expr, quantity, title_from
 from prinax.charts.naming import short_names
 from prinax.charts.points import largest
+from prinax.io.dataset import Dataset
 from prinax.io.names import name_says
+from prinax.messages import bad_option
+from prinax.prep.prepared import Prepared
 
 # Six of Okabe and Ito's colours, and then each as far as can be from all those before it.
 PALETTE = """
@@ -43,7 +46,15 @@ class Coloring:
     cells: Array
 
     @classmethod
-    def of(cls, name: str, cells: Array) -> Coloring:
+    def among(cls, rows: Dataset, label: Any) -> Coloring:
+        """`label` is the name of a label or a variable, or a value for each row."""
+        name, cells = rows.label(label)
+        if isinstance(rows, Prepared) and isinstance(label, str) and label not in rows.labels:
+            known = rows.preparation
+            cells = cells + (
+                0 if known.origin is None else known.origin[(rows.names or ()).index(label)]
+            )
+            name += f" after {known.chain.text}" if known.chain else ""
         return cls(Label.read(name, cells), cells)
 
     @property
@@ -62,6 +73,14 @@ class Coloring:
     @property
     def can_shape(self) -> bool:
         return 0 < self.n_groups <= len(SHAPES) - (not self.label.is_known.all())
+
+    def for_shapes(self) -> Coloring:
+        """Itself, if shapes can show it."""
+        if self.can_shape:
+            return self
+        has = counted(self.n_groups, "group") if self.n_groups else "numbers"
+        advice = f"has {has}, and there are {len(SHAPES)} shapes. Colour by it instead."
+        raise bad_option("shape", self.label.name, advice)
 
     @cached_property
     def values(self) -> Array:
@@ -131,15 +150,14 @@ def channels(kind: str | None, has_shape: bool, is_dense: bool) -> Spec:
         legend = {
             "title": title_from("coloring.name"),
             "gradientLength": 160,
-            "tickCount": 6,
+            "tickCount": 8,
             "gradientOpacity": 1,
         }
-        legend["labelExpr"] = f"coloring.is_date ? {day} : format(datum.value, '.6~g')"
+        legend["labelExpr"] = f"coloring.is_date ? {day} : format(datum.value, '.4~r')"
         scale: Spec = {
             "scheme": {"name": "viridis", "extent": [0, 0.95]},
             "domain": expr("coloring.range"),
         }
-        scale["nice"] = True
         blank = {"test": "!isValid(datum.color)", "value": PALE}
         found["color"] = quantity("color", scale=scale, legend=legend, condition=blank)
     elif kind:
@@ -158,7 +176,9 @@ def group_colors() -> Spec:
 
 def _shapes(field: str, legend: Spec, blank: str) -> Spec:
     shapes = [*(SHAPES[slot % len(SHAPES)] for slot in range(_OTHERS)), "circle", blank]
-    return category(field, scale={"domain": _SLOTS, "range": shapes}, legend=legend)
+    # Vega-Lite merges the legends of scales that have one domain, which suits only one field.
+    domain = _SLOTS + [len(_SLOTS)] * (field == "shape")
+    return category(field, scale={"domain": domain, "range": shapes}, legend=legend)
 
 
 def _legend(field: str, parameter: str) -> Spec:

@@ -27,6 +27,7 @@ from prinax.charts.marks import (
 from prinax.charts.points import name_fields
 from prinax.charts.spectrum import Spectrum, peaks
 from prinax.charts.subject import Subject
+from prinax.matrix.selected import select
 from prinax.model.model import Model
 
 _MOST_BARS, _MOST_LINE_POINTS = 12, 420
@@ -65,9 +66,10 @@ class Explainer:
                 columns = peaks(shares, self.width)
             else:
                 columns = np.argsort(-shares, axis=1, kind="stable")[:, : self.width]
-            wholes = shares, observed * model.scale, expected * model.scale
+            is_imputed = _imputed(analysis, rows[span])
+            wholes = shares, observed * model.scale, expected * model.scale, is_imputed
             parts.append([columns, *(np.take_along_axis(each, columns, 1) for each in wholes)])
-        fields = "column", "share", "observed", "expected"
+        fields = "column", "share", "observed", "expected", "is_imputed"
         joined = map(np.concatenate, zip(*parts, strict=True))
         return dict(zip(fields, joined, strict=True)) | {"is_by_q": check.is_by_q[rows]}
 
@@ -83,7 +85,10 @@ class Explainer:
         """The parameters `rowName` and `distance` say whose T² or Q is explained."""
         naming = tooltip(
             "datum.name",
-            ("'value'", number("datum.mean + datum.observed")),
+            (
+                "(datum.is_imputed ? 'imputed value' : 'value')",
+                number("datum.mean + datum.observed"),
+            ),
             ("'expected'", number("datum.mean + datum.expected")),
             ("'mean'", number("datum.mean")),
             ("'share of ' + distance", "format(datum.share, '.1%')"),
@@ -100,11 +105,12 @@ class Explainer:
         headings = "{name: 'variable', mean: 'mean', observed: 'value less the mean', "
         headings += "expected: 'expected less the mean', share: 'share of ' + distance}"
         layers = [group("columns", [naming], *layers)]
-        return Chart.of("Why a row is odd", layers, height, headings, caption)
+        return Chart.of("How the row differs", layers, height, headings, caption)
 
     def _by_column(self) -> list[Spec]:
         steps = calculate(
-            text="datum.short + ' (' + format(datum.share, '.0%') + ')'",
+            part="datum.is_imputed ? 'imputed' : format(datum.share, '.0%')",
+            text="datum.short + ' (' + datum.part + ')'",
             bar="datum.observed / datum.deviation",
             tick="datum.expected / datum.deviation",
         )
@@ -133,3 +139,10 @@ class Explainer:
             ),
             layer({"type": "point", "opacity": 0}, x=x, y=y, tooltip=category("tip")),
         ]
+
+
+def _imputed(analysis: Analysis, rows: Array) -> Array:
+    """1 for each cell of these rows that was missing. The positions are in order."""
+    if (incomplete := analysis.rows.incomplete) is None:
+        return np.zeros((len(rows), analysis.model.n_features), int)
+    return np.isnan(select(incomplete, rows, None).read(slice(0, len(rows))).dense()).astype(int)

@@ -46,7 +46,8 @@ def associations(model: Model | Analysis, data: Any = None) -> Chart:
 
 def strong_links(table: Associations) -> Any:
     """Which label accounts for a large share of which component, beyond what chance gives."""
-    shares, p_values = table.shares, table.p_values.values
+    chance, p_values = table._chance_shares, table.p_values.values
+    shares = (table.shares - chance) / (1 - chance)
     # Late components are many, and seldom of interest, so they need more evidence.
     p_values = p_values * np.maximum(np.arange(1, shares.shape[1] + 1) - 4, 1)
     return ((shares >= 0.2) & (p_values < 0.01)) | ((shares >= 0.6) & (p_values < 0.05))
@@ -76,6 +77,7 @@ def heat_map(table: Associations) -> Chart:
         "share",
         scale={"domain": [0, 1], "range": ["white", "#08457e"], "interpolate": "rgb"},
         legend=None,
+        condition={"test": f"!(datum.p < {_WRITTEN_BELOW})", "value": "white"},
     )
     ink = {"condition": {"test": "datum.share > 0.55", "value": "white"}, "value": INK}
     written = (
@@ -94,7 +96,7 @@ def heat_map(table: Associations) -> Chart:
         layer({"type": "text", "fontSize": 11}, *written, **at, text=category("text"), color=ink),
     ]
     notes = "The percentage of each component’s variance that a label accounts for: η² for groups, "
-    notes += f"r² for numbers. It is written where p < {_WRITTEN_BELOW}."
+    notes += f"r² for numbers. It is shown where p < {_WRITTEN_BELOW}."
     if not is_shown.all():
         notes += (
             f" Of the {n_components:,} components, later ones with no strong link are left out."

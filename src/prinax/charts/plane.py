@@ -66,7 +66,7 @@ class Plane:
         self, title: str, layers: list[Spec], domains: tuple[str, str], headings: str, caption: str
     ) -> Chart:
         """`domains` are expressions for the ranges that are in view before any zoom."""
-        chart = Chart.of(title, layers, WIDTH, headings, caption).given(zoom=None)
+        chart = Chart.of(title, layers, WIDTH, headings, caption).given(zoom=None).with_aspect(1)
         x, y = domains
         return chart.deriving(xDomain=f"zoom ? zoom.x : {x}", yDomain=f"zoom ? zoom.y : {y}")
 

@@ -18,8 +18,8 @@ from prinax.charts.coloring import Coloring
 from prinax.charts.marks import plain
 from prinax.charts.plane import new_axis
 from prinax.charts.scatter import Variant
-from prinax.charts.subject import Subject, positions
-from prinax.charts.variables import Variables
+from prinax.charts.subject import Subject, positions, times_of
+from prinax.charts.variables import Variables, band_of
 from prinax.io.dataset import Dataset
 from prinax.model.model import Model
 
@@ -135,15 +135,24 @@ def cloud_of(
     squares = judged.for_all_rows(lambda part: part.distances.values)
     grades = judged.for_all_rows(lambda part: part._grades)
     if subject.model.robust:
-        is_aside = grades > 1
+        is_aside = analysis.for_all_rows(lambda part: ~part.is_in_bulk)
+    if subject.model.levels:  # the limits hold only for measurements
+        grades = np.zeros_like(grades)
     roles = np.zeros(len(grades), int) if is_aside is None else is_aside * Role.SET_ASIDE
     if rows.is_projected is not None:
         roles[rows.is_projected] = Role.PROJECTED
     within = f"T²: far out within {counted(judged.model.n_components, 'component')}"
     titles = ("T²", within), ("Q", "Q: unlike any mix of them")
-    others = [_ORDER, *(new_axis(*each, is_component=False) for each in titles)]
+    ringed = "outliers of" if rows.is_set_aside is None else "set aside by"
+    times = times_of(rows)
+    order = new_axis("time", times.title, is_component=False) if times else _ORDER
+    others = [order, *(new_axis(*each, is_component=False) for each in titles)]
     return Cloud(
-        columns=[*leading.T, np.arange(1.0, len(grades) + 1), *squares.T],
+        columns=[
+            *leading.T,
+            times.values if times else np.arange(1.0, len(grades) + 1),
+            *squares.T,
+        ],
         bare_axes=[*map(subject.axis, range(n_components)), *others],
         n_components=n_components,
         names=rows.row_names,
@@ -152,17 +161,19 @@ def cloud_of(
         oddness=judged.for_all_rows(lambda part: part.oddness),
         grades=grades,
         roles=roles,
-        aside_note=" Dashed rings: outliers of the robust fit." * subject.model.robust,
+        aside_note=f" Dashed rings: {ringed} the robust fit." * subject.model.robust,
     )
 
 
 def define_biplot(subject: Subject, variant: Variant) -> Chart:
     n_numeric, note = subject.model._preparation.n_numeric, ""
-    if n_numeric > MOST_ARROWS:
+    if band := band_of(subject.model):
+        note = " Each arrow is the peak of a band of the spectrum."
+    elif n_numeric > MOST_ARROWS:
         note = f" The arrows are the {MOST_ARROWS} longest of {n_numeric:,} variables."
     note += " Each variable grows along its arrow." * bool(n_numeric)
     note += " A diamond is the mean of a level’s rows." * bool(subject.model.levels)
-    return scatter.biplot(variant).given(arrowsNote=note)
+    return scatter.biplot(variant, band).given(arrowsNote=note)
 
 
 def define_distances(subject: Subject, variant: Variant) -> Chart:
@@ -173,6 +184,8 @@ def define_distances(subject: Subject, variant: Variant) -> Chart:
     notes += f"among {counted(len(judged.oddness), 'row')}."
     if np.isinf(judged.limits).all():
         notes = "There are too few rows for this many components to set limits."
+    if subject.model.levels:
+        limits, notes = [[None, None]] * 2, "A rare level is enough to put a row far out."
     shows_roots = judged.for_all_rows(lambda part: part.oddness).max() > _FAR_OUT
     return scatter.distances(variant, shows_roots).given(limits=limits, notes=notes)
 
@@ -203,6 +216,6 @@ def _columns(pair: Sequence[int], order_column: int) -> Sequence[int]:
 
 def _colorings(rows: Dataset, color: Any, shape: Any) -> tuple[Coloring | None, Coloring | None]:
     first, second = (
-        None if each is None else Coloring.of(*rows.label(each)) for each in (color, shape)
+        None if each is None else Coloring.among(rows, each) for each in (color, shape)
     )
     return first, second

@@ -65,7 +65,7 @@ def scores(variant: Variant, same_units: bool = False) -> Chart:
     return chart.given(ellipses=True).deriving(hasEllipses=wanted if has_groups else "false")
 
 
-def biplot(variant: Variant) -> Chart:
+def biplot(variant: Variant, band: int) -> Chart:
     """Rows in standard deviations, under the datasets `variables` and `levels`."""
     plane = Plane()
     standard = calculate(x="datum.x / across.deviation", y="datum.y / up.deviation")
@@ -73,7 +73,7 @@ def biplot(variant: Variant) -> Chart:
     rows = _rows(
         plane, variant, standard, [(f"{name} + ' (SD)'", text) for name, text in place], 0.5
     )
-    layers = [plane.cross(), rows, arrows.loadings(plane), arrows.levels(plane, standard)]
+    layers = [plane.cross(), rows, arrows.loadings(plane, band), arrows.levels(plane, standard)]
     caption = "' Rows are in standard deviations.' + arrowsNote"
     chart = _chart(plane, "Biplot", layers, ("[-reach, reach]",) * 2, variant, caption)
     ends = (f"abs({a}.range[{end}]) / {a}.deviation" for a in ("across", "up") for end in (0, 1))

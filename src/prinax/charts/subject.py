@@ -2,20 +2,29 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from prinax._util.arrays import Array
-from prinax._util.words import counted
+from prinax._util.words import counted, printable
+from prinax.analysis.labels import as_days, as_floats
 from prinax.analysis.tables import Analysis
 from prinax.charts.plane import Axis, new_axis
+from prinax.errors import InputError
 from prinax.fitting import fit
+from prinax.io.dataset import Dataset
 from prinax.messages import bad_option
 from prinax.methods.rules import Choices, compare_rules
 from prinax.model.model import Model
 
 _RULES_WORK = 3e10  # multiply-adds that comparing the rules for k may take
+
+
+class Times(NamedTuple):
+    values: Array
+    title: str
+    names: Array
 
 
 class Subject:
@@ -70,6 +79,12 @@ class Subject:
             f"{basis} asks for {needed:,}."
         )
 
+    @cached_property
+    def times(self) -> Times | None:
+        """The fitted rows' times, if their IDs are dates or the coordinates of a time."""
+        rows = self.analysis._rows
+        return None if rows is None else times_of(rows)
+
     def axis(self, component: int) -> Axis:
         name, share = f"PC{component + 1}", self.model.explained_variance_ratio[component]
         title, deviation = f"{name} ({share:.1%} of the variance)", self.model.standard_deviations
@@ -89,6 +104,27 @@ class Subject:
         return self.choices["parallel"] or 0, "parallel analysis"
 
 
+def times_of(rows: Dataset) -> Times | None:
+    """As years, or as days where they span few years."""
+    if rows.ids is None:
+        return None
+    ids, days = np.asarray(rows.ids), as_days(np.asarray(rows.ids))
+    if days is None or np.isnan(days).any():
+        if "time" not in rows.id_name.lower():
+            return None
+        numbers = as_floats(ids)  # or else a calendar that NumPy lacks
+        is_numeric = numbers is not None and np.isfinite(numbers).all()
+        steps = np.arange(1.0, len(ids) + 1)
+        return (
+            Times(numbers, rows.id_name, ids)
+            if is_numeric and numbers is not None
+            else Times(steps, "Time step", ids)
+        )
+    if np.ptp(days) > 1000:
+        return Times(1970 + days / 365.2425, "Year", ids)
+    return Times(days - days.min(), f"Days since {printable(str(ids[days.argmin()]))}", ids)
+
+
 def positions(numbers: Sequence[int], n_components: int, counts: tuple[int, ...]) -> list[int]:
     """Turn components' numbers, which start at 1 as in their names, into positions from 0.
 
@@ -97,6 +133,8 @@ def positions(numbers: Sequence[int], n_components: int, counts: tuple[int, ...]
     given = tuple(numbers) if np.iterable(numbers) else (numbers,)
     if not all(isinstance(n, int | np.integer) and 1 <= n <= n_components for n in given):
         problem = f"cannot be drawn: the components run from 1 to {n_components}."
+        if given == (1, 2):  # the default, which the user may never have typed
+            raise InputError("This chart needs two components, and the model has one.")
         raise bad_option("components", given, problem)
     if len(given) not in counts or len(set(given)) < len(given):
         wanted = counted(max(counts), "different component")

@@ -65,6 +65,11 @@ def _on(
     return Variables(subject, max(chosen) + 1), chosen
 
 
+def band_of(model: Model) -> int:
+    """How many neighbours on each side one arrow stands for: none, but in a spectrum."""
+    return min(model.n_features, _MOST_LINE_POINTS) // 25 if Spectrum.of(model) else 0
+
+
 class Variables:
     """The variables as points on the leading components, and the charts that draw them."""
 
@@ -115,15 +120,18 @@ class Variables:
         return chart.given(across=across, up=up).drawn_from(self.subject.files)
 
     def define_circle(self) -> Chart:
+        band = band_of(self.model)
         plane, turn = Plane(), f"2 * PI * datum.step / {_CIRCLE_STEPS}"
         line = {"type": "line", "interpolate": "cardinal-closed", "clip": True}
         line |= {"color": GREY, "strokeWidth": 1}
         around = calculate(x=f"cos({turn})", y=f"sin({turn})")
         circle = layer(line, *around, **plane.at(), order=quantity("step"))
         circle["data"] = {"sequence": {"start": 0, "stop": _CIRCLE_STEPS, "as": "step"}}
-        layers, domain = [plane.cross(), circle, arrows.correlations(plane)], "[-1.2, 1.2]"
+        layers, domain = [plane.cross(), circle, arrows.correlations(plane, band)], "[-1.2, 1.2]"
         notes = "A long arrow is a variable that these two components show well."
-        if (n_numeric := self.model._preparation.n_numeric) > arrows.MOST_ARROWS:
+        if band:
+            notes += " Each arrow is the peak of a band of the spectrum, and the rest are dots."
+        elif (n_numeric := self.model._preparation.n_numeric) > arrows.MOST_ARROWS:
             notes += f" The {arrows.MOST_ARROWS} longest of {n_numeric:,} are arrows, and the rest "
             notes += "are dots, darker where many lie on each other." + self._sample_note
         chart = plane.chart("Correlation circle", layers, (domain, domain), _HEADINGS, "''")

@@ -17,6 +17,7 @@ KINDS = {
     "correlation-circle": ("pcs",),
     "levels": ("pcs",),
     "loadings": ("pcs",),
+    "patterns": ("pcs",),
     "scree": (),
     "error-curve": (),
     "associations": (),
@@ -57,6 +58,8 @@ class ChartRequest(NamedTuple):
         request = cls(*map(context.params.get, cls._fields))
         given = [name for name, value in request._asdict().items() if value is not None]
         if request.chart is None:
+            if context.params.get("report"):
+                given = [name for name in given if name not in ("color", "shape")]
             if given:
                 raise InputError(f"--{given[0].replace('_', '-')} needs --chart FILE.")
             return request
@@ -97,7 +100,7 @@ class ChartRequest(NamedTuple):
         color = None if self.color == "none" and "none" not in rows.labels else self.color
         if self.color is None and "color" in KINDS[self.kind]:
             others = (name for name in rows.labels if name != self.shape)
-            first = first_to_show([Coloring.of(*rows.label(name)) for name in others])
+            first = first_to_show([Coloring.among(rows, name) for name in others])
             color = first.label.name if first else self.shape
         components = self.pcs and tuple(map(int, self.pcs.split(",")))
         found = {"color": color, "shape": self.shape, "components": components}

@@ -91,7 +91,9 @@ def fit(
     if chart:  # first, since it may yet be refused
         charting.draw(model, rows).save(chart)
     outputs.write_tables(model, sparse or model, used, rows)
-    outputs.write_report(model, rows, data, as_typed(context.obj), options.get("memory"))
+    shown = {"color": None if color == "none" else color, "shape": shape}
+    typed, memory = as_typed(context.obj), options.get("memory")
+    outputs.write_report(model, rows, data, command=typed, memory=memory, **shown)
     choices = None
     if choose_k:
         shared = ("center", "scale", "ddof", "memory")

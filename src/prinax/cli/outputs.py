@@ -79,7 +79,7 @@ class Outputs(NamedTuple):
         fitted_rows: prinax.Dataset,
         rows: prinax.Dataset,
     ) -> None:
-        from prinax.io.projected import with_projected_label
+        from prinax.io.projected import with_last_label, with_projected_label
         from prinax.io.writer import write_table
         from prinax.prep.prepared import Prepared
 
@@ -89,7 +89,8 @@ class Outputs(NamedTuple):
             model.save(self.output)
         if self.scores:
             labelled = with_projected_label(rows)
-            labelled = _with_set_aside_label(labelled, fitted_rows) if model.robust else labelled
+            if rows.is_set_aside is not None:
+                labelled = with_last_label(labelled, "set_aside", rows.is_set_aside)
             write_table(self.scores, labelled, model._component_names, components.transform)
         if self.loadings:
             components.loadings.save(self.loadings)
@@ -103,16 +104,11 @@ class Outputs(NamedTuple):
             write_table(self.completed, rows, model._variable_names, values)
 
     def write_report(
-        self,
-        model: prinax.Model,
-        rows: prinax.Dataset,
-        inputs: list[str],
-        command: str,
-        memory: str | None,
+        self, model: prinax.Model, rows: prinax.Dataset, inputs: list[str], **options: Any
     ) -> None:
         if self.report:
             title = f"PCA of {listing(inputs, os.path.basename)}"
-            prinax.report(model, rows, self.report, title=title, command=command, memory=memory)
+            prinax.report(model, rows, self.report, title=title, **options)
 
     def _analyzed(
         self, model: prinax.Model, fitted_rows: prinax.Dataset, rows: prinax.Dataset
@@ -124,7 +120,7 @@ class Outputs(NamedTuple):
         analysis = prinax.analyze(model, fitted_rows, fitted=True)
         tables = {path: attrgetter(name)(analysis) for path, name in names.items()}
         if self.associations:
-            # As in the report, a robust model leaves out the rows that it finds to be outliers.
+            # As in the report, a robust model leaves out the rows that it set aside.
             tested = (prinax.analyze(model, rows) if model.robust else analysis).associations
             if not len(tested):
                 raise InputError(
@@ -133,20 +129,6 @@ class Outputs(NamedTuple):
                 )
             tables[self.associations] = tested
         return tables
-
-
-def _with_set_aside_label(rows: prinax.Dataset, fitted_rows: prinax.Dataset) -> prinax.Dataset:
-    """With a last label that says which rows a robust fit set aside."""
-    import numpy as np
-
-    from prinax.io.projected import with_last_label
-
-    every, kept = (each.places.find(np.arange(each.shape[0])) for each in (rows, fitted_rows))
-    used = set(kept.tolist())
-    is_aside = np.array([place not in used for place in every.tolist()])
-    if rows.is_projected is not None:
-        is_aside &= ~rows.is_projected
-    return with_last_label(rows, "set_aside", is_aside)
 
 
 def _rebuilt(model: prinax.Model, rows: prinax.Dataset) -> Any:

@@ -103,6 +103,10 @@ class Dataset:
     frame: FrameStyle | None = None
     #: Which rows are to be scored without a part in the fit, if any are.
     is_projected: Array | None = None
+    #: Which rows a robust fit set aside, where that is known.
+    is_set_aside: Array | None = None
+    #: The same cells before the missing ones were imputed.
+    incomplete: Matrix | None = None
     #: The labels that a fit is to use as categories.
     categorical: tuple[str, ...] = ()
     #: The columns of words that the user gave no role by name.
@@ -148,6 +152,8 @@ class Dataset:
             labels={name: values[rows] for name, values in self.labels.items()},
             weights=None if self.weights is None else self.weights[rows],
             is_projected=None if self.is_projected is None else self.is_projected[rows],
+            is_set_aside=None if self.is_set_aside is None else self.is_set_aside[rows],
+            incomplete=self.incomplete and select(self.incomplete, rows, None),
             place=self.places.take(rows, self.shape[0]),
             frame=self.frame and self.frame.take_rows(rows),
         )

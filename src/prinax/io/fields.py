@@ -164,9 +164,9 @@ def _storable(values: Array) -> Array:
 
 
 def _ids(index: Any) -> Array:
-    """Times as ISO text, without the time of day if that is always midnight."""
+    """Times as ISO text, without the time of day if the dates tell them apart."""
     if not hasattr(index, "strftime"):
         return np.asarray(index.to_numpy(object))
     texts = [time.isoformat() for time in index]
-    is_daily = all(text.endswith("T00:00:00") for text in texts)
-    return np.array([text.partition("T")[0] for text in texts] if is_daily else texts, object)
+    dates = [text.partition("T")[0] for text in texts]
+    return np.array(dates if len(set(dates)) == len(dates) else texts, object)

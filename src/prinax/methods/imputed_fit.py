@@ -46,7 +46,9 @@ def imputed_pca(
             f"in {counted(imputation.iterations, 'iteration')}."
         )
         matrix = missing.filled(data.matrix, values, data.matrix.dtype, options["memory"])
-        complete = replace(data, matrix=matrix).noting(note, *_range_notes(data, missing, values))
+        complete = replace(data, matrix=matrix, incomplete=data.matrix).noting(
+            note, *_range_notes(data, missing, values)
+        )
         model = pca(complete, wanted, options, progress).model
         if model.n_components >= rank:
             break

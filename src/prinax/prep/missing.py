@@ -190,4 +190,5 @@ def with_missing_filled(
         filled = fill_missing(values, columns, axes, shrinkage)
         return DenseBlock(filled.astype(result_dtype(values.dtype)))
 
-    return replace(dataset, matrix=MappedMatrix(matrix, fill, matrix.dtype, by_rows_only=True))
+    filled = MappedMatrix(matrix, fill, matrix.dtype, by_rows_only=True)
+    return replace(dataset, matrix=filled, incomplete=matrix)

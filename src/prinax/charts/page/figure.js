@@ -88,7 +88,7 @@ class Figure {
     if (this.#isStale) await this.#draw();
     else if (changes.length) {
       for (const [name, value] of changes) this.view.signal(name, value);
-      await this.view.runAsync();
+      await this.view.resize().runAsync();
     }
     if (room !== this.#fittedWidth) await this.#fit(room);
     await noteUnplacedNames(this.view);
@@ -101,8 +101,11 @@ class Figure {
     const isPlane = definition.params.some(({ name }) => name === "zoom");
     const width = this.view?.width() ?? Math.min(this.element.clientWidth - 60, WIDEST_PLOT);
     const legend = { ...definition.config.legend, ...LEGENDS_BELOW };
-    const size = isPlane ? { width, height: width } : { width };
-    const onPage = { ...definition, ...size, config: { ...definition.config, legend } };
+    const { aspect } = definition.usermeta;
+    const size = aspect ? { width, height: width * aspect } : { width };
+    // Room for longer numbers keeps the plot still during a zoom.
+    const config = { ...definition.config, legend, axisY: { minExtent: isPlane ? 34 : 0 } };
+    const onPage = { ...definition, ...(definition.layer && size), config };
     const view = await viewOf(onPage, { ...values, isLegendBelow: true }, datasets);
     this.view?.finalize();
     this.view = view;
@@ -115,11 +118,12 @@ class Figure {
   /** Make the plot as wide as its axes and legends leave room for, so that text keeps its size. */
   async #fit(room) {
     this.#fittedWidth = room;
-    for (let round = 0; round < 3; round++) {
+    const { usermeta, concat } = this.#chart.definition;
+    for (let round = 0; round < 3 && !concat; round++) {
       const margins = this.plot.querySelector("svg").viewBox.baseVal.width - this.view.width();
       const width = Math.max(Math.min(room - margins, WIDEST_PLOT), 140);
       if (width >= this.view.width() && width < this.view.width() + 12) return;
-      if (this.canZoom) this.view.height(width);
+      if (usermeta.aspect) this.view.height(width * usermeta.aspect);
       await this.view.width(width).resize().runAsync();
     }
   }
@@ -155,7 +159,7 @@ async function viewOf(definition, values, datasets) {
 
 /** Keep each name clear of its layer's points and names, or else leave it out. */
 function placeNames(marks, hasArrows) {
-  for (const mark of marks.filter(({ name }) => name.endsWith("_names_marks"))) {
+  for (const mark of marks.filter(({ name }) => name?.endsWith("_names_marks"))) {
     const avoidMarks = [mark.name.replace("_names", "")];
     // The transform fails if a mark that it is to avoid has never had any items.
     if (hasArrows && mark.name === "diamonds_names_marks") avoidMarks.push("heads_names_marks");

@@ -11,8 +11,8 @@ const [T2, Q] = [axes.length - 2, axes.length - 1];
 
 /** A record for each point, from columns. A missing `short` name is the name itself. */
 function recordsOf(columns) {
-  const entries = Object.entries({ short: columns.name, ...columns });
-  return Array.from(columns.name ?? [], (_name, at) => {
+  const entries = Object.entries({ ...(columns.name && { short: columns.name }), ...columns });
+  return Array.from(columns.name ?? columns.x, (_name, at) => {
     const record = {};
     for (const [field, values] of entries) record[field] = values[at];
     return record;
@@ -29,7 +29,7 @@ for (const label of labels) {
   label.values = label.codes.map((code) => label.values[code]);
 }
 
-const loadings = {
+const loadings = data.variables && {
   fields: data.variables.fields,
   coordinates: data.variables.coordinates.map((correlations) =>
     correlations.map((correlation, at) => correlation * data.deviations[at]),

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from prinax.charts.cloud import Cloud
-from prinax.charts.coloring import SHAPES, Coloring, first_to_show
+from prinax.charts.coloring import SHAPES, Coloring
 from prinax.charts.page.document import element
 from prinax.charts.report.story import Section
 from prinax.charts.scatter import NAMINGS
@@ -14,6 +14,10 @@ _HOW_TO_USE = (
     "Click or tap a point to choose its row, and an entry of a legend to see that group alone. To "
     "zoom, pinch, use the buttons, or click a chart and turn the wheel. Drag to move about."
 )
+
+
+#: The labels that the page opens with, for colour and for shape.
+Marking = tuple[Coloring | None, Coloring | None]
 
 
 class Choice(NamedTuple):
@@ -28,16 +32,18 @@ def summary(title: str, sections: list[Section]) -> str:
     return f"{element('h1', title)}<dl>{''.join(items)}</dl>"
 
 
-def explorer(cloud: Cloud, charts: Container[str], hints: list[str]) -> str:
+def explorer(cloud: Cloud, charts: Container[str], hints: list[str], marking: Marking) -> str:
     """The menus, the charts of the rows and the variables, and the table."""
-    maps = ["biplot"] * (cloud.n_components > 1)
+    maps = ["biplot"] * ("biplot plain" in charts)
     maps += [name for name in ("circle", "levels") if name in charts]
-    maps += ["across", "up", *["heat"] * ("heat" in charts)]
+    for axis in ("across", "up"):
+        maps += [axis, *[f"{axis}-series"] * ("series" in charts)]
+    maps += ["heat"] * ("heat" in charts)
     why = _figures(["why"] * ("why" in charts))
     return (
         f"<section><h2>Rows and variables</h2>{element('p', _HOW_TO_USE, ' class="hint screen"')}"
         "<noscript>The charts need JavaScript.</noscript>"
-        f'<nav aria-label="Charts">{_controls(cloud)}</nav>'
+        f'<nav aria-label="Charts">{_controls(cloud, marking)}</nav>'
         f"{_grid(['scores', 'distances'])}{_each('p', hints, ' class="hint"')}"
         '<div class="grid" id="chosen"><div id="about" hidden></div><p id="unchosen">Choose a row '
         f"in a chart, in the table or by its name, to see why it is odd.</p>{why}</div>"
@@ -57,22 +63,22 @@ def how_many(choices: Choices | None) -> str:
 
 
 def methods(paragraph: str, command: str | None) -> str:
-    typed = element("pre", command, ' id="command"') if command else ""
-    return f"<h2>For a methods section</h2>{element('p', paragraph, ' id="methods"')}{typed}"
+    typed = element("pre", command) if command else ""
+    return f"<h2>For a methods section</h2>{element('p', paragraph)}{typed}"
 
 
-def _controls(cloud: Cloud) -> str:
+def _controls(cloud: Cloud, marking: Marking) -> str:
     axes = [Choice(axis["column"], axis["name"]) for axis in cloud.axes[: cloud.n_components + 1]]
     x, y = (0, 1) if cloud.n_components > 1 else (1, 0)
     labels = list(enumerate(cloud.colorings))
     colors = [Choice(at, each.label.name, _why_no_color(each)) for at, each in labels]
     shapes = [Choice(at, each.label.name, _why_no_shape(each)) for at, each in labels]
-    first = first_to_show(cloud.colorings)
+    color, shape = ("" if each is None else cloud.colorings.index(each) for each in marking)
     nothing = Choice("", "nothing")
     namings = [Choice("", "auto"), *(Choice(word, word) for word in NAMINGS)]
     of_labels = [
-        _menu("color", "Colour", [nothing, *colors], cloud.colorings.index(first) if first else ""),
-        _menu("shape", "Shape", [nothing, *shapes]),
+        _menu("color", "Colour", [nothing, *colors], color),
+        _menu("shape", "Shape", [nothing, *shapes], shape),
         _menu("only", "Show", [Choice("", "all rows")]),
         _menu("ellipses", "Ellipses", [Choice("on", "on"), Choice("off", "off")], "on"),
     ]

@@ -9,9 +9,11 @@ from prinax._util.arrays import Array
 from prinax._util.words import counted
 from prinax.charts.subject import Subject
 from prinax.model.model import Model
+from prinax.prep.grids import CosineOfLatitude
 
 #: The notes that say what was taken out of the table or put into it.
 _CHANGES = re.compile(r"Dropped|Imputed|Left out|Projected|The robust fit")
+_IMPUTATION = "Missing cells were imputed by regularised iterative PCA."
 
 
 def methods_paragraph(subject: Subject, is_aside: Array | None, command: str | None) -> str:
@@ -20,7 +22,8 @@ def methods_paragraph(subject: Subject, is_aside: Array | None, command: str | N
     divisor = "n" if model.ddof == 0 else f"n − {model.ddof:g}"
     sentences = [
         f"A principal component analysis of {size} was made with prinax {prinax.__version__}.",
-        *(_first_sentence(note) for note in model.info.notes if _CHANGES.match(note)),
+        *(_statement(note) for note in model.info.notes if _CHANGES.match(note)),
+        *[_IMPUTATION] * (model.shrinkage is not None),
         *(done for done, _why in preparation(model)),
         f"Variances have the divisor {divisor}, and the largest entry of each axis is positive.",
         _kept(subject),
@@ -34,7 +37,7 @@ def methods_paragraph(subject: Subject, is_aside: Array | None, command: str | N
             f"{counted(judged.model.n_components, 'component')}, against {judged.level:.0%} limits "
             "and against limits for a chance of 1% among all of them (Šidák)"
             + ", and by a robust fit" * (is_aside is not None)
-            + ". This screening removed none."
+            + (". No more were removed." if model.robust else ". This screening removed none.")
         )
     return " ".join(sentences + ["The command was:"] * bool(command))
 
@@ -48,7 +51,10 @@ def preparation(model: Model) -> list[tuple[str, str]]:
         lines.append((coded + "divided by the root of the level's share of the rows.", ""))
     centring = "Each column's mean was subtracted."
     lines.append((centring if model.centered else "The columns were not centred.", ""))
-    if model.levels:
+    if model._preparation.reference:
+        scaled = "Each variant's allele count was divided by √(2p(1 − p)), for its frequency p."
+        lines.append((scaled, ""))
+    elif model.levels:
         mixed = "Numeric columns were scaled. This is a factor analysis of mixed data (FAMD)."
         alone = (
             "All were divided by the root of the number of categorical columns. This is a multiple "
@@ -62,6 +68,8 @@ def preparation(model: Model) -> list[tuple[str, str]]:
         lines.append(
             ("The columns were not scaled.", "So those with a larger spread count for more.")
         )
+    if model._preparation.weights_latitude:
+        lines.append((CosineOfLatitude("coslat").describe(), "So each counts by its area."))
     if model._weighted_columns:
         weighted = "The columns were weighted: each one's variance was multiplied by its weight."
         lines.append((weighted, "So those with more weight count for more."))
@@ -85,6 +93,7 @@ def _kept(subject: Subject) -> str:
     return f"{which} for {total:.1%} of the variance{each}."
 
 
-def _first_sentence(note: str) -> str:
-    """A note without the advice that may follow it."""
-    return re.split(r"(?<=\.) (?=To |Use |That is )", note)[0]
+def _statement(note: str) -> str:
+    """A note without the advice that may follow it, or the names of rows."""
+    statement = re.split(r"(?<=\.) (?=To |Use |That is )", note)[0]
+    return re.sub(r"^([^:]*\d rows?\b[^:]*): .*", r"\1.", statement)

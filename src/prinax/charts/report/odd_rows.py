@@ -14,22 +14,20 @@ from prinax.prep.prepared import Prepared
 _DESCRIBED_ROWS, _NAMED_ROWS = 5, 20
 #: A robust fit is made as well for tables of this many rows, and no more than this many cells.
 _ROBUST_ROWS, _ROBUST_CELLS = 20, 5_000_000
-#: A group is named if it has this share of the rows outside the bulk, and few of the others.
-_MOST_OF_THEM = 0.8
 
 
 def outside_bulk(analysis: Analysis) -> Array | None:
     """Which of all the rows a robust fit would set aside. None if no such fit is made."""
     model, rows = analysis.model, analysis.rows
-    is_possible = analysis.fitted and not (model.robust or model.levels) and model.shrinkage is None
+    is_plain = not (model.robust or model.levels or model._preparation.reference)
+    is_possible = analysis.fitted and is_plain and model.shrinkage is None
     if not is_possible or rows.weighted_rows < _ROBUST_ROWS or np.prod(rows.shape) > _ROBUST_CELLS:
         return None
     options = checked_fit_options({"scale": model.scaled})
     spreads = model._columns.spread
     weights = np.square(np.where(model.scaled & (spreads > 0), spreads, 1) / model.scale)
-    data = Prepared.of(
-        rows, model._preparation, column_weights=weights if model._weighted_columns else None
-    )
+    is_weighted = model._weighted_columns or model._preparation.weights_latitude
+    data = Prepared.of(rows, model._preparation, column_weights=weights if is_weighted else None)
     found = outlying_rows(data, model.n_components, options, Progress())
     return analysis.for_all_rows(
         lambda part: found if part is analysis else np.zeros(part.rows.shape[0], bool)
@@ -57,6 +55,9 @@ def odd_rows(analysis: Analysis) -> list[str]:
 
 def hidden_rows(analysis: Analysis, is_aside: Array | None) -> list[str]:
     """What the robust fit adds."""
+    if (by_the_fit := analysis.all_rows.is_set_aside) is not None and by_the_fit.any():
+        count = counted(int(by_the_fit.sum()), "row")
+        return [f"The fit set aside {count}." + _groups_set_aside(analysis, by_the_fit)]
     if is_aside is None:
         return []
     is_outlier = analysis.for_all_rows(lambda part: part.is_outlier)
@@ -69,21 +70,24 @@ def hidden_rows(analysis: Analysis, is_aside: Array | None) -> list[str]:
         doubt = " But it can set aside no more than these, so the rows may simply fall into groups."
     return [
         f"A robust fit puts {counted(len(hidden), more + 'row')} outside the bulk: {names}."
-        + _shared_group(analysis, hidden, is_aside)
+        + _groups_set_aside(analysis, is_aside)
         + " Odd rows can hide from the limits by drawing a component towards themselves."
         + doubt
     ]
 
 
-def _shared_group(analysis: Analysis, hidden: Array, is_aside: Array) -> str:
-    for label in analysis._labels if len(hidden) > 2 else ():
-        values = label.values[hidden]
-        if label.groups and len(known := values[~np.isnan(values)]):
-            group = int(np.bincount(known.astype(int)).argmax())
-            count, elsewhere = (values == group).sum(), (label.values[~is_aside] == group).mean()
-            if count >= _MOST_OF_THEM * len(hidden) and elsewhere < 1 - _MOST_OF_THEM:
-                return f" Of these, {count:,} have {label.name} {label.groups[group]}."
-    return ""
+def _groups_set_aside(analysis: Analysis, is_aside: Array) -> str:
+    """Names the groups that are mostly among these rows."""
+    found = []
+    for label in analysis._labels:
+        if not label.groups:
+            continue
+        members = label.values[label.is_known].astype(int)
+        sizes, counts = np.bincount(members), np.bincount(members, is_aside[label.is_known])
+        for group in np.flatnonzero((counts > sizes / 2) & (counts > 2)):
+            name = f"{label.name} {label.groups[group]}"
+            found.append(f"{counts[group]:,.0f} of the {sizes[group]:,} rows with {name}")
+    return f" They include {listing(found)}." if found else ""
 
 
 def _are(count: int) -> str:

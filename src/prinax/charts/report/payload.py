@@ -15,7 +15,9 @@ from prinax.charts.chart import Chart
 from prinax.charts.cloud import Cloud, Role
 from prinax.charts.coloring import Coloring
 from prinax.charts.explanation import Explainer
+from prinax.charts.maps import define_pattern, define_series
 from prinax.charts.marks import plain
+from prinax.charts.picture import Picture, has_picture
 from prinax.charts.points import Points, largest
 from prinax.charts.rows import define_biplot, define_distances
 from prinax.charts.scatter import Variant
@@ -26,16 +28,15 @@ from prinax.charts.variables import Variables
 _EXPLAINED_CELLS = 60_000
 #: or this many cells of the data.
 _EXPLAINED_WORK = 20_000_000
+#: The most cells in one map, and in all of them.
+_PICTURE_CELLS, _PICTURE_NUMBERS = 17_000, 500_000
 
 
 def payload(subject: Subject, cloud: Cloud, fixed: dict[str, Chart]) -> dict[str, Any]:
     """`fixed` are the charts that no menu changes."""
-    variables, explainer = Variables(subject, cloud.n_components), Explainer(subject)
-    charts = fixed | _row_charts(subject, cloud) | {"loadings": variables.define_loadings()}
-    if cloud.n_components > 1 and variables.n_arrows:
-        charts["circle"] = variables.define_circle()
-    if cloud.n_components > 1 and subject.model.levels:
-        charts["levels"] = variables.define_levels()
+    of_columns = _pictures if has_picture(subject.model) else _variables
+    (charts, columns), explainer = of_columns(subject, cloud), Explainer(subject)
+    charts |= fixed | _row_charts(subject, cloud)
     explained, unexplained = None, "There are too few rows to say which columns make it so."
     if np.isfinite(subject.judged.limits).any():
         charts["why"], explained = explainer.define(), _explained(explainer, cloud)
@@ -51,24 +52,47 @@ def payload(subject: Subject, cloud: Cloud, fixed: dict[str, Chart]) -> dict[str
         "rows": _packed_points(cloud.points),
         "id_name": printable(cloud.id_name),
         "labels": [_label(cloud, coloring) for coloring in cloud.colorings],
-        "variables": _packed_points(variables.correlations),
-        "deviations": _packed(variables.deviations),
-        "n_arrows": variables.n_arrows,
-        "levels": _packed_points(variables.levels),
+        **columns,
         "limits": plain(subject.judged.limits),
         "level": f"{subject.judged.level:.0%}",
         "explained": explained,
         "unexplained": unexplained,
         "no_match": no_match,
-        "aside_word": "" if subject.model.robust else ", outside the bulk",
+        "aside_word": ", set aside" if subject.model.robust else ", outside the bulk",
     }
+
+
+def _variables(subject: Subject, cloud: Cloud) -> tuple[dict[str, Chart], dict[str, Any]]:
+    """The charts of a table's columns, and their data."""
+    variables = Variables(subject, cloud.n_components)
+    charts = {"loadings": variables.define_loadings()}
+    if cloud.n_components > 1 and variables.n_arrows:
+        charts["circle"] = variables.define_circle()
+    if cloud.n_components > 1 and subject.model.levels:
+        charts["levels"] = variables.define_levels()
+    return charts, {
+        "variables": _packed_points(variables.correlations),
+        "deviations": _packed(variables.deviations),
+        "n_arrows": variables.n_arrows,
+        "levels": _packed_points(variables.levels),
+    }
+
+
+def _pictures(subject: Subject, cloud: Cloud) -> tuple[dict[str, Chart], dict[str, Any]]:
+    """The same for a grid."""
+    most_cells = min(_PICTURE_CELLS, _PICTURE_NUMBERS // cloud.n_components)
+    picture = Picture(subject.model, [*range(cloud.n_components)], most_cells)
+    charts = {"pattern": define_pattern(picture)}
+    if subject.times:
+        charts["series"] = define_series()
+    return charts, {"cells": _packed_points(picture.points)}
 
 
 def _row_charts(subject: Subject, cloud: Cloud) -> dict[str, Chart]:
     """A definition for each chart and each kind of marking that the menus can ask for."""
     defines: dict[str, Callable[[Variant], Chart]] = {"scores": scatter.scores}
     defines["distances"] = partial(define_distances, subject)
-    if cloud.n_components > 1:
+    if cloud.n_components > 1 and not has_picture(subject.model):
         defines["biplot"] = partial(define_biplot, subject)
     kinds = {None, *(coloring.kind for coloring in cloud.colorings)}
     shapings = {False, *(coloring.can_shape for coloring in cloud.colorings)}

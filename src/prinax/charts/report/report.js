@@ -105,7 +105,17 @@ function drawVariables() {
     figures.levels.show(data.charts.levels, { across, up }, { levels: pointsOn(data.levels, x, y) });
   }
   for (const [id, axis] of Object.entries({ across, up })) {
+    if (reveal(`${id}-series`, axis.is_component)) {
+      const time = axes[T2 - 1];
+      const datasets = { rows: pointsOn(rows, time.column, axis.column) };
+      figures[`${id}-series`].show(data.charts.series, { across: time, up: axis }, datasets);
+    }
     if (!reveal(id, axis.is_component)) continue;
+    if (data.cells) {
+      const cells = pointsOn(data.cells, axis.column, axis.column);
+      figures[id].show(data.charts.pattern, { across: axis }, { cells });
+      continue;
+    }
     const variables = pointsOn(loadings, axis.column, axis.column);
     figures[id].show(data.charts.loadings, { across: axis }, { variables });
   }
@@ -131,8 +141,17 @@ function matchingRows() {
   const found = [...names.keys()].filter(
     (row) => !text || columns.some((cells) => cells[row].toLowerCase().includes(text)),
   );
-  const isExact = (row) => names[row].toLowerCase() === text;
-  return text ? found.sort((a, b) => isExact(b) - isExact(a)) : found;
+  const isExact = (cells, row) => cells[row].toLowerCase() === text;
+  const closeness = (row) => isExact(names, row) + columns.some((cells) => isExact(cells, row));
+  return text ? [2, 1, 0].flatMap((step) => found.filter((row) => closeness(row) === step)) : found;
+}
+
+/** A row's name, with the label that matches if its name does not. */
+function asOffered(row) {
+  const text = search.value.trim().toLowerCase();
+  const cells = [names[row], ...labels.map(({ texts }) => texts[row])];
+  const at = cells.findIndex((cell) => cell.toLowerCase().includes(text));
+  return at > 0 ? `${names[row]} (${cells[at]})` : names[row];
 }
 
 function listRows() {
@@ -140,7 +159,7 @@ function listRows() {
   const members = group && chosenLabels()[group.by].values;
   const shownAxes = Object.values(chosenAxes()).filter((axis) => axis.is_component);
   table.show(found.filter((row) => !group || members[row] === group.slot), shownAxes);
-  const offers = found.slice(0, MOST_MATCHES).map((row) => button(names[row], () => find(row)));
+  const offers = found.slice(0, MOST_MATCHES).map((row) => button(asOffered(row), () => find(row)));
   const rest = found.length - offers.length;
   const more = rest ? `and ${rest.toLocaleString("en")} more` : "";
   const shown = found.length ? [...offers, more] : [data.no_match];

@@ -9,6 +9,7 @@ from prinax._util.words import counted, listing
 from prinax.analysis.associations import Associations
 from prinax.analysis.tables import Analysis
 from prinax.charts.heat_map import strong_links
+from prinax.charts.picture import has_picture
 from prinax.charts.points import largest
 from prinax.charts.report.methods import preparation
 from prinax.charts.report.odd_rows import hidden_rows, odd_rows
@@ -29,6 +30,8 @@ def plain_summary(subject: Subject, links: Associations, is_aside: Array | None)
     model = judged.model
     size = f"{counted(model.n_samples, 'row')} and {counted(model.n_features, 'column')}"
     used = [f"{size}: {listing(model._variable_names)}.", *model.info.notes]
+    if (grid := model._preparation.grid) is not None:
+        used[0] = f"{size}, on a grid of {' by '.join(f'{n:,}' for n in grid.shape)}."
     if not judged.fitted:
         used.append(f"The charts show {counted(judged.rows.shape[0], 'row')} placed in that model.")
     done = [f"{step} {consequence}".strip() for step, consequence in preparation(model)]
@@ -42,7 +45,7 @@ def plain_summary(subject: Subject, links: Associations, is_aside: Array | None)
             [_kept(model), *([subject.why_fewer] if judged is not subject.analysis else [])],
         ),
         ("What drives each component", _drivers(judged)),
-        ("What the labels go with", _links(links, model.levels)),
+        ("What the labels go with", _links(links, model.levels, model.n_samples)),
         ("Which rows stand out", odd_rows(judged) + hidden_rows(judged, is_aside)),
         ("The projected rows", _projected(judged.projected) if judged.projected else []),
     ]
@@ -60,6 +63,10 @@ def _kept(model: Model) -> str:
 
 def _drivers(analysis: Analysis) -> list[str]:
     model, lines = analysis.model, []
+    if has_picture(model):
+        shares = enumerate(model.explained_variance_ratio[:_DESCRIBED_COMPONENTS], 1)
+        listed = ", ".join(f"PC{number} {share:.1%}" for number, share in shares)
+        return [f"Each is a pattern, drawn below. Their shares of the variance are {listed}."]
     is_spectrum = Spectrum.of(model) is not None
     for at, axis in enumerate(model.components[model.resolved][:_DESCRIBED_COMPONENTS]):
         drivers = _driving(axis, model._variable_names, is_spectrum)
@@ -97,26 +104,29 @@ def _driving(axis: Array, names: tuple[str, ...], is_spectrum: bool) -> str:
     return text
 
 
-def _links(table: Associations, fitted: Container[str]) -> list[str]:
-    lines, shares = [], table.shares
+def _links(table: Associations, fitted: Container[str], n_rows: int) -> list[str]:
+    """`fitted` are the categorical columns, which are told of among the variables."""
+    lines = []
     for row, (name, is_strong) in enumerate(zip(table.index, strong_links(table), strict=True)):
-        if name in fitted:  # a categorical column is among the variables
-            continue
         strong, values = np.flatnonzero(is_strong), table.values[row]
+        if name in fitted:
+            continue
         if not len(strong):
-            at = int(shares[row].argmax())
-            most = f" The closest is PC{at + 1}, at {shares[row, at]:.0%} of its variance."
-            lines.append(
-                f"{name} has no clear, strong link with any component."
-                + most * bool(shares[row, at] >= 0.05)
-            )
-        elif table.measures[name] == "r":
+            lines.append(f"{name} has no clear, strong link with any component.")
+            continue
+        if table.measures[name] == "r":
             parts = [f"PC{at + 1} (correlation {values[at]:.2f})" for at in strong]
-            lines.append(f"{name} goes with {', '.join(parts)}.")
+            line = f"{name} goes with {', '.join(parts)}."
         else:
             parts = [f"{values[at]:.0%} of PC{at + 1}" for at in strong]
             parts[0] = parts[0].replace(" of", " of the variance of")
-            lines.append(f"The groups of {name} account for {', '.join(parts)}.")
+            line = f"The groups of {name} account for {', '.join(parts)}."
+        (n_tested, n_terms), chance = table._sizes[row], table._chance_shares[row, 0]
+        if n_tested != n_rows:
+            line += f" That is among {counted(n_tested, 'row')}."
+        if n_terms > 1 and chance > 0.1:
+            line += f" Chance alone gives {n_terms + 1:,} groups about {chance:.0%}."
+        lines.append(line)
     return lines
 
 

@@ -100,7 +100,9 @@ function tableColumns(shownAxes) {
     return { key, title, cell: (row) => cells[row], order, className };
   };
   const ofLabel = (label, at) =>
-    column(`label${at}`, label.name, label.texts, label.is_number ? label.values : label.texts);
+    label.is_number
+      ? column(`label${at}`, label.name, label.texts, label.values, "number")
+      : column(`label${at}`, label.name, label.texts, label.texts, "label");
   const ofAxis = ({ name, column: at }) =>
     column(`axis${at}`, name, rows.coordinates[at], undefined, "number");
   const { grade, oddness, role } = rows.fields;
