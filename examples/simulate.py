@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 folder = Path(sys.argv[1])
 rng = np.random.RandomState(0)  # NumPy promises that this generator's numbers never change
@@ -102,5 +103,31 @@ def embeddings():
     write("embeddings.csv", labels, vectors, names("dim", 48), float_format="%.3f")
 
 
-for simulate in (rna_seq, peaks, spectra, survey, microbiome, embeddings):
+def genotypes():
+    """Three populations, as PLINK's three files, with 2% of the calls missing."""
+    shared, population = rng.uniform(0.1, 0.9, 600), np.repeat(range(3), 20)
+    counts = rng.binomial(2, rng.beta(5 * shared, 5 * (1 - shared), (3, 600))[population])
+    codes = np.where(rng.uniform(size=counts.shape) < 0.02, 1, np.array([3, 2, 0])[counts])
+    packed = codes.T.reshape(600, -1, 4) @ [1, 4, 16, 64]
+    (folder / "cohort.bed").write_bytes(b"\x6c\x1b\x01" + packed.astype(np.uint8).tobytes())
+    variants = (f"{1 + n // 30} rs{n + 1} 0 {1000 * n} A G\n" for n in range(600))
+    (folder / "cohort.bim").write_text("".join(variants), newline="\n")
+    samples = (f"pop{own + 1} person{n + 1} 0 0 0 -9\n" for n, own in enumerate(population))
+    (folder / "cohort.fam").write_text("".join(samples), newline="\n")
+
+
+def ocean():
+    """Ten years of sea temperatures around an island, with a slow swing along the equator."""
+    times = pd.date_range("2010-01-01", periods=120, freq="MS")
+    lat, lon = np.arange(-60.0, 61, 10), np.arange(120.0, 281, 10)
+    tongue = np.exp(-np.square(lat / 15))[:, None] * np.exp(-np.square((lon - 230) / 50))
+    swing = 2 * np.sin(np.arange(120) / 7)[:, None, None]
+    values = rng.normal(28 - np.abs(lat)[:, None] / 3 + swing * tongue, 0.2)
+    values[:, 2:5, :3] = np.nan
+    field = xr.DataArray(values, {"time": times, "lat": lat, "lon": lon}, name="sst")
+    packing = {"dtype": "int16", "scale_factor": 0.01, "_FillValue": -32768}
+    field.to_netcdf(folder / "ocean.nc", engine="scipy", encoding={"sst": packing})
+
+
+for simulate in (rna_seq, peaks, spectra, survey, microbiome, embeddings, genotypes, ocean):
     simulate()

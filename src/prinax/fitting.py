@@ -31,6 +31,7 @@ from prinax.options import (
     checked_fit_options,
     spelling_out,
 )
+from prinax.prep.grids import on_grid
 from prinax.prep.prepared import Prepared, prepare
 from prinax.prep.step_names import parse_steps, refuse_learning
 from prinax.standardize.extremes import NonFiniteError
@@ -148,7 +149,7 @@ def impute(
 ) -> Any:
     """The measurements of `data` with missing cells filled, as `fit(missing="impute")` fills them.
 
-    The options are those of `fit`. A frame comes back as a frame, anything else as an array. A row
+    The options are those of `fit`. A frame or a grid comes back as one, anything else as an array. A row
     with no values gets the columns' means. With `prep`, the values are the prepared ones.
     """
     if options.setdefault("missing", "impute") != "impute":
@@ -157,12 +158,15 @@ def impute(
     dataset = _read(data, wanted, options)
     fitted = _fit_dataset(dataset, wanted, options, _MISSING_REMEDY)
     rows = all_rows(fitted, dataset, "impute")
+    dataset = on_grid(dataset, grid) if (grid := rows.preparation.grid) else dataset
     filled, dataset = rows.prepared_values(), rows.preparation.replay(dataset, False, imputes=True)
     if len(filled) < dataset.shape[0]:
         complete, filled = filled, np.array(dataset.to_numpy())
         is_empty = np.isnan(filled).all(axis=1)
         means = np.average(fitted.rows.prepared_values(), 0, fitted.rows.weights)
         filled[~is_empty], filled[is_empty] = complete, means
+    if dataset.grid:
+        return fitted.model._shaped(filled, dataset)
     return dataset.like_input(filled, dataset.names)
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from eofs.standard import Eof
-from exact import assert_contract, falling, signs_towards
+from exact import assert_contract, falling
 from fields import ocean
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -164,7 +164,7 @@ def test_the_command_draws_maps_with_scores_against_time(command):
         assert file.read().count(">Latitude<") == 2
     scores = pd.read_csv("s.csv", index_col="time").to_numpy()
     expected = Eof(field.values, weights_of(field)).pcs(npcs=2)
-    assert_allclose(scores.T * signs_towards(scores.T, expected.T)[:, None], expected.T, atol=1e-7)
+    assert_allclose(scores * np.sign((scores * expected).sum(axis=0)), expected, atol=1e-7)
 
 
 def test_a_map_holds_the_change_in_each_cell_for_one_deviation_of_the_score():

@@ -124,8 +124,6 @@ class DataArrayStyle(FrameStyle):
     def build(self, dataset: Dataset, result: Array, names: Sequence[str] | None) -> Any:
         import xarray
 
-        if result.ndim == 2 and dataset.grid is not None and names in (None, dataset.names):
-            return dataset.grid.shaped(result, self.dim, self.index)
         coordinates = {} if self.index is None else {self.dim: self.index}
         coordinates |= {"component": list(names)} if names else {}
         return xarray.DataArray(result, coordinates, (self.dim, "component")[: result.ndim])

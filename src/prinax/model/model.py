@@ -206,11 +206,14 @@ class Model:
 
         It is an xarray DataArray if the data's axes had names.
         """
-        return self._shaped(self.components, "component", list(self._component_names))
+        grid, names = self._preparation.fitted_grid, list(self._component_names)
+        return grid.shaped(self.components, "component", names) if grid else self.components
 
-    def _shaped(self, rows: Array, dim: str, index: Any) -> Any:
-        grid = self._preparation.fitted_grid
-        return grid.shaped(rows, dim, index) if grid else rows
+    def _shaped(self, values: Array, rows: Dataset) -> Any:
+        """A row of values for each of these rows, in the shape of an observation."""
+        index = rows.frame.indexes[0] if rows.frame and rows.frame.indexes else rows.ids
+        dim, grid = getattr(index, "name", None) or rows.id_name, self._preparation.fitted_grid
+        return grid.shaped(values, "observation" if dim == "id" else dim, index) if grid else values
 
     def _variable_table(self, values: Array) -> Table:
         return Table(values, self._variable_names, self._component_names, "variable", self._files)
@@ -249,9 +252,7 @@ class Model:
         if shaped:
             rows = read(table := as_table(scores))
             rebuilt = rows.matrix.fetch(self.inverse_transform(replace(rows, frame=None)))
-            index = rows.frame.indexes[0] if rows.frame and rows.frame.indexes else rows.ids
-            dim = getattr(index, "name", None) or rows.id_name
-            found = self._shaped(rebuilt, "observation" if dim == "id" else dim, index)
+            found = self._shaped(rebuilt, rows)
             return found if table is scores else found[0]
         return map_rows(scores, read, decode, self.feature_names, "Remove the row.")
 

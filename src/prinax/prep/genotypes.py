@@ -48,7 +48,7 @@ class Cohort:
     rows: Dataset
     matrix: GenotypeMatrix
     is_absent: Array
-    #: The share of each sample's missing calls that is beyond what is tolerated.
+    #: How much of its reconstruction each of a sample's missing calls is to be given.
     excess: Array
 
 
@@ -125,7 +125,9 @@ def matched(dataset: Dataset, reference: Reference, names: tuple[str, ...]) -> C
             f"{listing(empty, dataset.row_name)}. "
             + advice("Leave such samples out with {exclude_rows}.")
         )
-    excess = np.maximum(shares - reference.tolerated, 0) / np.where(shares > 0, shares, 1)
+    # Filling this much leaves any sample as near the origin as the tolerated share would.
+    excess = np.maximum(shares - reference.tolerated, 0) / (1 - reference.tolerated)
+    excess /= np.where(shares > 0, shares, 1)
     if len(poor := np.flatnonzero(shares > _MOST_TOLERATED)):
         notes.append(
             "Placed by the calls that they have, being short of many: "

@@ -28,6 +28,7 @@ def read_netcdf(path: Path, request: ReadRequest) -> Dataset:
             "mask_and_scale": False,
             "cache": False,
         }
+        opening |= {"consolidated": False} if path.is_dir() else {}
         try:
             variables = xarray.open_dataset(path, **opening)
         except ValueError:  # times in a unit with no fixed length, such as months
