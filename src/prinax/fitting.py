@@ -149,8 +149,8 @@ def impute(
 ) -> Any:
     """The measurements of `data` with missing cells filled, as `fit(missing="impute")` fills them.
 
-    The options are those of `fit`. A frame or a grid comes back as one, anything else as an array. A row
-    with no values gets the columns' means. With `prep`, the values are the prepared ones.
+    The options are those of `fit`. A frame or a grid comes back as one, anything else as an array.
+    A row with no values gets the columns' means. With `prep`, the values are the prepared ones.
     """
     if options.setdefault("missing", "impute") != "impute":
         raise InputError("impute always fills in the missing cells. To drop them, use fit.")
