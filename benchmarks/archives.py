@@ -1,18 +1,20 @@
-"""Size against error beside float codes, 8-bit codes and zfp.
+"""Size against error beside float codes, 8-bit codes, zfp, AVIF and faiss.
 
 python benchmarks/archives.py SCRATCH_FOLDER IMAGE_FOLDER
 
-Needs zfpy, Pillow, PyTorch and transformers, which fetches all-MiniLM-L6-v2.
+Needs faiss-cpu, zfpy, Pillow, PyTorch and transformers, which fetches all-MiniLM-L6-v2.
 """
 
+import io
 import sys
 from pathlib import Path
 
+import faiss
 import numpy as np
 import zfpy
-from measure import best_time, print_table
+from measure import best_time, print_table, process
 from PIL import Image, ImageDraw
-from workloads import fashion_mnist, glosses
+from workloads import decaying, fashion_mnist, glosses
 
 import prinax
 from prinax.charts import Chart
@@ -22,7 +24,7 @@ from prinax.charts.marks import quantity
 
 SCRATCH, IMAGES = map(Path, sys.argv[1:3])
 ARCHIVE = SCRATCH / "data.pcz"
-METHODS = ["prinax", "float32 codes", "8-bit codes", "zfp"]
+METHODS = ["prinax", "float32 codes", "8-bit codes", "zfp", "AVIF", "faiss"]
 
 
 def embeddings():
@@ -67,6 +69,61 @@ def measured(data, keeps):
         tolerance = float(data.std()) * 2.0**power
         packed = zfpy.compress_numpy(data.astype(np.float32), tolerance=tolerance)
         yield "zfp", len(packed), zfpy.decompress_numpy(packed)
+    if data.dtype == np.uint8:
+        yield from as_avif(data)
+    elif data.ndim == 2:
+        yield from as_faiss_codes(data)
+
+
+def as_avif(images):
+    """One mosaic of all the images, in grey."""
+    across, (length, height, width) = 250, images.shape
+    tiles = images.reshape(-1, across, height, width).swapaxes(1, 2)
+    mosaic = Image.fromarray(tiles.reshape(-1, across * width))
+    for quality in (10, 16, 20, 40, 60):
+        mosaic.save(file := io.BytesIO(), "AVIF", quality=quality, subsampling="4:0:0")
+        rebuilt = np.asarray(Image.open(file).convert("L")).reshape(tiles.shape).swapaxes(1, 2)
+        yield "AVIF", file.getbuffer().nbytes, rebuilt.reshape(length, height, width)
+
+
+def as_faiss_codes(vectors):
+    """Product quantisation, with its code books counted."""
+    for kind in ("PQ48np", "PQ96np", "PQ128np", "PQ192x6np", "PQ192np"):
+        index = faiss.index_factory(vectors.shape[1], kind)
+        index.train(vectors)
+        index.add(vectors)
+        yield "faiss", len(faiss.serialize_index(index)), index.reconstruct_n(0, len(vectors))
+
+
+def recall(vectors, found):
+    """The share of each of 1,000 rows' ten nearest others, by dot product, that `found` keeps."""
+
+    def nearest(rows):
+        products = rows[:: len(rows) // 1000] @ rows.T
+        np.fill_diagonal(products[:, :: len(rows) // 1000], -np.inf)
+        return np.argpartition(-products, 10)[:, :10]
+
+    pairs = zip(nearest(vectors), nearest(found), strict=True)
+    return np.mean([len({*true} & {*kept}) for true, kept in pairs]) / 10
+
+
+def search(vectors):
+    table = []
+    for keep, center in ((0.95, True), (0.95, False), (0.98, False), (0.995, False)):
+        archive = prinax.compress(vectors, ARCHIVE, keep, center=center)
+        found = f"{recall(vectors, archive.codes()):.3f}"
+        table.append((f"keep={keep}, center={center}", f"{archive.size / len(vectors):.0f}", found))
+    for _method, size, rebuilt in as_faiss_codes(vectors):
+        table.append(("faiss", f"{size / len(vectors):.0f}", f"{recall(vectors, rebuilt):.3f}"))
+    print_table(("codes", "bytes a row", "recall@10"), table)
+    million = decaying(1_000_000, 384, np.float32)
+    packing = best_time(lambda: prinax.compress(million, ARCHIVE, 0.98), 1)[0]
+    rows = np.random.default_rng(0).choice(len(million), 100).tolist()
+    timed = (
+        f"t = time.perf_counter(); fetch({str(ARCHIVE)!r}, {rows}); print(time.perf_counter() - t)"
+    )
+    seconds = process(f"import time; from prinax import decompress as fetch; {timed}; {timed}")[2]
+    print(f"A million rows took {packing:.0f} s. A first and a second fetch of 100: {seconds}")
 
 
 def panel(title, data, keeps):
@@ -114,12 +171,16 @@ def picture(images):
 
 def main():
     images = fashion_mnist().reshape(-1, 28, 28)
-    packing, archive = best_time(lambda: prinax.compress(images, ARCHIVE, 0.95))
-    print(
-        f"{archive}\nCompressed in {packing:.2f} s, decompressed in "
-        f"{best_time(lambda: prinax.decompress(ARCHIVE))[0]:.2f} s."
-    )
-    keeps = [0.8, 0.9, 0.95, 0.99, 0.998]
+    for fast in (False, True):
+        packing, archive = best_time(
+            lambda f=fast: prinax.compress(images, ARCHIVE, 0.95, fast=f), 2
+        )
+        print(
+            f"{archive}\nWith fast={fast}, compressed in {packing:.2f} s, decompressed in "
+            f"{best_time(lambda: prinax.decompress(ARCHIVE))[0]:.2f} s."
+        )
+    search(embeddings())
+    keeps = [0.8, 0.95, 0.99, 0.998]
     panels = [
         panel("Fashion-MNIST", images, keeps),
         panel("Sentence embeddings", embeddings(), keeps),

@@ -71,7 +71,9 @@ def test_it_gives_scanpys_variances_and_neighbours_and_scanpy_draws_it(cells):
 def test_a_mask_and_a_layer(cells, mask):
     cells.var["other"], cells.layers["roots"] = np.arange(300) > 200, cells.X.sqrt()
     prinax.add_pca(ours := cells.copy(), 5, mask_var=mask, layer="roots")
-    assert_like_scanpy(ours, cells, mask="var.other" if isinstance(mask, str) else mask, layer="roots")
+    assert_like_scanpy(
+        ours, cells, mask="var.other" if isinstance(mask, str) else mask, layer="roots"
+    )
 
 
 @pytest.mark.parametrize("storage", ["memory", "dense", "backed", "backed with little memory"])

@@ -201,3 +201,8 @@ DENSE_INDICATOR_SHARE = 1 / 16
 COMPILED_CALLS = 2**22
 #: Up to this many calls are decoded as float64, and more as float32.
 FLOAT64_CALLS = 2**25
+
+#: From this many symbols on, the entropy coder's loops are compiled.
+COMPILED_SYMBOLS = 2**14
+#: The most scores, and rows, from which compression learns its clusters.
+CLUSTERED_ENTRIES, CLUSTERED_ROWS = 2**25, 2**16

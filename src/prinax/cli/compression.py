@@ -18,6 +18,8 @@ from prinax.errors import InputError
 from prinax.options import ReadOptions
 
 _SCALE_HELP = "Give each column the same variance first."
+_CENTER_HELP = "Without centring, the codes' dot products follow the rows', for a search."
+_ROWS_HELP = "Only rows A to B-1, or those in a list such as 5,99,1000. They count from 0."
 
 
 @takes(ReadOptions)
@@ -30,6 +32,10 @@ def compress(
     size: Annotated[str | None, option("SIZE", "Or the file's size: 2MB.", "--size")] = None,
     k: Annotated[int | None, option("K", "Or exactly K float codes a row.", "-k")] = None,
     scale: Annotated[bool, Option("--scale", help=_SCALE_HELP)] = False,
+    center: Annotated[bool, Option("--center/--no-center", help=_CENTER_HELP)] = True,
+    fast: Annotated[
+        bool, Option("--fast", help="Look for no clusters, for a larger file.")
+    ] = False,
     json: Json = False,
     progress: Progress = None,
 ) -> None:
@@ -37,6 +43,7 @@ def compress(
     check_outputs([output], [*data, options.get("samples")])
     table = prinax.read(data, **options)
     how: Any = {"scale": scale, "memory": options.get("memory"), "progress": progress}
+    how |= {"center": center, "fast": fast}
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # they are its notes
         archive = prinax.compress(table, output, keep, rmse=rmse, size=size, n_components=k, **how)
     note(*archive.input_notes, *("Warning: " + loss for loss in archive.notes))
@@ -49,7 +56,7 @@ def compress(
 def decompress(
     file: Annotated[str, Argument(metavar="FILE", help="A file that `prinax compress` wrote.")],
     output: Output,
-    rows: Annotated[str | None, option("A:B", "Only rows A to B-1, counted from 0.")] = None,
+    rows: Annotated[str | None, option("A:B|A,B", _ROWS_HELP)] = None,
     codes: Annotated[bool, Option("--codes", help="Write scores, not rebuilt rows.")] = False,
     model: Annotated[str | None, file_option("Also save the codes' model.")] = None,
 ) -> None:
@@ -59,10 +66,19 @@ def decompress(
     check_outputs([output, model], [file])
     archive = prinax.Archive(file)
     table = archive.dataset(codes)
-    if rows is not None:
+    if rows is not None and re.fullmatch(r"\d{1,18}(,\d{1,18})*", rows):
+        table = archive._listed([*map(int, rows.split(","))], codes)
+    elif rows is not None:
         table = table.take_rows(_row_range(rows, archive.shape[0]))
     names = table.names or numbered("V", table.shape[1])
-    write_table(output, table, names, row_shape=table.row_shape, dtypes=table.column_dtypes)
+    write_table(
+        output,
+        table,
+        names,
+        row_shape=table.row_shape,
+        dtypes=table.column_dtypes,
+        vectors=table.vectors,
+    )
     if model:
         archive.model.save(model)
     note(f"Wrote {counted(table.shape[0], 'row')} to {output}.")

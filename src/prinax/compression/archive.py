@@ -1,7 +1,9 @@
 """Reading a .pcz file: its summary, its rows, and its codes."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
+from numbers import Integral
 from os import PathLike
 from typing import Any
 
@@ -14,19 +16,22 @@ from prinax.compression.chunks import Chunks, Decoded, DecodedLabels
 from prinax.compression.container import ContainerReader
 from prinax.errors import InputError
 from prinax.io.dataset import Dataset
-from prinax.messages import bad_option
+from prinax.io.grid import Grid
+from prinax.io.vectors import whole_vectors
+from prinax.matrix.dense import DenseMatrix
 from prinax.model.info import FitInfo
 from prinax.model.model import Model
 from prinax.prep.prepared import Preparation
 
-Rows = slice | range | tuple[int | None, int | None] | None
+Rows = int | list[int] | Array | slice | range | tuple[int | None, int | None] | None
 
 
 def decompress(path: str | PathLike[str], rows: Rows = None) -> Any:
     """The data that `compress` stored, in its shape and dtype.
 
     A table comes back as a frame with its names, IDs and labels: pandas if it was, else polars.
-    `rows` is a slice, a range or a (start, stop) pair, and decodes only the chunks that hold it.
+    `rows` is a slice, a range, a (start, stop) pair, a list or an array of positions in any order,
+    or one position, which gives that row alone. Only the parts that hold them are decoded.
     """
     return Archive(path).read(rows)
 
@@ -78,25 +83,26 @@ class Archive:
             self.worst_column: str | int = self.names[worst] if self.names else int(worst)
             self.worst_rmse = float(worst_rmse)
             self.notes = tuple(map(str, header.get("notes", ())))
+            self._vectors = whole_vectors(dict(header.get("vectors", {})), self.names or ())
             self._label_names = [str(name) for name in header["label_names"]]
             self._id_name = None if header["id_name"] is None else str(header["id_name"])
             self._column_order = tuple(map(str, header["column_order"]))
 
     def read(self, rows: Rows = None) -> Any:
         """What `decompress` gives."""
-        span, step = self._span(rows)
-        values = self._decoded(codes=False).gather(span, in_order)[::step]
+        wanted = self._positions(rows)
+        values = self._decoded(codes=False).gather(wanted, in_order)
         if self.names is None:
-            return values.reshape(len(values), *self.shape[1:])
+            values = values.reshape(len(values), *self.shape[1:])
+            return values[0] if isinstance(rows, Integral) else values
         from prinax.io.frames.results import labelled_frame
 
-        table = self.dataset().take_rows(span)
-        return labelled_frame(table, values, self._header.get("frame") or "polars", span, step)
+        return labelled_frame(self.dataset(), values, self._header.get("frame") or "polars", wanted)
 
     def codes(self, rows: Rows = None) -> Array:
         """The rows' scores under `model`, n x k, without decoding them to full width."""
-        span, step = self._span(rows)
-        return self._decoded(codes=True).gather(span, in_order)[::step]
+        codes = self._decoded(codes=True).gather(self._positions(rows), in_order)
+        return codes[0] if isinstance(rows, Integral) else codes
 
     @cached_property
     def model(self) -> Model:
@@ -117,10 +123,14 @@ class Archive:
             n_samples=self.shape[0],
             total_weight=self.shape[0],
             ddof=1,
-            centered=True,
+            centered=bool(self._header.get("centered", True)),
             scaled=self.scaled,
             whiten=False,
-            _preparation=Preparation(self.names, self.shape[1]),
+            _preparation=Preparation(
+                self.names,
+                self.n_features,
+                grid=Grid(self.shape[1:]) if len(self.shape) > 2 else None,
+            ),
             info=FitInfo("compressed", reason, 0, 1e-7, 1 - self.kept),
             _files=(self._file.real_path,),
         )
@@ -137,9 +147,16 @@ class Archive:
             labels={name: DecodedLabels(self._chunks, column) for column, name in stored},
             column_dtypes=() if codes else self._chunks.scheme.column_dtypes,
             column_order=self._column_order,
+            vectors={} if codes else self._vectors,
             row_shape=None if codes else self.shape[1:],
             files=(self._file.real_path,),
         )
+
+    def _listed(self, rows: list[int], codes: bool) -> Dataset:
+        """These rows of `dataset`, in memory."""
+        table, wanted = self.dataset(codes), np.asarray(self._positions(rows))
+        values = DenseMatrix(self._decoded(codes).gather(wanted, in_order))
+        return replace(table.take_rows(wanted), matrix=values)
 
     def __repr__(self) -> str:
         shape = " x ".join(f"{length:,}" for length in self.shape)
@@ -168,12 +185,17 @@ class Archive:
             raise InputError(f"{self._file.path} is lossless, and has no codes. Use decompress.")
         return Decoded(self._chunks, codes)
 
-    def _span(self, rows: Rows) -> tuple[slice, int]:
+    def _positions(self, rows: Rows) -> range | Array:
+        length = self.shape[0]
         if isinstance(rows, range):
             rows = slice(rows.start, rows.stop, rows.step)
         elif isinstance(rows, tuple) and len(rows) == 2:
             rows = slice(*rows)
-        if not isinstance(rows, slice | None) or (rows and (rows.step or 1) < 1):
-            raise bad_option("rows", rows, "must be a forward slice, a range or (start, stop).")
-        start, stop, step = (rows or slice(None)).indices(self.shape[0])
-        return slice(start, max(start, stop)), step
+        if isinstance(rows, slice | None):
+            return range(length)[rows or slice(None)]
+        positions = np.atleast_1d(rows)
+        if positions.ndim > 1 or (positions.size and positions.dtype.kind not in "iu"):
+            raise InputError("rows takes whole positions, a slice, a range or (start, stop).")
+        if len(outside := positions[(positions < -length) | (positions >= length)]):
+            raise InputError(f"There is no row {outside[0]}: they run from 0 to {length - 1:,}.")
+        return positions.astype(np.int64) % length

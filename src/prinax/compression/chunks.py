@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from prinax._util.arrays import Array, result_dtype, spans
+from prinax._util.arrays import Array, result_dtype
 from prinax._util.memory import require_memory
 from prinax.compression.container import ContainerReader, split
 from prinax.compression.labels import unpack_labels
@@ -17,6 +17,14 @@ from prinax.matrix.dense import DenseBlock
 
 CHUNK_CELLS = 2**21
 _MOST_DEFLATION = 1040  # zlib's limit, which bounds what a section can truthfully claim to hold
+
+
+class Wanted(NamedTuple):
+    """A chunk, some of its rows in order, and where each stands among all that are wanted."""
+
+    chunk: slice
+    rows: Array
+    places: Array
 
 
 class Chunks:
@@ -37,10 +45,16 @@ class Chunks:
             scheme.prepare()
         return scheme
 
-    def covering(self, span: slice) -> list[slice]:
-        """The whole chunks that hold these rows."""
-        stop = min(-(-span.stop // self.chunk_rows) * self.chunk_rows, self.length)
-        return spans(span.start - span.start % self.chunk_rows, stop, self.chunk_rows)
+    def holding(self, rows: range | Array) -> list[Wanted]:
+        """The chunks that hold these rows."""
+        rows = np.arange(rows.start, rows.stop, rows.step) if isinstance(rows, range) else rows
+        order, found = np.argsort(rows, kind="stable"), []
+        numbers, firsts = np.unique(rows[order] // self.chunk_rows, return_index=True)
+        for number, places in zip(numbers.tolist(), np.split(order, firsts[1:]), strict=False):
+            start = number * self.chunk_rows
+            chunk = slice(start, min(start + self.chunk_rows, self.length))
+            found.append(Wanted(chunk, rows[places] - start, places))
+        return found
 
     def section(self, chunk: slice, of_labels: bool = False) -> bytes:
         return self.file.section(1 + 2 * (chunk.start // self.chunk_rows) + of_labels)
@@ -67,30 +81,28 @@ class Decoded(Matrix):
         self.granule, self.fetch_seconds = chunks.chunk_rows, 1e-8 * self.entries
 
     def read(self, span: slice) -> DenseBlock:
-        return DenseBlock(self.gather(span, map))
+        return DenseBlock(self.gather(range(span.start, span.stop), map))
 
-    def gather(self, span: slice, run: Callable[..., Iterable[None]]) -> Array:
-        """`run` maps a function over the chunks, with or without threads."""
-        file, shape = self.chunks.file, (span.stop - span.start, self.shape[1])
+    def gather(self, rows: range | Array, run: Callable[..., Iterable[None]]) -> Array:
+        """These rows, in this order. `run` maps a function over chunks, with or without threads."""
+        file, shape = self.chunks.file, (len(rows), self.shape[1])
         what = f"Reading {shape[0]:,} rows of {file.path}"
         remedy = "Read a range of rows, or use `prinax decompress`, which streams."
         require_memory(math.prod(shape) * self.dtype.itemsize, None, what, remedy)
 
-        def fill(chunk: slice) -> None:
-            first, stop = max(chunk.start, span.start), min(chunk.stop, span.stop)
-            wanted = self._decoded(chunk)[first - chunk.start : stop - chunk.start]
-            out[first - span.start : stop - span.start] = wanted
+        def fill(part: Wanted) -> None:
+            out[part.places] = self._decoded(part.chunk, part.rows)
 
         with file.guard():
             out = np.empty(shape, self.dtype)
-            list(run(fill, self.chunks.covering(span)))
+            list(run(fill, self.chunks.holding(rows)))
         return out
 
-    def _decoded(self, chunk: slice) -> Array:
+    def _decoded(self, chunk: slice, rows: Array) -> Array:
         section, length = self.chunks.section(chunk), chunk.stop - chunk.start
         if not self.codes:
-            return self.scheme.decode(section, length)
-        codes = self.scheme.decode_codes(section, length)
+            return self.scheme.decode(section, length, rows)
+        codes = self.scheme.decode_codes(section, length, rows)
         return np.asarray(np.multiply(codes, self.scheme.step, dtype=float))
 
 
@@ -101,15 +113,16 @@ class DecodedLabels:
         self.chunks, self.column = chunks, column
 
     def __getitem__(self, rows: Any) -> Any:
-        if not isinstance(rows, slice):
-            return np.asarray(self)[rows]
         chunks = self.chunks
-        start, stop, _step = rows.indices(chunks.length)
+        if isinstance(rows, slice):
+            wanted = np.arange(*rows.indices(chunks.length))
+        elif (wanted := np.asarray(rows)).ndim == 0:
+            return self[wanted[None]][0]
         # Even no rows have the column's dtype.
-        covering = chunks.covering(slice(start, stop)) or chunks.covering(slice(0, 1))
+        parts = chunks.holding(wanted if len(wanted) else range(1))
         with chunks.file.guard():
-            labels = np.concatenate([*map(self._decoded, covering)])
-        return labels[start % chunks.chunk_rows :][: stop - start]
+            labels = np.concatenate([self._decoded(part.chunk)[part.rows] for part in parts])
+        return labels[np.argsort(np.concatenate([part.places for part in parts]))][: len(wanted)]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self[:], dtype)

@@ -18,7 +18,7 @@ import numpy as np
 from prinax._util.arrays import Array, DType
 from prinax.errors import FileFormatError, MemoryLimitError, PrinaxError
 
-MAGIC, VERSION = b"\x89PCZ\r\n\x1a\n", 1
+MAGIC, VERSION = b"\x89PCZ\r\n\x1a\n", 2
 
 _START = struct.Struct("<8sI")
 _END = struct.Struct("<QI4s")  # the header's length and checksum
@@ -27,12 +27,12 @@ _MOST_HEADER_BYTES = 2**28
 
 
 class ContainerWriter:
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], version: int) -> None:
         self.file = file
         self.sections: list[tuple[int, int]] = []
         file.seek(0)
         file.truncate()
-        file.write(_START.pack(MAGIC, VERSION))
+        file.write(_START.pack(MAGIC, version))
 
     def add(self, section: bytes) -> None:
         self.sections.append((len(section), zlib.crc32(section)))
@@ -90,10 +90,11 @@ class ContainerReader:
             )
         if self.size < _START.size + _END.size:
             raise ValueError("it is cut short")
-        if (version := _START.unpack(start)[1]) != VERSION:
+        self.version = version = _START.unpack(start)[1]
+        if not 1 <= version <= VERSION:
             raise FileFormatError(
-                f"{self.path} has format version {version}, and this release reads {VERSION}. "
-                "It is from a newer release, or damaged. Upgrade prinax."
+                f"{self.path} has format version {version}, and this release reads up to "
+                f"{VERSION}. It is from a newer release, or damaged. Upgrade prinax."
             )
         file.seek(self.size - _END.size)
         self._end = file.read()
@@ -103,6 +104,8 @@ class ContainerReader:
             raise ValueError("its end is missing, so it may be cut short")
         packed = _checked(file, position, length, checksum, "its header")
         header: dict[str, Any] = json.loads(inflate(packed, _MOST_HEADER_BYTES))
+        if version != 1 + ("clusters" in header):
+            raise ValueError("its version and its header disagree")
         lengths = [length for length, _checksum in header["sections"]]
         if min(lengths) < 0 or _START.size + sum(lengths) != position:
             raise ValueError("its sections do not add up to its size")

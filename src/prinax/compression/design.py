@@ -11,7 +11,7 @@ from prinax.model.model import Model
 from prinax.standardize.columns import ColumnStatistics
 
 # The squared error, in squared steps, that one more bit removes: the slope of the trade-off.
-_ERROR_PER_BIT = 0.12
+ERROR_PER_BIT = 0.12
 
 
 class Designer:
@@ -63,7 +63,7 @@ class Designer:
         unseen = (self.sigmas / step) ** 2 / n - 4 * np.square(steps).mean(axis=0)
         bits = np.log2(1 + 2 * sizes) + sizes * np.log2(1 + 1 / np.maximum(sizes, 1e-9))
         axis_bits = width * np.log2(4 * resolutions / math.sqrt(width)) / n
-        worth = removed + np.maximum(unseen, 0) - _ERROR_PER_BIT * (bits + axis_bits)
+        worth = removed + np.maximum(unseen, 0) - ERROR_PER_BIT * (bits + axis_bits)
         return int(np.argmax(np.cumsum([0, *worth])))
 
     def _working(self, step: float) -> DType:

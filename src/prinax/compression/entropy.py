@@ -1,4 +1,4 @@
-"""Matrices of whole numbers as few bytes, through constriction's ANS coder.
+"""Matrices of whole numbers as few bytes.
 
 Most quantised scores are zero, so a stream holds only the others: the gap before each, its size
 and its sign. Columns of like spread share a band, rows of like activity share a class, and each
@@ -9,17 +9,14 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from constriction import stream
 
 from prinax._util.arrays import Array
+from prinax.compression import ans
 from prinax.compression.container import inflate, joined, pack_array, split
+from prinax.matrix.kernels.coding import DIRECT, LIMB_BITS, N_TOKENS, SLOTS
 
-_DIRECT = 16  # smaller numbers are their own token; larger ones keep three leading bits in it
-_TOKENS = _DIRECT + 4 * 59
-_LIMB_BITS = 16
 _NONZEROS_PER_STREAM = 1500
 _MOST_CLASSES, _MOST_BANDS = 12, 24
-_UNIFORM = stream.model.Uniform()
 
 
 def encode_matrix(numbers: Array) -> bytes:
@@ -48,7 +45,7 @@ def encode_matrix(numbers: Array) -> bytes:
 
 def decode_matrix(data: bytes, shape: tuple[int, int], dtype: Any) -> Array:
     packed_outline, words, packed_signs = split(data)
-    most = 4 * (64 + (2 * _MOST_CLASSES * _MOST_BANDS + 1) * (_TOKENS + 1))
+    most = 4 * (64 + (2 * _MOST_CLASSES * _MOST_BANDS + 1) * (N_TOKENS + 1))
     shuffled = np.frombuffer(inflate(packed_outline, most), np.uint8)
     class_count, edge_count, *rest = shuffled.reshape(4, -1).T.copy().view("<u4").ravel().tolist()
     reader = _Reader(words, rest[edge_count:])
@@ -91,50 +88,51 @@ def _band_edges(numbers: Array, count: int) -> list[int]:
     return [0, *(np.flatnonzero(np.diff(levels)) + 1).tolist(), numbers.shape[1]]
 
 
-def _categorical(counts: Array) -> Any:
-    return stream.model.Categorical(counts.astype(np.float64), perfect=False)
-
-
 def _limbs(bits: Array) -> list[tuple[int, Array, Array]]:
-    """The low bits of large numbers, in pieces that the coder can take: offset, owners, sizes."""
+    """The low bits of large numbers, in pieces that the coder can take: offset, owners, bits."""
     pieces = []
-    for offset in range(0, int(bits.max(initial=0)), _LIMB_BITS):
+    for offset in range(0, int(bits.max(initial=0)), LIMB_BITS):
         owners = np.flatnonzero(bits > offset)
-        sizes = 1 << np.minimum(bits[owners] - offset, _LIMB_BITS)
-        pieces.append((offset, owners, sizes.astype(np.int32)))
+        pieces.append((offset, owners, np.minimum(bits[owners] - offset, LIMB_BITS)))
     return pieces
 
 
 class _Writer:
     def __init__(self) -> None:
         self.tables: list[int] = []
-        self._steps: list[tuple[Any, ...]] = []
+        #: The first slots of some symbols, and how many slots each has.
+        self._steps: list[tuple[Array, Array]] = []
 
     def put(self, numbers: Array) -> None:
         """Numbers from 0 to 2^53."""
         tokens = numbers.astype(np.int32)
-        large = np.flatnonzero(numbers >= _DIRECT)
+        large = np.flatnonzero(numbers >= DIRECT)
         values = numbers[large].astype(np.int64)
         bits = np.frexp(values)[1].astype(np.int64) - 3
-        tokens[large] = _DIRECT + 4 * (bits - 2) + (values >> bits) - 4
+        tokens[large] = DIRECT + 4 * (bits - 2) + (values >> bits) - 4
         counts = np.bincount(tokens)
         self.tables += [len(counts), *counts.tolist()]
         if np.count_nonzero(counts) > 1:
-            self._steps.append((tokens, _categorical(counts)))
-        for offset, owners, sizes in _limbs(bits):
-            limbs = (values[owners] >> offset) & (sizes - 1)
-            self._steps.append((limbs.astype(np.int32), _UNIFORM, sizes))
+            starts = ans.slot_starts(counts)
+            self._steps.append((starts[tokens], np.diff(starts)[tokens]))
+        for offset, owners, n_bits in _limbs(bits):
+            limbs = values[owners] >> offset & (1 << n_bits) - 1
+            self._steps.append((limbs * (SLOTS >> n_bits), SLOTS >> n_bits))
 
     def words(self) -> bytes:
-        coder = stream.stack.AnsCoder()
-        for step in reversed(self._steps):  # ANS is a stack
-            coder.encode_reverse(*step)
-        return bytes(coder.get_compressed().astype("<u4").tobytes())
+        if not self._steps:
+            return b""
+        starts, sizes = (
+            np.concatenate(part, dtype=np.int32) for part in zip(*self._steps, strict=True)
+        )
+        words, cursor = ans.new_stack(len(starts))
+        ans.run("push_symbols", len(starts), starts, sizes, words, cursor)
+        return ans.stack_bytes(words, cursor)
 
 
 class _Reader:
     def __init__(self, words: bytes, tables: list[int]) -> None:
-        self._coder = stream.stack.AnsCoder(np.frombuffer(words, "<u4").astype(np.uint32))
+        self._stack, self._n_symbols = ans.opened_stack(words), 4 * len(words)  # a guess
         self._tables, self._at = tables, 0
 
     def get(self, most: int) -> Array:
@@ -142,17 +140,18 @@ class _Reader:
         counts = np.array(self._tables[self._at + 1 : self._at + 1 + length], np.int64)
         self._at += 1 + length
         total = int(counts.sum())
-        if total > most or length > _TOKENS:
+        if total > most or length > N_TOKENS:
             raise ValueError("a stream is longer than its chunk")
+        numbers = np.full(total, length - 1, np.int64)
         if np.count_nonzero(counts) > 1:
-            numbers: Array = self._coder.decode(_categorical(counts), total).astype(np.int64)
-        else:
-            numbers = np.full(total, length - 1, np.int64)
-        if length > _DIRECT:
-            large = np.flatnonzero(numbers >= _DIRECT)
-            bits, leading = np.divmod(numbers[large] - _DIRECT + 8, 4)
+            ans.run("pop_tokens", self._n_symbols, ans.slot_starts(counts), *self._stack, numbers)
+        if length > DIRECT:
+            large = np.flatnonzero(numbers >= DIRECT)
+            bits, leading = np.divmod(numbers[large] - DIRECT + 8, 4)
             values = (leading + 4) << bits
-            for offset, owners, sizes in _limbs(bits):
-                values[owners] += self._coder.decode(_UNIFORM, sizes).astype(np.int64) << offset
+            for offset, owners, n_bits in _limbs(bits):
+                limbs = np.empty(len(owners), np.int64)
+                ans.run("pop_limbs", self._n_symbols, n_bits, *self._stack, limbs)
+                values[owners] += limbs << offset
             numbers[large] = values
         return numbers

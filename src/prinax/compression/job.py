@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import IO, Any
@@ -18,6 +19,7 @@ from prinax.compression.labels import pack_labels
 from prinax.compression.parts import noise_notes
 from prinax.compression.scheme import Scheme
 from prinax.io.dataset import Dataset
+from prinax.io.vectors import whole_vectors
 from prinax.matrix.base import BlockPlan
 from prinax.matrix.block import Block
 from prinax.matrix.dense import DenseBlock, DenseMatrix
@@ -48,8 +50,9 @@ class Job:
         file: IO[bytes],
         progress: Progress,
         notes: tuple[str, ...] = (),
+        is_fast: bool = False,
     ) -> None:
-        self.notes = notes
+        self.notes, self.is_fast = notes, is_fast
         self.dataset, self.model, self.file, self.progress = dataset, model, file, progress
         n, p = dataset.shape
         self.chunk_rows = max(min(CHUNK_CELLS // p, 2**16), 1)
@@ -59,30 +62,36 @@ class Job:
 
     def sampled(self) -> Job:
         """The same job on rows from all over the data, written nowhere. Small data is its own."""
-        (n, p), matrix = self.dataset.shape, self.dataset.matrix
+        n, p = self.dataset.shape
         affordable = max(tuning.COMPRESSION_SAMPLE_ENTRIES // p, 16)
         n_sampled = min(affordable, tuning.COMPRESSION_SAMPLE_ROWS)
         if n <= 1.5 * n_sampled:
             return self
-        rows = np.sort(np.random.default_rng(0).choice(n, n_sampled, replace=False))
-
-        def pick(span: slice, block: Block) -> Array:
-            within = rows[slice(*np.searchsorted(rows, [span.start, span.stop]))]
-            return block.take(within - span.start, None).dense()
-
-        values = np.concatenate(matrix.collect(pick, BlockPlan(self.chunk_rows)))
+        rows, values = self.random_rows(n_sampled)
         sample = replace(self.dataset.take_rows(rows), matrix=DenseMatrix(values))
         job = Job(sample, self.model, io.BytesIO(), Progress())
         job.unit, job.chunk_rows = self.unit, min(self.chunk_rows, -(-n_sampled // 2))
         job.variances = self.variances
         return job
 
+    def random_rows(
+        self, count: int, change: Callable[[Array], Array] = np.asarray
+    ) -> tuple[Array, Array]:
+        """The positions of so many rows from all over the data, and `change` of their values."""
+        rows = np.sort(np.random.default_rng(0).choice(self.dataset.shape[0], count, replace=False))
+
+        def pick(span: slice, block: Block) -> Array:
+            within = rows[slice(*np.searchsorted(rows, [span.start, span.stop]))]
+            return change(block.take(within - span.start, None).dense())
+
+        return rows, np.concatenate(self.dataset.matrix.collect(pick, BlockPlan(self.chunk_rows)))
+
     def write(self, scheme: Scheme) -> Outcome:
         dataset, (n, p) = self.dataset, self.dataset.shape
         ids = [] if dataset.ids is None else [(dataset.id_name, dataset.ids)]
         labels = [*ids, *dataset.labels.items()]
-        scheme = replace(scheme, column_dtypes=dataset.column_dtypes)
-        container = ContainerWriter(self.file)
+        scheme = scheme.with_step(scheme.step, column_dtypes=dataset.column_dtypes)
+        container = ContainerWriter(self.file, scheme.version)
         section, header = scheme.pack()
         container.add(section)
         scheme.prepare()
@@ -133,6 +142,8 @@ class Job:
             "column_order": dataset.column_order if has_labels else [],
             "frame": dataset.frame and dataset.frame.library,
             "scaled": model is not None and model.scaled,
+            "centered": model is None or model.centered,
+            "vectors": whole_vectors(dataset.vectors, dataset.names or ()),
             "loss": float(mean_squares.mean()),
             "rmse": self.unit * math.sqrt(mean_squares.mean()),
             "worst_column": [worst, self.unit * math.sqrt(mean_squares[worst])],

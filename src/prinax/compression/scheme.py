@@ -1,6 +1,7 @@
 """How one file turns rows into bytes and back: its mean, scale, axes and step."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,14 +10,18 @@ import numpy as np
 from prinax._util.arrays import FLOAT32, FLOAT64, Array, DType, result_dtype
 from prinax.compression.container import joined, pack_array, split, unpack_array
 from prinax.compression.entropy import decode_matrix, encode_matrix
+from prinax.compression.local_axes import LocalAxes
+from prinax.compression.row_coder import RowCoder
 from prinax.matrix.block import Block, needs_exact_shift
-from prinax.matrix.dense import DenseMatrix
+from prinax.matrix.dense import DenseBlock, DenseMatrix
+from prinax.matrix.kernels.coding import N_TOKENS
 from prinax.solvers.dual import completed
 from prinax.standardize.columns import PER_COLUMN, ColumnStatistics
 from prinax.standardize.standardized import Standardized
 
 # A score that only just rounds to ±1 costs more in bits than it saves in error.
 DEAD_ZONE = 0.57
+_MOST_ROTATED = 512
 
 
 def quantized(steps: Array) -> Array:
@@ -43,6 +48,16 @@ class Scheme:
     working: DType = FLOAT64
     #: See `Dataset.column_dtypes`. Rebuilt values are rounded to these.
     column_dtypes: tuple[DType, ...] = ()
+    #: Many rows are coded in short runs, each on the shared axes or on its cluster's `local` ones.
+    coder: RowCoder | None = None
+    local: LocalAxes | None = None
+    #: A writer's function from scores in steps to local scores and clusters.
+    localize: Callable[[Array], tuple[Array, Array]] | None = None
+
+    @property
+    def version(self) -> int:
+        """The first version of the format that holds it."""
+        return 2 if self.coder else 1
 
     @property
     def n_components(self) -> int:
@@ -58,9 +73,19 @@ class Scheme:
         axes = completed(directions, np.zeros(self.n_components, bool))
         return np.asarray(axes * np.sign(np.einsum("ij,ij->j", axes, rounded)))
 
+    def with_step(self, step: float, **changes: Any) -> Scheme:
+        """A changed scheme that need not work its axes out again."""
+        changed = replace(self, step=step, **changes)
+        vars(changed)["axes"] = self.axes
+        return changed
+
     def prepare(self) -> None:
         """Work out the axes now, so that threads can share the scheme."""
         _ = self._scorer, self._rebuilder
+
+    def scores(self, values: Array) -> Array:
+        """Rows on the shared axes, in steps."""
+        return np.asarray(self._scorer(slice(None), DenseBlock(values)).dense())
 
     def rebuild(self, codes: Array, limits: Array) -> Array:
         """Rows in the original dtype, within the least and greatest value that they had."""
@@ -75,29 +100,41 @@ class Scheme:
         values = block.dense()
         if self.mode == "lossless":
             return pack_array(values.T), values
-        codes = self._scorer(slice(None), block).dense()
+        codes = self.scores(values)
         limits = np.array([values.min(), values.max()], self.dtype)
         if self.mode == "plain":
             codes = codes.astype(result_dtype(self.dtype))
             packed = pack_array(codes.T)
-        else:
+        elif self.coder is None:
             codes = quantized(codes)
             packed = encode_matrix(codes.astype(_whole_dtype(codes)))
+        else:
+            codes, clusters = (
+                self.localize(codes) if self.localize else (codes, np.zeros(len(codes), int))
+            )
+            packed = self.coder.encode(codes := np.ascontiguousarray(quantized(codes)), clusters)
+            codes = self.local.to_shared(codes, clusters) if self.local else codes
         return joined([pack_array(limits), packed]), self.rebuild(codes, limits)
 
-    def decode_codes(self, chunk: bytes, length: int) -> Array:
+    def decode_codes(self, chunk: bytes, length: int, rows: Array) -> Array:
+        """The scores, in steps, of these of a chunk's `length` rows, which are in order."""
         packed = split(chunk)[1]
+        if self.coder:
+            codes, clusters = self.coder.decode(packed, length, rows, self.working)
+            return self.local.to_shared(codes, clusters) if self.local else codes
         if self.mode == "quantized":
-            return decode_matrix(packed, (length, self.n_components), self.working)
+            return decode_matrix(packed, (length, self.n_components), self.working)[rows]
         codes = unpack_array(packed, length * self.n_components, result_dtype(self.dtype))
-        return codes.reshape(self.n_components, length).T.copy()
+        return codes.reshape(self.n_components, length).T[rows]
 
-    def decode(self, chunk: bytes, length: int) -> Array:
+    def decode(self, chunk: bytes, length: int, rows: Array) -> Array:
         if self.mode == "lossless":
             width = len(self.columns.mean)
-            return unpack_array(chunk, length * width, self.dtype).reshape(width, length).T
+            return unpack_array(chunk, length * width, self.dtype).reshape(width, length).T[rows]
         limits = unpack_array(split(chunk)[0], 2, self.dtype)
-        return self.rebuild(self.decode_codes(chunk, length), limits)
+        if self.coder:
+            return self.rebuild(self.decode_codes(chunk, length, rows), limits)
+        return self.rebuild(self.decode_codes(chunk, length, np.arange(length)), limits)[rows]
 
     def pack(self) -> tuple[bytes, dict[str, Any]]:
         """The scheme's own section, and its part of the header."""
@@ -113,7 +150,14 @@ class Scheme:
         }
         if self.column_dtypes:
             header["column_dtypes"] = [dtype.str for dtype in self.column_dtypes]
-        return joined([pack_array(vectors), axes]), header
+        parts = [pack_array(vectors), axes]
+        if self.coder:
+            header["clusters"] = len(self.coder.levels)
+            parts.append(self.coder.pack())
+        if self.local:
+            header |= {"rotated": self.local.width, "grain": self.local.grain}
+            parts.append(self.local.pack())
+        return joined(parts), header
 
     @classmethod
     def unpack(cls, section: bytes, header: dict[str, Any], width: int) -> Scheme:
@@ -122,7 +166,7 @@ class Scheme:
         are_numbers = all(each.kind in "fiub" for each in (dtype, *own)) and len(own) in (0, width)
         if mode not in ("quantized", "plain", "lossless") or not are_numbers:
             raise ValueError("its header has an unknown mode or dtype")
-        vectors, packed = split(section)
+        vectors, packed, *more = split(section)
         columns = ColumnStatistics(*unpack_array(vectors, 4 * width, FLOAT64).reshape(4, width))
         working = {"float32": FLOAT32, "float64": FLOAT64}[header["working"]]
         if mode == "quantized":
@@ -130,7 +174,17 @@ class Scheme:
         else:
             axes = unpack_array(packed, width * n_components, result_dtype(dtype))
             axes = axes.reshape(width, n_components)
-        return cls(mode, dtype, columns, axes, float(header["step"]), working, own)
+        coder = local = None
+        if "clusters" in header:
+            n_clusters, n_rotated = int(header["clusters"]), int(header.get("rotated", 0))
+            if not (
+                0 < n_clusters <= N_TOKENS and 0 <= n_rotated <= min(n_components, _MOST_ROTATED)
+            ):
+                raise ValueError("its header claims clusters that it cannot have")
+            coder = RowCoder.unpack(more[0], (n_clusters, n_components))
+            if n_rotated:
+                local = LocalAxes.unpack(more[1], (n_clusters, n_rotated), float(header["grain"]))
+        return cls(mode, dtype, columns, axes, float(header["step"]), working, own, coder, local)
 
     def _with_mean(self, deviations: Array, limits: Array) -> Array:
         mean, remainder = self.columns.mean, self.columns.mean_remainder

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from prinax._util.words import format_bytes, listing
 from prinax.compression.design import Designer, lossless_scheme
 from prinax.compression.job import Job, Outcome
 from prinax.compression.parts import Part, allowed_errors
+from prinax.compression.row_design import RowDesign, design_rows
+from prinax.compression.scheme import Scheme
 from prinax.errors import InputError
 from prinax.messages import bad_option
 
@@ -24,8 +25,7 @@ def meet_error(job: Job, loss: float, parts: Sequence[Part] = ()) -> None:
     designer = Designer(job.model, sample.dataset.to_numpy(), job.dataset.matrix.dtype)
     limits = allowed_errors(parts, job.variances)
 
-    def excess(trial: Job, log_step: float) -> float:
-        scheme = designer.scheme(math.exp(min(max(log_step, -36), 30)))
+    def excess(trial: Job, scheme: Scheme) -> float:
         outcome = trial.write(scheme)
         expected = outcome.loss
         if trial is not job:  # aim a little low, so that the full pass is seldom repeated
@@ -39,7 +39,7 @@ def meet_error(job: Job, loss: float, parts: Sequence[Part] = ()) -> None:
         return ratio if ratio > 0 or scheme.n_components else 0  # the mean alone is enough
 
     start = math.log(designer.step_for(min([loss, *(limit for _columns, limit in limits)])))
-    if not _search(job, sample, excess, start, slope=1.4, tolerance=0.06):
+    if not _search(job, sample, designer, excess, start, slope=1.4, tolerance=0.06):
         write_losslessly(job)
 
 
@@ -54,8 +54,8 @@ def meet_size(job: Job, size: int) -> None:
         sample = job.sampled()
         designer = Designer(job.model, sample.dataset.to_numpy(), dtype)
 
-        def excess(trial: Job, log_step: float) -> float:
-            outcome = trial.write(designer.scheme(math.exp(min(max(log_step, -30), 30))))
+        def excess(trial: Job, scheme: Scheme) -> float:
+            outcome = trial.write(scheme)
             if trial is job:
                 sizes.append(outcome.size)
                 ratio = _log_ratio(outcome.size, size)
@@ -65,7 +65,7 @@ def meet_size(job: Job, size: int) -> None:
             return ratio if ratio > 0 or outcome.loss else 0  # more bytes could not lower the error
 
         start = -8 * math.log(2) * size / (n * p)
-        if _search(job, sample, excess, start, slope=-1, tolerance=0.04):
+        if _search(job, sample, designer, excess, start, slope=-1, tolerance=0.04):
             return
     least = min(sizes)
     cause = f"the means, names and labels alone take {format_bytes(least)}"
@@ -85,7 +85,8 @@ def write_losslessly(job: Job) -> Outcome:
 def _search(
     job: Job,
     sample: Job,
-    excess: Callable[[Job, float], float],
+    designer: Designer,
+    excess: Callable[[Job, Scheme], float],
     start: float,
     slope: float,
     tolerance: float,
@@ -94,10 +95,25 @@ def _search(
 
     Large data is slow to write, so a full write that beats the target by up to `tolerance` will do.
     """
-    found = _just_within(partial(excess, sample), start, slope, 0.01, trials=10)
-    if sample is not job:
-        found = _just_within(partial(excess, job), found or start, slope, tolerance, trials=3)
-    return found is not None
+    rows: RowDesign | None = None
+
+    def scheme_at(log_step: float) -> Scheme:
+        step = math.exp(min(max(log_step, -36), 30))
+        return rows.scheme(step * designer.unit) if rows else designer.scheme(step)
+
+    def search(trial: Job, start: float, tolerance: float, trials: int) -> float | None:
+        return _just_within(lambda x: excess(trial, scheme_at(x)), start, slope, tolerance, trials)
+
+    def finished(found: float | None) -> bool:
+        return (found if sample is job else search(job, found or start, tolerance, 3)) is not None
+
+    found = search(sample, start, 0.01, 10)
+    if found is not None and (rows := design_rows(job, scheme_at(found))):
+        if finished(search(sample, found, 0.01, 10)):
+            return True
+        rows = None  # its axes are fixed, and were too few for the rows that the sample missed
+        found = search(sample, found, 0.01, 10)
+    return finished(found)
 
 
 def _log_ratio(value: float, limit: float) -> float:

@@ -1,6 +1,5 @@
 """`compress`: from any data and one target to a .pcz file."""
 
-import math
 import warnings
 from contextlib import closing
 from dataclasses import replace
@@ -47,7 +46,9 @@ def compress(
     rmse: float | None = None,
     size: int | str | None = None,
     n_components: int | None = None,
+    center: bool = True,
     scale: bool = False,
+    fast: bool = False,
     progress: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Archive:
@@ -66,6 +67,11 @@ def compress(
         The most that the file may take, in bytes or as text such as "2MB".
     n_components
         Store exactly this many float scores for each row, with no quantisation.
+    center
+        Without it, dot products of the codes follow those of the rows, as a search needs. `keep`
+        is then a share of the sum of squares.
+    fast
+        Look for no clusters with axes of their own, which can take a few seconds.
     scale
         Apply the target in standardised units, so that small-valued columns are not sacrificed.
     progress
@@ -93,10 +99,11 @@ def compress(
     parts = [] if keep is None else protected_parts(dataset, 1 - keep)
     with closing(Progress(progress)) as tracker:
         how: FitOptions = {"scale": scale, "memory": options.get("memory"), "progress": progress}
+        how["center"] = center
         # A part may lie wholly in the components that hold the least variance.
         model = _fit(dataset, how, n_components, None if parts else keep)
         with atomic_write(path) as file:
-            job = Job(dataset, model, file, tracker, notes)
+            job = Job(dataset, model, file, tracker, notes, fast)
             if keep is not None:
                 meet_error(job, 1 - keep, parts)
             elif rmse is not None:
@@ -130,10 +137,12 @@ def _check_target(keep: Any, rmse: Any, size: Any, n_components: Any) -> None:
 
 
 def _as_rows(data: Any, request: ReadRequest) -> Dataset:
-    if isinstance(data, np.ndarray) and data.ndim not in (0, 2):
-        flat = data.reshape(len(data), math.prod(data.shape[1:]))
-        data = replace(as_dataset(flat), row_shape=data.shape[1:])
+    if isinstance(data, np.ndarray) and data.ndim == 1:
+        data = replace(as_dataset(data[:, None]), row_shape=())
     dataset = as_dataset(data, request)
+    if dataset.grid and dataset.grid.cells is None:
+        dataset = replace(dataset, row_shape=dataset.grid.shape)
+    dataset = replace(dataset, grid=None, variants=None)  # every cell is stored, as a number
     if dataset.totals:  # dropping them would lose data, and keeping them would swamp the variance
         raise InputError(
             f"The table ends with totals ({listing(dataset.totals)}), which would distort the "

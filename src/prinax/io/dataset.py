@@ -92,6 +92,8 @@ class Dataset:
     column_dtypes: tuple[DType, ...] = ()
     #: Columns of whole numbers that lost digits to float64, beside columns of floats.
     rounded: tuple[str, ...] = ()
+    #: The length of each column of vectors that the table had, by its name.
+    vectors: dict[str, int] = field(default_factory=dict)
     #: The shape of one row before it was flattened, for a stack of images.
     row_shape: tuple[int, ...] | None = None
     #: Where the columns lie in an image or a map, or which variants they are.

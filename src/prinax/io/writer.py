@@ -22,6 +22,7 @@ from prinax.io.dataset import Dataset
 from prinax.io.frames.results import polars_frame
 from prinax.io.header import Header
 from prinax.io.text.apostrophes import guarded
+from prinax.io.vectors import with_vectors_joined
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
@@ -47,8 +48,12 @@ def write_table(
     compute: Callable[[Dataset], Any] = Dataset.to_numpy,
     row_shape: tuple[int, ...] | None = None,
     dtypes: Sequence[DType] = (),
+    vectors: dict[str, int] | None = None,
 ) -> None:
-    """Write `compute` of each block of rows under `names`, after the rows' IDs and labels."""
+    """Write `compute` of each block of rows under `names`, after the rows' IDs and labels.
+
+    In Parquet, each of the `vectors` is one column.
+    """
     suffix, matrix = table_format(path), dataset.matrix
     check_not_read(path, dataset.files)
     if suffix != ".npy":
@@ -65,7 +70,8 @@ def write_table(
         if suffix == ".npy":
             _write_npy(file, parts, (length, *((len(names),) if row_shape is None else row_shape)))
         elif suffix == ".parquet":
-            _write_parquet(file, (_as_frame(part, names, dtypes, False) for part in parts))
+            spread = (_as_frame(part, names, dtypes, False) for part in parts)
+            _write_parquet(file, (with_vectors_joined(frame, vectors or {}) for frame in spread))
         else:
             is_zipped = str(path).lower().endswith(".gz")
             frames = (_as_frame(part, names, dtypes, True) for part in parts)

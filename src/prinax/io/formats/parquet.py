@@ -75,6 +75,7 @@ class _Parquet:
         roles = typed_roles(header, first, request)
         dtype = np.result_type(*{first.numbers(c).dtype for c in roles.numeric} or [FLOAT64])
         dataset = self._read_batches(first, header, roles, dtype)
+        dataset = replace(dataset, vectors=first.lengths)
         if first.index is not None and roles.id is None:
             return replace(dataset, ids=first.index, id_name=index_name)
         return dataset

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from prinax._util.arrays import Array, DType
 from prinax.io.dataset import Dataset, FrameStyle
+from prinax.io.vectors import with_vectors_joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,32 +49,33 @@ class PolarsStyle(FrameStyle):
         return frame
 
 
-def labelled_frame(table: Dataset, values: Array, library: str, span: slice, step: int) -> Any:
-    """A whole table: its IDs, labels and `values`, in the order that its columns had."""
+def labelled_frame(table: Dataset, values: Array, library: str, rows: range | Array) -> Any:
+    """Some rows of a table: their IDs, labels and `values`, in the order that its columns had."""
     values = values.astype(values.dtype.newbyteorder("="), copy=False)
     names = list(table.names or ())
-    labels = {name: column[::step] for name, column in table.labels.items()}
+    chosen = np.arange(rows.start, rows.stop, rows.step) if isinstance(rows, range) else rows
+    labels = {name: column[chosen] for name, column in table.labels.items()}
     is_indexed = library == "pandas" and table.id_name not in table.column_order
     if table.ids is not None and not is_indexed:
-        labels[table.id_name] = table.ids[::step]
+        labels[table.id_name] = table.ids[chosen]
     order = table.in_table_order([*labels, *names])
     if library != "pandas":
         import polars as pl
 
         columns = [*polars_frame(values, names, table.column_dtypes), *_series(labels)]
         by_name = {column.name: column for column in columns}  # polars reads "*" as a pattern
-        return pl.DataFrame([by_name[name] for name in order])
+        return with_vectors_joined(pl.DataFrame([by_name[name] for name in order]), table.vectors)
     import pandas as pd
 
-    index: Any = pd.RangeIndex(span.start, span.stop, step)
+    index: Any = pd.Index(rows)
     if table.ids is not None and is_indexed:
-        ids = table.ids[::step]
+        ids = table.ids[chosen]
         ids = [tuple(i) if isinstance(i, list) else i for i in ids] if ids.dtype == object else ids
         index = pd.Index(ids, name=None if table.id_name == "id" else table.id_name)
     frame = pd.DataFrame(values, index, names, copy=False)
     if table.column_dtypes:
         frame = frame.astype(dict(zip(names, table.column_dtypes, strict=True)))
-    return frame.assign(**labels)[order]
+    return with_vectors_joined(frame.assign(**labels)[order], table.vectors)
 
 
 def polars_frame(values: Array, names: Sequence[str], dtypes: Sequence[DType] = ()) -> Any:

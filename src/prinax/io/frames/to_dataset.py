@@ -19,6 +19,7 @@ from prinax.io.request import ReadRequest
 from prinax.io.roles import Roles, assign_roles, choose_ids, role_notes
 from prinax.io.text.cells import Kind, NumberFormat
 from prinax.io.turned_choices import before_turn
+from prinax.io.vectors import vector_lengths_of
 from prinax.messages import advice, warn_caller
 
 
@@ -49,6 +50,7 @@ def read_frame(frame: Any, request: ReadRequest) -> Dataset:
         has_header=table.has_header,
         placement=None if table.has_header else Placement(tuple(roles.measurements), header.width),
         column_order=tuple(header.names),
+        vectors=vector_lengths_of(table.names[column] for column in table.in_vectors),
     )
     return with_dtypes(dataset, dtypes, header, rounded)
 

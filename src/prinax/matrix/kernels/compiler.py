@@ -1,5 +1,6 @@
 """Compiling a function of `loops` with numba, into code that runs without it."""
 
+from inspect import getmembers, isfunction
 from itertools import count
 from typing import Any
 
@@ -10,12 +11,16 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from prinax.matrix.kernels import loops, pair_loops
+from prinax.matrix.kernels import coding, loops, pair_loops
+
+# These are written without numba, so that they can also run without it.
+for _name, _function in getmembers(coding, isfunction):
+    loops.compiled(_function)
 
 
 def compile_loop(name: str, signature: tuple[tuple[str, int, str], ...], symbol: str) -> Any:
     """An LLVM module whose function `symbol` takes each array's address, shape and strides."""
-    loop = getattr(loops, name, None) or getattr(pair_loops, name)
+    loop = next(getattr(each, name) for each in (loops, pair_loops, coding) if hasattr(each, name))
     kinds = [types.Array(from_dtype(np.dtype(code)), *rest) for code, *rest in signature]
     arguments = _unpacker(kinds)
 
