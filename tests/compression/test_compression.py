@@ -200,17 +200,18 @@ def test_entropy_coding_is_lossless(seed, n, k, bits):
     assert_array_equal(entropy.decode_matrix(entropy.encode_matrix(numbers), (n, k), "i8"), numbers)
 
 
-def test_any_damage_is_noticed(path, wine):
-    prinax.compress(wine, path)
-    whole, random = path.read_bytes(), np.random.default_rng(0)
+@pytest.mark.parametrize("name", ["table-1", "local-2"])
+def test_any_damage_is_noticed(path, name):
+    stored = Path(__file__).parents[1] / "fixtures" / f"{name}.pcz"
+    whole, random = stored.read_bytes(), np.random.default_rng(0)
     for trial in range(500):
         damaged, at = bytearray(whole), trial if trial < 16 else random.integers(len(whole))
         damaged[at] ^= 1 << random.integers(8)
         path.write_bytes(damaged if trial % 4 else whole[:at])
         with pytest.raises(prinax.FileFormatError):
             prinax.decompress(path)
-    path.write_bytes(whole[:8] + b"\2" + whole[9:])
-    with pytest.raises(prinax.FileFormatError, match=r"version 2.*Upgrade"):
+    path.write_bytes(whole[:8] + b"\3" + whole[9:])
+    with pytest.raises(prinax.FileFormatError, match=r"version 3.*Upgrade"):
         prinax.Archive(path)
 
 
@@ -332,7 +333,7 @@ def test_the_target_holds_for_each_vector_beside_large_numbers(command, monkeypa
     table.write_parquet("table.parquet")
     command("compress", "table.parquet", "-o", "table.pcz")
     back = prinax.decompress("table.pcz")
-    lost = [errors(x, back.select(f"^{name}_.*$").to_numpy())[0] for name, x in vectors.items()]
+    lost = [errors(x, back[name].to_numpy())[0] for name, x in vectors.items()]
     assert 0.015 < max(lost) <= 0.02
     assert back["id", "text", "n_tokens"].equals(table["id", "text", "n_tokens"])
 

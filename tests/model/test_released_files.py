@@ -30,3 +30,11 @@ def test_compressed_version_1(name, wine):
     # Another BLAS may round a whole number that lies on the fence the other way.
     differs = ~np.isclose(found.reshape(expected.shape), expected, rtol=1e-9, atol=0)
     assert differs.sum() <= (2 if name == "images" else 0)
+
+
+@pytest.mark.parametrize("name", ["runs", "local"])
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_compressed_version_2(name, is_compiled, monkeypatch):
+    monkeypatch.setattr("prinax._util.tuning.COMPILED_SYMBOLS", 0 if is_compiled else np.inf)
+    found = prinax.decompress(FIXTURES / f"{name}-2.pcz", slice(None, None, 40))
+    assert_allclose(found, np.load(FIXTURES / "decompressed-2.npz")[name], atol=1e-9)

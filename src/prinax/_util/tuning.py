@@ -202,7 +202,7 @@ COMPILED_CALLS = 2**22
 #: Up to this many calls are decoded as float64, and more as float32.
 FLOAT64_CALLS = 2**25
 
-#: From this many symbols on, the entropy coder's loops are compiled.
+#: From this many symbols on, the entropy coder's loops are compiled: sooner, if others are.
 COMPILED_SYMBOLS = 2**14
 #: The most scores, and rows, from which compression learns its clusters.
 CLUSTERED_ENTRIES, CLUSTERED_ROWS = 2**25, 2**16

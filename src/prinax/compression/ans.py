@@ -11,7 +11,8 @@ from prinax.matrix.kernels.coding import SLOTS
 @quiet
 def run(name: str, n_symbols: int, *arrays: Array) -> None:
     """Run a loop of the coder: compiled, if the whole job has so many symbols as to repay that."""
-    if not (n_symbols >= tuning.COMPILED_SYMBOLS and native.run(name, *arrays)):
+    least = tuning.COMPILED_SYMBOLS / (16 if native.is_loaded() else 1)
+    if not (n_symbols >= least and native.run(name, *arrays)):
         getattr(coding, name)(*arrays)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from prinax._util.arrays import FLOAT32, Array, spans
 from prinax._util.threads import in_order
-from prinax.compression.local_axes import LocalAxes, members, normal
+from prinax.compression.local_axes import LocalAxes, members, mirror_normals
 
 MOST_CLUSTERS, _ROWS_PER_CLUSTER = 64, 1400
 #: Only this many of the leading scores are rotated, and fewer are used for a first look.
@@ -138,7 +138,7 @@ def _directions(axes: Array, resolutions: Array) -> Array:
     turned, directions = axes.T.astype(float), np.zeros(axes.shape[::-1], np.int64)
     for at, resolution in enumerate(resolutions.clip(max=2**20)):
         directions[at, at:] = np.rint(turned[at, at:] * resolution)
-        mirror = normal(directions[at], at)
+        mirror = mirror_normals(directions[at : at + 1], at)[0]
         turned[at:] -= np.outer(2 * turned[at:] @ mirror, mirror)
     return directions
 

@@ -68,15 +68,10 @@ class LocalAxes:
     def _factors(self, cluster: int, dtype: DType) -> tuple[Array, Array]:
         """N and M, such that the reflections together take a row y to y − y·Mᵀ·N."""
         if (key := (cluster, dtype)) not in self._cache:
-            directions = self.directions[cluster].astype(FLOAT64)
-            normals = np.reshape(
-                [normal(row, at) for at, row in enumerate(directions)], directions.shape
-            )
+            normals = mirror_normals(self.directions[cluster])
             overlaps = np.tril(normals @ normals.T, -1) + np.eye(len(normals)) / 2
-            self._cache[key] = (
-                normals.astype(dtype),
-                np.linalg.solve(overlaps, normals).astype(dtype),
-            )
+            turned = np.linalg.solve(overlaps, normals)
+            self._cache[key] = normals.astype(dtype), turned.astype(dtype)
         return self._cache[key]
 
     @cached_property
@@ -84,11 +79,14 @@ class LocalAxes:
         return {}
 
 
-def normal(direction: Array, coordinate: int) -> Array:
-    """The unit normal of the mirror that turns a direction into that coordinate's axis."""
-    found = direction.astype(FLOAT64)
-    found[coordinate] += np.copysign(np.sqrt(found @ found) or 1.0, found[coordinate])
-    return np.asarray(found / np.sqrt(found @ found))
+def mirror_normals(directions: Array, first: int = 0) -> Array:
+    """The unit normals of the mirrors that turn these rows into the axes from `first` on."""
+    found = directions.astype(FLOAT64)
+    own = np.einsum("ii->i", found[:, first : first + len(found)])
+    lengths = np.sqrt(np.vecdot(found, found))
+    own += np.copysign(lengths + (lengths == 0), own)
+    found /= np.sqrt(np.vecdot(found, found))[:, None]
+    return found
 
 
 def members(clusters: Array) -> Iterator[tuple[int, Array]]:

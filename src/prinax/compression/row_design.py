@@ -14,7 +14,7 @@ from prinax.compression.local_axes import members
 from prinax.compression.row_coder import RowCoder
 from prinax.compression.scheme import Scheme, quantized
 
-_FEWEST_ROWS = 4096
+_FEWEST_ROWS, _JUDGED_EVERY = 4096, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +45,11 @@ class RowDesign:
         local = replace(clustering.axes, grain=clustering.axes.grain * gain)
         return scheme.with_step(step, local=local, localize=localize)
 
-    def cost(self, n_rows: int) -> float:
-        """A row's squared error at the step of `base`, plus the worth of all its bits."""
-        scheme = self.scheme(self.base.step)
-        scores, clusters = self._thinned(self.scores)
+    def cost(self, scores: Array, n_rows: int) -> float:
+        """Such a row's squared error at the step of `base`, plus the worth of all its bits."""
+        scheme, clusters = self.scheme(self.base.step), np.zeros(len(scores), np.int64)
+        if self.clustering:
+            scores, clusters = self.clustering.localized_all(scores)
         assert scheme.coder is not None
         coded = scheme.coder.encode(codes := quantized(scores), clusters)
         n_bytes = len(coded) / len(codes) + len(scheme.pack()[0]) / n_rows
@@ -69,7 +70,21 @@ def design_rows(job: Job, base: Scheme) -> RowDesign | None:
     base.prepare()  # that takes a pass, which must not start inside the next
     scores = job.random_rows(count, base.scores)[1]
     shared = RowDesign(base, scores, np.zeros(count, np.int64))
-    if job.is_fast or (clustering := find_clusters(scores, n)) is None:
+    if job.is_fast:
         return shared
-    local = RowDesign(base, *clustering.localized_all(scores), clustering)
-    return local if local.cost(n) < shared.cost(n) else shared
+    fitted, judged = _held_out(scores, n)
+    if (clustering := find_clusters(fitted, n)) is None:
+        return shared
+    local = RowDesign(base, *clustering.localized_all(fitted), clustering)
+    return local if local.cost(judged, n) < shared.cost(judged, n) else shared
+
+
+def _held_out(sample: Array, n_rows: int) -> tuple[Array, Array]:
+    """Rows to fit local axes on, and rows to judge them by.
+
+    Axes flatter the rows that they were fitted on, so those have the same share of the judges as
+    they have of the data.
+    """
+    places = np.arange(0, len(sample), _JUDGED_EVERY)
+    is_unseen = np.random.default_rng(0).random(len(places)) * n_rows >= len(sample)
+    return np.delete(sample, places[is_unseen], axis=0), sample[places]
