@@ -10,7 +10,7 @@ demo: $(VENV)/.installed
 	@echo "Open build/wine.html in a browser."
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+	OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses auto --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
