@@ -12,4 +12,4 @@ def ocean(n_times=48, dtype="f8"):
     values[:, 3:6, 2:7] = np.nan
     times = pd.date_range("2001-01-01", periods=n_times, freq="MS")
     coordinates = {"time": times, "lat": latitudes, "lon": longitudes}
-    return xr.DataArray(values.astype(dtype), coordinates, name="sst")
+    return xr.DataArray(values.astype(dtype), coordinates, name="sst", attrs={"units": "degC"})

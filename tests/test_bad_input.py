@@ -32,7 +32,6 @@ def poked(value, shape=(30, 5)):
         (DATA[:0], {}, "0 rows"),
         (DATA[:, :0], {}, "no columns"),
         (DATA[0], {}, r"2-D.*reshape\(-1, 1\)"),
-        (np.zeros((3, 3, 3)), {}, r"reshape\(len\(data\), -1\)"),
         (np.full((9, 3), 0.1), {}, "no variance"),
         (np.full((9, 3), 0.1), {"scale": True, "sample_weight": np.arange(9) / 7}, "no variance"),
         (np.zeros((9, 3)), {"center": False}, "Every value is zero"),

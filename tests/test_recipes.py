@@ -48,7 +48,10 @@ def test_the_script_writes_the_tables(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["simulate.py", str(tmp_path)])
     runpy.run_path(str(ROOT / "examples" / "simulate.py"))
     for path in TABLES.iterdir():
-        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / path.name), pd.read_csv(path))
+        if path.suffix == ".csv":
+            pd.testing.assert_frame_equal(pd.read_csv(tmp_path / path.name), pd.read_csv(path))
+        else:
+            assert (tmp_path / path.name).read_bytes() == path.read_bytes()
 
 
 def test_rna_seq(recipe):
@@ -99,3 +102,12 @@ def test_embeddings(recipe):
     assert neighbours_agree(scores, "topic")
     assert share_between_groups(scores, "topic")[:3].min() > 0.95
     assert scores.shape[1] < 24
+
+
+def test_genotypes(recipe):
+    assert share_between_groups(recipe("cohort.csv"), "FID").min() > 0.95
+
+
+@pytest.mark.filterwarnings("ignore:numpy.ndarray size changed")
+def test_a_field(recipe):
+    assert likeness(recipe("ocean.csv", "--chart-kind")["PC1"], np.sin(np.arange(120) / 7)) > 0.99

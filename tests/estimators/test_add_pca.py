@@ -70,7 +70,8 @@ def test_it_gives_scanpys_variances_and_neighbours_and_scanpy_draws_it(cells):
 @pytest.mark.parametrize("mask", [None, "other", np.arange(300) < 80])
 def test_a_mask_and_a_layer(cells, mask):
     cells.var["other"], cells.layers["roots"] = np.arange(300) > 200, cells.X.sqrt()
-    prinax.add_pca(ours := cells.copy(), 5, mask_var=mask, layer="roots")
+    model = prinax.add_pca(ours := cells.copy(), 5, mask_var=mask, layer="roots")
+    assert_allclose(model.transform(cells), ours.obsm["X_pca"], atol=1e-4)
     assert_like_scanpy(
         ours, cells, mask="var.other" if isinstance(mask, str) else mask, layer="roots"
     )
@@ -110,7 +111,9 @@ def test_a_query_that_lacks_genes_is_projected_when_asked(counts, cells, prep, i
     assert np.sum(scores * whole) / np.sum(whole * whole) == pytest.approx(1, abs=0.03)
     assert np.linalg.norm(scores - whole) < 0.12 * np.linalg.norm(whole)
     with pytest.raises(InputError, match="needs a third"):
-        model.transform(query[:, :60], absent="impute")
+        model.transform(
+            reference[:, 2:][:, (np.arange(298) % 3 != 1) | (np.arange(298) < 9)], absent="impute"
+        )
 
 
 @pytest.mark.parametrize(

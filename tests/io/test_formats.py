@@ -231,9 +231,8 @@ def test_a_hidden_sheet_is_read_only_by_name(tmp_path, state):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.nc", b"CDF\x01\0\0\0\x05", "classic netCDF"),
         ("a.hdf", b"\x0e\x03\x13\x01\0\x10", "HDF4"),
-        ("a.bed", b"\x6c\x1b\x01\xff\xfb\xef", "PLINK"),
+        ("a.bed", b"\x6c\x1b\x01\xff\xfb\xef", "needs a.bim beside it"),
         ("a.rds", gzip.compress(b"X\n\0\0\0\x03\0\x04"), "R data"),
         ("a.pkl", pickle.dumps(COUNTS), "pickle"),
         ("a.csv.bz2", bz2.compress(bz2.compress(b"1,2\n")), "compressed twice"),

@@ -93,8 +93,6 @@ def test_long_integers_beside_floats_are_refused():
 
 
 def test_the_true_cause_is_named(tmp_path):
-    with pytest.raises(prinax.InputError, match=r"two axes\. Save it"):
-        prinax.read(netcdf(tmp_path / "x.nc", np.ones((3, 4, 5))))
     workbook = openpyxl.Workbook()
     for row in [list("abc"), *([a, b, "=A2*B2"] for a, b in ROWS[:, :2])]:
         workbook.active.append(row)

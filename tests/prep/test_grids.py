@@ -119,6 +119,7 @@ def test_new_fields_match_by_their_coordinates(tmp_path):
     assert_allclose(model.transform(turned), model.transform(field.values))
     for other, message in [
         (field.assign_coords(lon=field.lon + 5), "lon lacks 0.0, 20.0"),
+        (field.assign_attrs(units="K"), "is in K, where degC is needed"),
         (field.rename(lat="y"), "the axes y, lon"),
         (field.values.transpose(0, 2, 1), r"shape \(18, 13\)"),
     ]:
@@ -175,3 +176,21 @@ def test_a_map_holds_the_change_in_each_cell_for_one_deviation_of_the_score():
     scores = model.transform(field).values[:, 1]
     slope = np.polyfit(scores, field.sel(lat=-30, lon=20), 1)[0]
     assert value == pytest.approx(slope * scores.std(ddof=1), 1e-6)
+
+
+def test_one_map_and_other_spellings_of_its_coordinates():
+    model = prinax.fit(field := ocean(), 3)
+    scores = model.transform(field)
+    shifted = field.assign_coords(lon=field.lon - 360, lat=field.lat.astype(float) + 1e-6)
+    for one in (field[5], field.values[5], shifted[5]):
+        assert_allclose(model.transform(one), scores[5])
+    square = scores[:3]
+    assert_allclose(*(model.inverse_transform(each, shaped=True) for each in (square, square.T)))
+
+
+def test_time_is_the_observation_in_two_axes_too(tmp_path):
+    zonal = ocean().mean("lon")
+    zonal.T.to_netcdf(tmp_path / "z.nc")
+    expected = Eof(zonal.values, weights_of(zonal)[:, 0]).eigenvalues(2)
+    for data in (zonal, zonal.T, tmp_path / "z.nc"):
+        assert_allclose(prinax.fit(data, 2, prep="coslat").explained_variance, expected)

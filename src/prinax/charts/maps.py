@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from prinax._util.words import printable
 from prinax.analysis.tables import Analysis
 from prinax.charts.chart import WIDTH, Chart
 from prinax.charts.marks import (
     BLUE,
     Spec,
+    as_key,
     category,
     expr,
     group,
@@ -105,7 +107,11 @@ def _map(picture: Picture, dataset: str, domain: Any, has_legend: bool) -> Spec:
         if has_legend
         else None
     )
-    color = quantity("x", scale={"scheme": "redblue", "reverse": True, "domain": domain})
+    color = quantity(
+        "x",
+        picture.grid.units and as_key(printable(picture.grid.units)),
+        scale={"scheme": "redblue", "reverse": True, "domain": domain},
+    )
     middle = (number(f"(datum.{a} + datum.{b}) / 2") for a, b in sides)
     naming = tooltip(" + ', ' + ".join(middle), ("'value'", number("datum.x")))
     # The outline, in the cell's own colour, closes the seams between cells.

@@ -98,7 +98,10 @@ class Picture:
         ticks = self.grid.ticks(dims[axis])
         if ticks.dtype.kind not in "fiu":
             return None
-        steps = np.diff(ticks := ticks.astype(float))
+        is_longitude = dims[axis].lower().startswith("lon")
+        steps = np.diff(
+            ticks := np.unwrap(ticks, period=360.0) if is_longitude else ticks.astype(float)
+        )
         return ticks if (steps > 0).all() or (steps < 0).all() else None
 
     def _edges(self, axis: int) -> Array:

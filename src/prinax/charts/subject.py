@@ -108,21 +108,20 @@ def times_of(rows: Dataset) -> Times | None:
     """As years, or as days where they span few years."""
     if rows.ids is None:
         return None
-    ids, days = np.asarray(rows.ids), as_days(np.asarray(rows.ids))
-    if days is None or np.isnan(days).any():
+    ids = np.asarray(rows.ids)
+    if (days := as_days(ids)) is None or not _are_distinct(days):
         if "time" not in rows.id_name.lower():
             return None
-        numbers = as_floats(ids)  # or else a calendar that NumPy lacks
-        is_numeric = numbers is not None and np.isfinite(numbers).all()
-        steps = np.arange(1.0, len(ids) + 1)
-        return (
-            Times(numbers, rows.id_name, ids)
-            if is_numeric and numbers is not None
-            else Times(steps, "Time step", ids)
-        )
+        if (numbers := as_floats(ids)) is not None and _are_distinct(numbers):
+            return Times(numbers, printable(rows.id_name), ids)
+        return Times(np.arange(1.0, len(ids) + 1), "Time step", ids)  # as in a 360-day calendar
     if np.ptp(days) > 1000:
         return Times(1970 + days / 365.2425, "Year", ids)
     return Times(days - days.min(), f"Days since {printable(str(ids[days.argmin()]))}", ids)
+
+
+def _are_distinct(times: Array) -> bool:
+    return bool(np.isfinite(times).all() and len(np.unique(times)) == len(times))
 
 
 def positions(numbers: Sequence[int], n_components: int, counts: tuple[int, ...]) -> list[int]:

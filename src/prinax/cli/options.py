@@ -27,7 +27,8 @@ Data = Annotated[
     Argument(
         metavar="DATA...",
         help="CSV, TSV or spaced text (also .gz, or - for standard input), Excel, Parquet, ARFF, "
-        ".npy, .npz, .mtx, HDF5, Zarr or .h5ad. Several files, or a quoted glob, are stacked.",
+        ".npy, .npz, .mtx, HDF5, Zarr, .h5ad, NetCDF or PLINK's .bed. Several files, or a quoted "
+        "glob, are stacked.",
         show_default=False,
     ),
 ]

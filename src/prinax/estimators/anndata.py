@@ -1,5 +1,6 @@
 """PCA of an AnnData, written where scanpy's own `pp.pca` writes it."""
 
+from dataclasses import replace
 from types import EllipsisType
 from typing import Any, Unpack
 
@@ -96,7 +97,7 @@ def add_pca(
         "variance": model.explained_variance,
         "variance_ratio": model.explained_variance_ratio,
     }
-    return model
+    return replace(model, _preparation=replace(model._preparation, layer=layer))
 
 
 def _mask(adata: Any, mask_var: Any) -> Array:

@@ -80,12 +80,18 @@ def labelled_field(
         if each.dims and along not in each.dims
     }
     latitude = next((name for name in coordinates if _is_latitude(name, field[name].attrs)), None)
-    index = field.indexes.get(along)
+    index, units = field.indexes.get(along), field.attrs.get("units")
     return Dataset(
         matrix,
         ids=None if index is None else _ids(index),
         id_name=str(along),
-        grid=Grid(field.shape[1:], tuple(map(str, field.dims[1:])), coordinates, latitude),
+        grid=Grid(
+            field.shape[1:],
+            tuple(map(str, field.dims[1:])),
+            coordinates,
+            latitude,
+            units and str(units),
+        ),
         frame=DataArrayStyle(str(along), index),
         files=files_behind(field),
     )

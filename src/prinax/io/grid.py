@@ -25,6 +25,8 @@ class Grid:
     coordinates: dict[str, Coordinate] = field(default_factory=dict)
     #: The coordinate that holds latitudes, if one does.
     latitude: str | None = None
+    #: Those of the values, if they are stated.
+    units: str | None = None
     #: Each column's position in the flattened grid. None if every cell is a column.
     cells: Array | None = None
 
@@ -38,6 +40,13 @@ class Grid:
 
     def take(self, columns: Array) -> Grid:
         return replace(self, cells=self.positions[columns])
+
+    def as_stack(self, data: Any) -> Any:
+        """One observation as a stack of one, or None for anything else."""
+        if hasattr(data, "expand_dims"):
+            return data.expand_dims("observation") if {*data.dims} == {*(self.dims or ())} else None
+        is_one = isinstance(data, np.ndarray) and data.shape == self.shape
+        return data[None] if is_one and self.shape[-1] != self.size else None
 
     def by_column(self, name: str) -> Array:
         """A coordinate's value in each column."""
@@ -94,6 +103,11 @@ class Grid:
 
     def columns_in(self, other: Grid) -> Array:
         """Each column's place among another grid's. Named axes match by their coordinates."""
+        if self.units and other.units and self.units != other.units:
+            raise InputError(
+                f"The data is in {other.units}, where {self.units} is needed. Convert it, and set "
+                "its attribute units."
+            )
         places = np.arange(other.size).reshape(other.shape)
         if self.dims is not None and other.dims is not None:
             if sorted(self.dims) != sorted(other.dims):
@@ -120,10 +134,15 @@ class Grid:
 
 
 def _matched(dim: str, wanted: Array, offered: Array) -> Array:
-    """Where each wanted coordinate is. Floats match if they do in float32, as files often hold."""
-    wanted, offered = (
-        each.astype(np.float32) if each.dtype.kind == "f" else each for each in (wanted, offered)
-    )
+    """Where each wanted coordinate is, allowing for rounding and for whole turns of longitude."""
+    if {wanted.dtype.kind, offered.dtype.kind} <= {*"fiu"} and len(wanted) * len(offered) < 2**26:
+        wanted, offered = wanted.astype(float), offered.astype(float)
+        grain = 1e-3 * (np.abs(np.diff(wanted)).min() if len(wanted) > 1 else 1)
+        gaps = wanted[:, None] - offered
+        gaps = np.abs((gaps + 180) % 360 - 180 if dim.lower().startswith("lon") else gaps)
+        if len(wanted) == len(offered) and (gaps.diagonal() <= grain).all():
+            return np.arange(len(wanted))
+        wanted = np.where(gaps.min(axis=1) <= grain, offered[gaps.argmin(axis=1)], wanted)
     if np.array_equal(wanted, offered):
         return np.arange(len(wanted))
     known = {value: at for at, value in enumerate(offered.tolist())}

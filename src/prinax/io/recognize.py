@@ -86,7 +86,14 @@ def has_names(data: Any) -> bool:
 
 def is_field(data: Any) -> bool:
     """Whether each observation has a shape of its own, as an image or a map has."""
+    if getattr(data, "ndim", 0) == 2 and library_of(data) == "xarray":
+        return names_field_axis(str(data.dims[1]))
     return getattr(data, "ndim", 0) > 2 or _kind_of_class(data.__class__) == "variables"
+
+
+def names_field_axis(name: str) -> bool:
+    """Whether a second axis of this name makes an array a field, and no table."""
+    return name.lower() in ("time", "valid_time", "lat", "latitude")
 
 
 def is_one_row(data: Any) -> bool:
@@ -170,7 +177,7 @@ def _kind_of_array(data: Any) -> InputKind:
         return _ARRAY_LIBRARIES[library]
     if library == "xarray":
         has_column_labels = data.ndim == 2 and data.dims[1] in getattr(data, "indexes", ())
-        return "frame" if has_column_labels else "array"
+        return "frame" if has_column_labels and not is_field(data) else "array"
     if (scipy_sparse := sys.modules.get("scipy.sparse")) and scipy_sparse.issparse(data):
         return "sparse"
     if hasattr(data, "__dlpack__") and any(hasattr(data, mark) for mark in _DEVICE_MARKS):

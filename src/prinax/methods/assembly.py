@@ -1,6 +1,6 @@
 """Making a model from any solver's answer: the sign rule, and the record of the fit."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,10 @@ def assemble(problem: Problem, measured: FirstPass, solution: Solution) -> Fit:
     data, how, unit = problem.data, problem.standardization, measured.unit
     components = np.ascontiguousarray(solution.axes.T, result_dtype(data.matrix.dtype))
     signs = fix_signs(components)
-    names, constant = data.names, (~measured.varying).nonzero()[0].tolist()
+    names = data.names
+    constant: list[Any] = (~measured.varying).nonzero()[0].tolist()
+    if data.grid and data.grid.dims:
+        names, constant = None, data.grid.cell_names(np.array(constant, int))
     info = FitInfo(
         solver=solution.solver,
         reason=solution.reason,

@@ -47,6 +47,7 @@ def write_fields(path: str | PathLike[str], fields: dict[str, Any]) -> None:
         "shrinkage": None if shrinkage is None else shrinkage.tolist(),
         "placement": preparation.placement and preparation.placement._asdict(),
         "na": preparation.na,
+        "layer": preparation.layer,
         "info": asdict(fields["info"]),
     }
     version = 1  # the first that holds this model, so that as many releases as can will read it
@@ -125,6 +126,7 @@ def _preparation(header: dict[str, Any], arrays: dict[str, Any], width: int) -> 
         found,
         grid=stored_grid(header, arrays, n_inputs),
         weights_latitude=bool(header.get("coslat")),
+        layer=header.get("layer") and str(header["layer"]),
         reference=stored_reference(header, arrays, n_inputs),
     )
     n_levels = len(categories.shares) if categories else 0

@@ -234,6 +234,9 @@ class Model:
         ----------
         **options
         """
+        grid = self._preparation.grid
+        if grid and (stack := grid.as_stack(data)) is not None:
+            return self.transform(stack, **options)[0]
         encode = partial(self._projection.encode, allows_empty=self._imputes(options))
         return map_rows(data, partial(self._prepare, options), encode, self._component_names)
 
@@ -295,7 +298,8 @@ class Model:
             return Prepared.of(replace(cohort.rows, matrix=filled), preparation)
         is_absent = None
         if rows.shape[1] < preparation.n_inputs:
-            rows, is_absent = widened(rows, preparation.input_names or ())
+            fitted = preparation.chain.kept if preparation.chain else slice(None)
+            rows, is_absent = widened(rows, preparation.input_names or (), fitted)
         is_asked = options.get("missing") == "impute"
         if preparation.categories and reading["unseen"] == "missing":
             rows = preparation.categories.with_unseen_emptied(rows)
@@ -305,7 +309,6 @@ class Model:
             shrinkage = self._fill_shrinkage()
             rows = with_missing_filled(rows, self._columns, self.components.T, shrinkage)
         if is_absent is not None:
-            is_absent = is_absent[preparation.chain.kept] if preparation.chain else is_absent
             filler = self._filler(np.pad(is_absent, (0, self.n_features - len(is_absent))))
             rows = replace(rows, matrix=filler.filled(rows.matrix))
         return Prepared.of(rows, preparation)

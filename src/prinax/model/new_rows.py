@@ -66,6 +66,9 @@ def with_columns(data: Any, preparation: Preparation, options: ReadOptions) -> D
     """
     if preparation.reference:
         return as_dataset(data, ReadRequest.from_options(with_defaults(ReadOptions, {}) | options))
+    is_anndata = preparation.layer and (kind_of(data) == "anndata" or ".h5ad" in str(data))
+    if is_anndata and options.get("key") is None:
+        options = with_defaults(ReadOptions, {}) | options | {"key": f"layers/{preparation.layer}"}
     allows_absent = options.get("absent") == "impute"
     width, placement = preparation.n_inputs, preparation.placement
     if preparation.na and (has_names(data) or isinstance(data, np.ndarray)):

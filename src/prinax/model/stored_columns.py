@@ -18,6 +18,7 @@ def grid_parts(grid: Grid) -> Stored:
         "dims": grid.dims,
         "coordinates": coordinates,
         "latitude": grid.latitude,
+        "units": grid.units,
     }
     arrays = {f"coordinate{n}": each.values for n, each in enumerate(grid.coordinates.values(), 1)}
     return {"grid": header}, arrays | ({} if grid.cells is None else {"cells": grid.cells})
@@ -38,7 +39,9 @@ def stored_grid(header: dict[str, Any], arrays: dict[str, Array], n_inputs: int)
         )
         for n, (name, own) in enumerate(stored["coordinates"].items(), 1)
     }
-    grid = Grid(shape, dims, coordinates, stored["latitude"], cells := arrays.get("cells"))
+    grid = Grid(
+        shape, dims, coordinates, stored["latitude"], stored["units"], cells := arrays.get("cells")
+    )
     if cells is None:
         is_sound = grid.size == n_inputs
     else:

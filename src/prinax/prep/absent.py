@@ -27,14 +27,14 @@ from prinax.standardize.standardized import Standardized
 LEAST_OVERLAP = 1 / 3
 
 
-def widened(rows: Dataset, names: tuple[str, ...]) -> tuple[Dataset, Array]:
-    """The rows with zeros for the named columns that they lack, and which columns those are."""
+def widened(rows: Dataset, names: tuple[str, ...], fitted: Array | slice) -> tuple[Dataset, Array]:
+    """The rows with zeros for the named columns that they lack, and which fitted ones those are."""
     is_absent = np.array([at is None for at in Header(rows.names, rows.shape[1]).match(names)])
-    lacking = listing(np.array(names, object)[is_absent])
-    if rows.shape[1] < LEAST_OVERLAP * len(names):
+    lacks_fitted, lacking = is_absent[fitted], listing(np.array(names, object)[is_absent])
+    if np.mean(~lacks_fitted) < LEAST_OVERLAP:
         raise InputError(
-            f"The data has {rows.shape[1]:,} of the model's {len(names):,} columns, and needs a "
-            f"third of them. It lacks {lacking}. Check that both use the same names."
+            f"The data has {np.sum(~lacks_fitted):,} of the {len(lacks_fitted):,} fitted columns, "
+            f"and needs a third of them. It lacks {lacking}. Check that both use the same names."
         )
     present = np.flatnonzero(~is_absent)
 
@@ -45,7 +45,7 @@ def widened(rows: Dataset, names: tuple[str, ...]) -> tuple[Dataset, Array]:
     matrix.shape, matrix.against_grain = (rows.shape[0], len(names)), False
     note = f"Imputed the {is_absent.sum():,} of the model's {len(names):,} columns that the data "
     note += f"lacks: {lacking}."
-    return replace(rows, matrix=matrix, names=names, column_dtypes=()).noting(note), is_absent
+    return replace(rows, matrix=matrix, names=names, column_dtypes=()).noting(note), lacks_fitted
 
 
 @dataclass(frozen=True, eq=False)

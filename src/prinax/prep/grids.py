@@ -13,7 +13,6 @@ from prinax.io.dataset import Dataset
 from prinax.io.grid import Grid
 from prinax.matrix.block import Block
 from prinax.matrix.selected import select
-from prinax.messages import advice
 from prinax.prep.step import Step
 
 #: The weight of a pole, which has no area. It is too small to count, but can be divided by.
@@ -40,8 +39,7 @@ def latitude_weights(grid: Grid | None) -> Array:
     if grid is None or grid.latitude is None:
         raise InputError(
             "The step coslat needs a grid with latitudes: a NetCDF file or an xarray DataArray "
-            "with a coordinate called lat or latitude. For a plain array, give "
-            + advice("{column_weight} the cosines.")
+            "with a coordinate called lat or latitude."
         )
     latitudes = grid.by_column(grid.latitude)
     if latitudes.dtype.kind not in "fiu" or not (np.abs(latitudes) <= 90.001).all():

@@ -51,6 +51,8 @@ class Preparation:
     #: Where the columns that are read lie in an image or a map, and whether coslat weights them.
     grid: Grid | None = None
     weights_latitude: bool = False
+    #: The layer of an AnnData that `add_pca` read.
+    layer: str | None = None
     #: For genotypes: their alleles and frequencies.
     reference: Reference | None = None
 

@@ -1,5 +1,6 @@
 """Fields in NetCDF files and in Zarr stores with named axes, which xarray reads."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -29,10 +30,11 @@ def read_netcdf(path: Path, request: ReadRequest) -> Dataset:
             "cache": False,
         }
         opening |= {"consolidated": False} if path.is_dir() else {}
-        try:
-            variables = xarray.open_dataset(path, **opening)
-        except ValueError:  # times in a unit with no fixed length, such as months
-            variables = xarray.open_dataset(path, **opening, decode_times=False)
+        with warnings.catch_warnings(action="ignore", category=xarray.SerializationWarning):
+            try:
+                variables = xarray.open_dataset(path, **opening)
+            except ValueError:  # times in a unit with no fixed length, such as months
+                variables = xarray.open_dataset(path, **opening, decode_times=False)
         field = only_variable(variables, key or None)
         stored = SimpleNamespace(attrs=field.attrs, dtype=field.dtype, fillvalue=NETCDF_FILL)
         packing = packing_of(stored)

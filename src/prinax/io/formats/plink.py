@@ -17,6 +17,10 @@ from prinax.matrix.genotypes import Calls, GenotypeMatrix
 SIGNATURE = b"\x6c\x1b\x01"
 _N_FIELDS = 6
 _SEXES = {"1": "male", "2": "female"}
+_FOUNDERS_NOTE = (
+    "Some samples have parents in the .fam file. Allele frequencies are those of all the samples, "
+    "as with plink2 --nonfounders."
+)
 _UNKNOWN_PHENOTYPES = ("-9", "0", "NA", "nan")
 
 
@@ -24,7 +28,7 @@ def read_plink(path: Path) -> Dataset:
     """`path` is any of the three files."""
     bed, bim, fam = (_beside(path, extension) for extension in (".bed", ".bim", ".fam"))
     chromosomes, ids, _, positions, *alleles = _fields(bim)
-    families, individuals, _, _, sexes, phenotypes = _fields(fam)
+    families, individuals, fathers, mothers, sexes, phenotypes = _fields(fam)
     shape = len(ids), -(-len(individuals) // 4)
     _check_bed(bed, shape, f"{counted(len(ids), 'variant')} and {counted(len(families), 'sample')}")
     packed = FileMatrix(bed.open("rb"), len(SIGNATURE), shape, np.dtype(np.uint8))
@@ -48,6 +52,7 @@ def read_plink(path: Path) -> Dataset:
         id_name="IID",
         labels={name: np.array(cells, object) for name, cells in labels.items() if any(cells)},
         variants=variants,
+        notes=(_FOUNDERS_NOTE,) if {*fathers, *mothers} != {"0"} else (),
         files=(str(bed), str(bim), str(fam)),
     )
 

@@ -19,7 +19,7 @@ from prinax.io.dataset import Dataset
 from prinax.io.fields import read_field
 from prinax.io.formats import cell_ranger
 from prinax.io.header import Header
-from prinax.io.recognize import is_field, library_of
+from prinax.io.recognize import is_field, library_of, names_field_axis
 from prinax.io.request import ReadRequest
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseMatrix
@@ -55,7 +55,7 @@ def _read_root(root: Any, path: Path, request: ReadRequest) -> Dataset:
     if not (is_declared or ("obs" in root and "var" in root and "X" in root)):
         key = request.options["key"]
         nodes = [root[key]] if key and key in root else [node for _, node in _nodes(root, "")]
-        if any(len(_shape(node)) > 2 and _has_named_axes(node) for node in nodes):
+        if any(map(_is_named_field, nodes)):
             from prinax.io.formats.netcdf import read_netcdf
 
             return read_netcdf(path, request)
@@ -86,10 +86,16 @@ def _bare(node: Any, request: ReadRequest, path: Path) -> Dataset:
     return read_field(node, "stored array", request.options["memory"])
 
 
-def _has_named_axes(node: Any) -> bool:
-    """Whether netCDF or xarray wrote it."""
-    is_named = {"DIMENSION_LIST", "_ARRAY_DIMENSIONS"}.intersection(node.attrs)
-    return bool(is_named or getattr(getattr(node, "metadata", None), "dimension_names", None))
+def _is_named_field(node: Any) -> bool:
+    """Whether netCDF or xarray wrote it, with axes that make it a field."""
+    if library_of(node) == "zarr":
+        named = getattr(node.metadata, "dimension_names", None)
+        axes = node.attrs.get("_ARRAY_DIMENSIONS", named) or ()
+    elif hasattr(node, "shape") and "DIMENSION_LIST" in node.attrs:
+        axes = [posixpath.basename(each[0].name) if len(each) else "" for each in node.dims]
+    else:
+        return False
+    return len(axes) > 2 or any(names_field_axis(str(axis)) for axis in axes[1:])
 
 
 def _coordinates(node: Any, root: Any) -> tuple[str, ...] | None:
