@@ -76,20 +76,24 @@ def measured(data, keeps):
 
 
 def as_avif(images):
-    """One mosaic of all the images, in grey."""
-    across, (length, height, width) = 250, images.shape
-    tiles = images.reshape(-1, across, height, width).swapaxes(1, 2)
-    mosaic = Image.fromarray(tiles.reshape(-1, across * width))
+    """Grey mosaics of 100 x 100 images. Pillow cannot read back one mosaic of them all."""
+    height, width = images.shape[1:]
+    sheets = images.reshape(-1, 100, 100, height, width).swapaxes(2, 3)
     for quality in (10, 16, 20, 40, 60):
-        mosaic.save(file := io.BytesIO(), "AVIF", quality=quality, subsampling="4:0:0")
-        rebuilt = np.asarray(Image.open(file).convert("L")).reshape(tiles.shape).swapaxes(1, 2)
-        yield "AVIF", file.getbuffer().nbytes, rebuilt.reshape(length, height, width)
+        size, rebuilt = 0, []
+        for sheet in sheets:
+            mosaic = Image.fromarray(sheet.reshape(100 * height, 100 * width))
+            mosaic.save(file := io.BytesIO(), "AVIF", quality=quality, subsampling="4:0:0")
+            size += file.getbuffer().nbytes
+            rebuilt.append(np.asarray(Image.open(file).convert("L")).reshape(sheet.shape))
+        yield "AVIF", size, np.swapaxes(rebuilt, 2, 3)
 
 
 def as_faiss_codes(vectors):
     """Product quantisation, with its code books counted."""
     for kind in ("PQ48np", "PQ96np", "PQ128np", "PQ192x6np", "PQ192np"):
         index = faiss.index_factory(vectors.shape[1], kind)
+        index.pq.cp.min_points_per_centroid = 1  # or it warns, for each part of each index
         index.train(vectors)
         index.add(vectors)
         yield "faiss", len(faiss.serialize_index(index)), index.reconstruct_n(0, len(vectors))
