@@ -160,3 +160,17 @@ def test_local_axes_are_judged_on_rows_that_they_were_not_fitted_on(path, monkey
     data = falling(80_000, 64)
     careful, fast = (prinax.compress(data, path, 0.9999, fast=fast).size for fast in (False, True))
     assert careful <= 1.001 * fast
+
+
+@pytest.mark.filterwarnings("error")
+def test_vectors_of_two_dtypes_come_back_quietly(path):
+    wide, counts = falling(200, 128).astype("f4"), np.arange(12_800).reshape(200, 64).astype("u1")
+    table = pd.DataFrame({"a": list(wide), "b": list(counts), "kind": "x"})
+    back = prinax.compress(table, path, 1).read()
+    assert_array_equal(np.stack(back["b"].to_list()), counts, strict=True)
+
+
+@pytest.mark.parametrize("size", [0.5, "0.9B", "0.0001kB"])
+def test_a_size_below_one_byte_is_refused(path, size):
+    with pytest.raises(prinax.InputError, match="is not a size"):
+        prinax.compress(falling(50, 5), path, size=size)

@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import anndata
 import dask.dataframe as dd
 import h5py
 import numpy as np
@@ -126,3 +127,10 @@ def test_every_matrix_of_an_old_anndata_file_is_found(tmp_path):
     for key in "raw/X", "raw.X":
         assert prinax.read(path, key=key).names == tuple("abcd")
     assert_array_equal(prinax.read(path, key="obsm/X_pca").to_numpy(), ROWS[:, 1:])
+
+
+def test_a_missing_label_of_a_cell_is_written_as_an_empty_cell(command):
+    kinds = pd.DataFrame({"kind": pd.Categorical(["a", None, "b"])}, index=["p", "q", "r"])
+    anndata.AnnData(np.eye(3), obs=kinds).write_h5ad("cells.h5ad")
+    command("fit", "cells.h5ad", "-k", "1", "--scores", "scores.csv")
+    assert pd.read_csv("scores.csv", keep_default_na=False)["kind"].tolist() == ["a", "", "b"]

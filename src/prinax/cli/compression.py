@@ -66,7 +66,7 @@ def decompress(
     check_outputs([output, model], [file])
     archive = prinax.Archive(file)
     table = archive.dataset(codes)
-    if rows is not None and re.fullmatch(r"\d{1,18}(,\d{1,18})*", rows):
+    if rows is not None and re.fullmatch(r"-?\d{1,18}(, ?-?\d{1,18})*", rows):
         table = archive._listed([*map(int, rows.split(","))], codes)
     elif rows is not None:
         table = table.take_rows(_row_range(rows, archive.shape[0]))
@@ -89,5 +89,8 @@ def _row_range(text: str, length: int) -> slice:
     bounds = [bound and int(bound) for bound in found.groups()] if found else [0, 0]
     start, stop, _step = slice(*bounds).indices(length)
     if start >= stop:
-        raise InputError(f"--rows {text} names no rows. Give START:STOP within 0:{length}.")
+        raise InputError(
+            f"--rows {text} names no rows. Give START:STOP within 0:{length}, "
+            "or positions such as 5,99."
+        )
     return slice(start, stop)

@@ -83,8 +83,9 @@ class Archive:
             self.worst_column: str | int = self.names[worst] if self.names else int(worst)
             self.worst_rmse = float(worst_rmse)
             self.notes = tuple(map(str, header.get("notes", ())))
-            self._vectors = whole_vectors(dict(header.get("vectors", {})), self.names or ())
             self._label_names = [str(name) for name in header["label_names"]]
+            columns = [*(self.names or ()), *self._label_names]
+            self._vectors = whole_vectors(dict(header.get("vectors", {})), columns)
             self._id_name = None if header["id_name"] is None else str(header["id_name"])
             self._column_order = tuple(map(str, header["column_order"]))
 
@@ -106,7 +107,10 @@ class Archive:
 
     @cached_property
     def model(self) -> Model:
-        """The model of the stored axes: `model.inverse_transform(codes)` gives the rows back."""
+        """The model of the stored axes: `model.inverse_transform(codes)` gives the rows back.
+
+        Unlike `read`, that neither clips them to the data's range nor rounds them to its dtype.
+        """
         scheme = self._decoded(codes=True).scheme
         with self._file.guard():
             total, residual, dimensions, *sigmas = map(float, self._header["norms"])
@@ -195,7 +199,7 @@ class Archive:
             return range(length)[rows or slice(None)]
         positions = np.atleast_1d(rows)
         if positions.ndim > 1 or (positions.size and positions.dtype.kind not in "iu"):
-            raise InputError("rows takes whole positions, a slice, a range or (start, stop).")
+            raise InputError("rows takes a list of whole positions, one position, or a slice.")
         if len(outside := positions[(positions < -length) | (positions >= length)]):
             raise InputError(f"There is no row {outside[0]}: they run from 0 to {length - 1:,}.")
         return positions.astype(np.int64) % length

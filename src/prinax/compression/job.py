@@ -100,7 +100,9 @@ class Job:
             block = DenseBlock(dataset.matrix.read(span).dense())
             chunk, rebuilt = scheme.encode(block)
             packed = [pack_labels(name, np.asarray(column[span])) for name, column in labels]
-            return chunk, joined(packed), *self._squared_errors(block.values, rebuilt, scheme)
+            # With no labels the section is never read, so it holds nothing that could be damaged.
+            packed_labels = joined(packed) if packed else b""
+            return chunk, packed_labels, *self._squared_errors(block.values, rebuilt, scheme)
 
         by_column, row_squares = np.zeros(p), 0.0
         self.progress.begin_pass(n)
@@ -133,6 +135,7 @@ class Job:
         dataset, model, worst = self.dataset, self.model, int(mean_squares.argmax())
         row_shape = dataset.shape[1:] if dataset.row_shape is None else dataset.row_shape
         has_labels = dataset.labels or dataset.ids is not None
+        vectors = whole_vectors(dataset.vectors, [*(dataset.names or ()), *dataset.labels])
         return {
             "shape": [dataset.shape[0], *row_shape],
             "chunk_rows": self.chunk_rows,
@@ -142,8 +145,8 @@ class Job:
             "column_order": dataset.column_order if has_labels else [],
             "frame": dataset.frame and dataset.frame.library,
             "scaled": model is not None and model.scaled,
-            "centered": model is None or model.centered,
-            "vectors": whole_vectors(dataset.vectors, dataset.names or ()),
+            **({} if model is None or model.centered else {"centered": False}),
+            **({"vectors": vectors} if vectors else {}),
             "loss": float(mean_squares.mean()),
             "rmse": self.unit * math.sqrt(mean_squares.mean()),
             "worst_column": [worst, self.unit * math.sqrt(mean_squares[worst])],

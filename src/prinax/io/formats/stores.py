@@ -156,8 +156,11 @@ def _annotated(matrix: Matrix, obs: Any, var: Any, group: str, request: ReadRequ
     dataset = Dataset(matrix, None if group == "obsm" else names)
     if not request.keep_labels and request.options["label"] is None:
         return dataset
-    labels = {str(name): np.asarray(values) for name, values in obs.items()}
+    labels = {str(name): np.array(values) for name, values in obs.items()}
     words = tuple(name for name, values in labels.items() if values.dtype.kind in "OU")
+    for name, values in obs.items():
+        if labels[str(name)].dtype == object:
+            labels[str(name)][values.isna().to_numpy()] = None
     ids, id_name = obs.index.to_numpy(), obs.index.name or "id"
     return replace(dataset, ids=ids, id_name=id_name, labels=labels, words=words)
 

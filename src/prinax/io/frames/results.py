@@ -74,7 +74,9 @@ def labelled_frame(table: Dataset, values: Array, library: str, rows: range | Ar
         index = pd.Index(ids, name=None if table.id_name == "id" else table.id_name)
     frame = pd.DataFrame(values, index, names, copy=False)
     if table.column_dtypes:
-        frame = frame.astype(dict(zip(names, table.column_dtypes, strict=True)))
+        frame = frame.astype(
+            dict(zip(names, table.column_dtypes, strict=True))
+        ).copy()  # in few blocks
     return with_vectors_joined(frame.assign(**labels)[order], table.vectors)
 
 
