@@ -79,7 +79,7 @@ def as_avif(images):
     """Grey mosaics of 100 x 100 images. Pillow cannot read back one mosaic of them all."""
     height, width = images.shape[1:]
     sheets = images.reshape(-1, 100, 100, height, width).swapaxes(2, 3)
-    for quality in (10, 16, 20, 40, 60):
+    for quality in (10, 16, 20, 26, 40, 60):
         size, rebuilt = 0, []
         for sheet in sheets:
             mosaic = Image.fromarray(sheet.reshape(100 * height, 100 * width))

@@ -201,7 +201,8 @@ def test_entropy_coding_is_lossless(seed, n, k, bits):
 
 
 @pytest.mark.parametrize("name", ["table-1", "local-2"])
-def test_any_damage_is_noticed(path, name):
+def test_any_damage_is_noticed(path, name, monkeypatch):
+    monkeypatch.setattr("prinax._util.tuning.COMPILED_SYMBOLS", 0)
     stored = Path(__file__).parents[1] / "fixtures" / f"{name}.pcz"
     whole, random = stored.read_bytes(), np.random.default_rng(0)
     for trial in range(500):
