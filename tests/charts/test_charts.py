@@ -201,6 +201,11 @@ def test_a_spectrum_is_a_line_on_an_axis_with_its_unit(name, title):
         assert title in chart._repr_svg_()
 
 
+def test_columns_that_are_numbered_after_an_id_make_no_spectrum():
+    data = pd.DataFrame(falling(60, 38), columns=[str(number) for number in range(2, 40)])
+    assert "spectrum" not in charts.loadings(prinax.fit(data, 1))._repr_svg_()
+
+
 def test_an_explanation_holds_the_rows_values_and_their_reconstruction(analysis, wine):
     cells = pd.DataFrame(charts.explain(analysis, row=95).spec["datasets"]["columns"])
     rebuilt = analysis.model.inverse_transform(analysis.model.transform(wine))

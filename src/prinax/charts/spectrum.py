@@ -40,7 +40,8 @@ class Spectrum(NamedTuple):
         is_ordered = (steps > 0).all() or (steps < 0).all()
         is_smooth = np.abs(np.diff(axis)).mean() < 0.5 * axis.std()
         is_bare = not re.search(r"[^\Wx]", beside)  # unlike gene7, gene12 and so on
-        is_counted = positions[0] <= 1 and (steps == 1).all()
+        # A count of the columns starts after those of the IDs and labels.
+        is_counted = positions[0] <= 10 and (steps == 1).all()
         if not is_ordered or not (is_smooth or title or (is_bare and not is_counted)):
             return None
         return cls(positions, title or "Position in the spectrum")
