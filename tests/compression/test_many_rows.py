@@ -174,3 +174,7 @@ def test_vectors_of_two_dtypes_come_back_quietly(path):
 def test_a_size_below_one_byte_is_refused(path, size):
     with pytest.raises(prinax.InputError, match="is not a size"):
         prinax.compress(falling(50, 5), path, size=size)
+
+
+def test_a_size_may_be_a_small_fraction_of_its_unit(path):
+    assert prinax.compress(falling(500, 5), path, size="0.000002GB").size <= 2000

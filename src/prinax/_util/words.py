@@ -55,10 +55,11 @@ def format_bytes(count: float) -> str:
 def parse_bytes(size: int | float | str, name: str) -> int:
     """A positive count of bytes from a number, or from text such as "2GB" or "512 MiB"."""
     found = re.fullmatch(r"\s*(\d+\.?\d*(?:e\+?\d+)?)\s*(?:([kmgtp])(i?))?b?\s*", str(size).lower())
-    if found is None or float(found[1]) < (1e-3 if found[2] else 1):
-        raise bad_option(name, size, "is not a size. Give bytes, or text such as '2GB'.")
-    power = "kmgtp".index(found[2]) + 1 if found[2] else 0
-    return int(float(found[1]) * (1024 if found[3] else 1000) ** power)
+    if found:
+        power = "kmgtp".index(found[2]) + 1 if found[2] else 0
+        if count := int(float(found[1]) * (1024 if found[3] else 1000) ** power):
+            return count
+    raise bad_option(name, size, "is not a size. Give bytes, or text such as '2GB'.")
 
 
 def natural_order(name: str) -> str:
