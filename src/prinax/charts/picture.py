@@ -9,7 +9,7 @@ import numpy as np
 from prinax._util.arrays import Array
 from prinax._util.words import printable
 from prinax.charts.points import Points
-from prinax.io.grid import Grid
+from prinax.io.grid import Grid, is_longitude
 from prinax.model.model import Model
 
 _TITLES = {"lat": "Latitude", "lon": "Longitude", "latitude": "Latitude", "longitude": "Longitude"}
@@ -98,10 +98,8 @@ class Picture:
         ticks = self.grid.ticks(dims[axis])
         if ticks.dtype.kind not in "fiu":
             return None
-        is_longitude = dims[axis].lower().startswith("lon")
-        steps = np.diff(
-            ticks := np.unwrap(ticks, period=360.0) if is_longitude else ticks.astype(float)
-        )
+        ticks = np.unwrap(ticks, period=360.0) if is_longitude(dims[axis]) else ticks.astype(float)
+        steps = np.diff(ticks)
         return ticks if (steps > 0).all() or (steps < 0).all() else None
 
     def _edges(self, axis: int) -> Array:
@@ -119,7 +117,7 @@ def _plane_axes(grid: Grid) -> tuple[int, int]:
         own = [grid.dims.index(dim) for dim in grid.coordinates[grid.latitude].dims]
         by_size = [*own, *(axis for axis in by_size if axis not in own)]
         if len(own) == 1 and grid.shape[own[0]] > 1:
-            beside = [axis for axis in by_size[1:] if grid.dims[axis].lower().startswith("lon")]
+            beside = [axis for axis in by_size[1:] if is_longitude(grid.dims[axis])]
             return own[0], next(axis for axis in beside + by_size[1:] if grid.shape[axis] > 1)
     first, second = sorted([axis for axis in by_size if grid.shape[axis] > 1][:2])
     return first, second

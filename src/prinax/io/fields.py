@@ -15,14 +15,13 @@ from prinax.errors import InputError
 from prinax.io.arrays import as_matrix, check_layout
 from prinax.io.dataset import Dataset, FrameStyle
 from prinax.io.grid import Coordinate, Grid
-from prinax.io.recognize import InputKind, files_behind, library_of
+from prinax.io.recognize import TIME_NAMES, InputKind, files_behind, library_of
 from prinax.matrix.base import Matrix
 from prinax.matrix.dense import DenseMatrix, as_numbers
 from prinax.matrix.packed import packing_of
 from prinax.matrix.stack import StackMatrix
 from prinax.messages import advice
 
-_TIME_NAMES = ("time", "valid_time")
 _LATITUDE_NAMES = ("lat", "latitude", "nav_lat", "tlat", "xlat")
 _LATITUDE_UNITS = ("degrees_north", "degree_north", "degrees_n", "degree_n", "degreesn", "degreen")
 
@@ -152,7 +151,7 @@ def _is_time(field: Any, dim: Any) -> bool:
         or field[dim].attrs.get("axis") == "T"
         or type(field.indexes.get(dim)).__name__ == "CFTimeIndex"
     )
-    return is_dated or str(dim).lower() in _TIME_NAMES
+    return is_dated or str(dim).lower() in TIME_NAMES
 
 
 def _is_latitude(name: str, attributes: dict[str, Any]) -> bool:

@@ -133,13 +133,17 @@ class Grid:
         return found
 
 
+def is_longitude(dim: str) -> bool:
+    return dim.lower().startswith("lon")
+
+
 def _matched(dim: str, wanted: Array, offered: Array) -> Array:
     """Where each wanted coordinate is, allowing for rounding and for whole turns of longitude."""
     if {wanted.dtype.kind, offered.dtype.kind} <= {*"fiu"} and len(wanted) * len(offered) < 2**26:
         wanted, offered = wanted.astype(float), offered.astype(float)
         grain = 1e-3 * (np.abs(np.diff(wanted)).min() if len(wanted) > 1 else 1)
         gaps = wanted[:, None] - offered
-        gaps = np.abs((gaps + 180) % 360 - 180 if dim.lower().startswith("lon") else gaps)
+        gaps = np.abs((gaps + 180) % 360 - 180 if is_longitude(dim) else gaps)
         if len(wanted) == len(offered) and (gaps.diagonal() <= grain).all():
             return np.arange(len(wanted))
         wanted = np.where(gaps.min(axis=1) <= grain, offered[gaps.argmin(axis=1)], wanted)

@@ -34,6 +34,7 @@ TABLE_KINDS: frozenset[InputKind] = frozenset(
     ["frame", "table", "dask frame", "anndata", "paths", "stream"]
 )
 
+TIME_NAMES = ("time", "valid_time")
 #: By library and class. A subclass has its parent's kind.
 _CLASSES: dict[tuple[str, str], InputKind] = {
     ("prinax", "Dataset"): "dataset",
@@ -93,7 +94,7 @@ def is_field(data: Any) -> bool:
 
 def names_field_axis(name: str) -> bool:
     """Whether a second axis of this name makes an array a field, and no table."""
-    return name.lower() in ("time", "valid_time", "lat", "latitude")
+    return name.lower() in (*TIME_NAMES, "lat", "latitude")
 
 
 def is_one_row(data: Any) -> bool:
