@@ -52,9 +52,9 @@ def patterns(
     picture = Picture(model, chosen, min(_MOST_CELLS // len(chosen), _MOST_CELLS // 4))
     width = _IMAGE_WIDTH if is_gallery else WIDTH
     size = {"width": width, "height": round(width * picture.aspect)}
-    panels, datasets = [], {}
+    panels, datasets, reaches = [], {}, _reaches(picture)
     for column, component in enumerate(chosen):
-        axis, reach = subject.axis(component), _reaches(picture)[column]
+        axis, reach = subject.axis(component), reaches[column]
         name, share = axis["name"], model.explained_variance_ratio[component]
         datasets[name] = picture.points.records([column, column])
         title = {"text": f"{name} ({share:.1%})", "anchor": "start", "fontWeight": "normal"}
